@@ -1,0 +1,150 @@
+#include "store.h"
+
+#include <stdlib.h>
+#include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+ts_status ts_store_create(ts_policy policy, int id_bits, size_t limit, ts_store **store) {
+    ts_ids ids;
+    ts_status status = ts_ids_init(&ids, policy, id_bits);
+    if (status != TS_OK) return status;
+    *store = calloc(1, sizeof **store);
+    if (!*store) return TS_NO_MEMORY;
+    (*store)->ids = ids;
+    (*store)->limit = limit;
+    return TS_OK;
+}
+
+/* glibc keeps small freed blocks for itself, so a freed leak would still show as resident. */
+static void heap_trim(size_t freed_bytes) {
+#ifdef __GLIBC__
+    if (freed_bytes >= 1 << 20) malloc_trim(0);
+#else
+    (void)freed_bytes;
+#endif
+}
+
+void ts_store_close(ts_store *store) {
+    size_t held = ts_store_bytes(store) + store->host_bytes;
+    ts_table_clear(&store->table, free);
+    ts_ids_discard(&store->ids);
+    for (ts_tensor *orphan = store->orphans, *next; orphan; orphan = next) {
+        next = orphan->next_orphan;
+        free(orphan);
+    }
+    store->orphans = NULL;
+    store->live = store->bytes = store->host_bytes = store->limit = 0;
+    heap_trim(held);
+}
+
+void ts_store_destroy(ts_store *store) {
+    ts_store_close(store);
+    free(store);
+}
+
+size_t ts_store_bytes(const ts_store *store) { return store->bytes + store->table.bytes; }
+
+bool ts_store_has_room(const ts_store *store, size_t bytes) {
+    size_t held = ts_store_bytes(store) + store->host_bytes + TS_TABLE_MAX_GROWTH;
+    return held <= store->limit && bytes <= store->limit - held;
+}
+
+/* Extents are bounded even beside a zero, so that no kernel's index can overflow. */
+static bool shape_bytes(const ts_shape *shape, size_t *bytes) {
+    if (shape->rank < 0 || shape->rank > TS_MAX_RANK) return false;
+    int64_t extent = 1;
+    bool empty = false;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] == 0) empty = true;
+        else extent *= shape->dims[axis];
+        if (extent < 0 || extent > INT32_MAX) return false;
+    }
+    *bytes = empty ? 0 : (size_t)extent * sizeof(float);
+    return true;
+}
+
+/* The collision goes unreported, as in tfjs-node: the caller gets an ID that leads elsewhere. */
+static void orphan_keep(ts_store *store, ts_tensor *tensor) {
+    tensor->next_orphan = store->orphans;
+    store->orphans = tensor;
+    store->collisions++;
+    store->collision_id = tensor->id;
+    store->collision_step = store->step;
+}
+
+static inline ts_status tensor_register(ts_store *store, ts_tensor *tensor) {
+    uint64_t wraps = store->ids.wraps;
+    ts_status status = ts_ids_insert(&store->ids, &store->table, tensor, &tensor->id);
+    if (status == TS_ID_IN_USE) orphan_keep(store, tensor);
+    else if (status != TS_OK) return status;
+    if (store->ids.wraps != wraps) store->wrap_step = store->step;
+    tensor->serial = ++store->allocated;
+    store->live++;
+    store->bytes += sizeof *tensor + tensor->bytes;
+    return TS_OK;
+}
+
+ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
+                            ts_handle *out, ts_tensor **tensor) {
+    size_t bytes;
+    if (!shape_bytes(shape, &bytes))
+        return ts_store_refuse(store, "a tensor has up to 4 axes and fewer than 2^31 elements");
+    if (!ts_store_has_room(store, sizeof(ts_tensor) + bytes)) return TS_OVER_LIMIT;
+    ts_tensor *made = malloc(sizeof *made + bytes);
+    if (!made) return TS_NO_MEMORY;
+    *made = (ts_tensor){.step = store->step, .bytes = bytes, .shape = *shape, .dtype = dtype,
+                        .op = op, .site = store->site, .owned = true};
+    ts_status status = tensor_register(store, made);
+    if (status != TS_OK) {
+        free(made);
+        return status;
+    }
+    *out = (ts_handle){made->id, made->serial};
+    *tensor = made;
+    return TS_OK;
+}
+
+ts_status ts_store_upload(ts_store *store, ts_dtype dtype, const ts_shape *shape, const void *data,
+                          size_t bytes, ts_handle *out) {
+    size_t expected;
+    if (dtype != TS_FLOAT32 && dtype != TS_INT32) return ts_store_refuse(store, "unknown dtype");
+    if (shape_bytes(shape, &expected) && bytes != expected)
+        return ts_store_refuse(store, "the data does not fill the shape");
+    ts_tensor *tensor;
+    ts_status status = ts_store_allocate(store, TS_OP_UPLOAD, dtype, shape, out, &tensor);
+    if (status == TS_OK && bytes) memcpy(ts_tensor_data(tensor), data, bytes);
+    return status;
+}
+
+ts_tensor *ts_store_find(ts_store *store, int64_t id) {
+    ts_tensor *tensor = ts_table_get(&store->table, id);
+    if (!tensor) store->culprit = id;
+    return tensor;
+}
+
+ts_status ts_store_read(ts_store *store, int64_t id, void *data, size_t bytes) {
+    const ts_tensor *tensor = ts_store_find(store, id);
+    if (!tensor) return TS_UNKNOWN_ID;
+    if (bytes != tensor->bytes) return ts_store_refuse(store, "the buffer has the wrong size");
+    if (bytes) memcpy(data, ts_tensor_data(tensor), bytes);
+    return TS_OK;
+}
+
+ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial) {
+    if (!ts_ids_should_free(&store->ids, id)) {
+        ts_tensor *kept = ts_table_get(&store->table, id);
+        if (kept && kept->serial == serial) kept->owned = false;
+        return TS_OK;
+    }
+    ts_tensor *tensor = ts_ids_erase(&store->ids, &store->table, id);
+    if (!tensor) {
+        store->culprit = id;
+        return TS_UNKNOWN_ID;
+    }
+    store->live--;
+    store->bytes -= sizeof *tensor + tensor->bytes;
+    free(tensor);
+    return TS_OK;
+}

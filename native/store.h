@@ -1,0 +1,120 @@
+/* The store owns tensor memory, and names each tensor by an ID from its policy.
+ *
+ * A tensor is *live* from its allocation until it is freed. It is *native* while the table holds
+ * it. One whose insert collided is an *orphan*: live, and out of reach of every ID. The store
+ * keeps a list of those only so that ts_store_close can free them.
+ *
+ * A tensor's *serial* is never reused. Calls find tensors by ID alone, as a real binding does;
+ * serials let an observer tell whose tensor an ID leads to.
+ */
+#ifndef TS_STORE_H
+#define TS_STORE_H
+
+#include "table/id_policy.h"
+
+enum { TS_MAX_RANK = 4 };
+
+typedef enum { TS_FLOAT32, TS_INT32 } ts_dtype;
+
+/* What made a tensor. The host derives the names that it shows from these. */
+typedef enum {
+    TS_OP_UPLOAD,
+    TS_OP_ADD,
+    TS_OP_SUB,
+    TS_OP_MUL,
+    TS_OP_DIV,
+    TS_OP_SQUARE,
+    TS_OP_SUM,
+    TS_OP_TAKE_ROWS,
+    TS_OP_MATMUL,
+    TS_OP_DENSE,
+    TS_OP_TANH_BACKWARD,
+    TS_OP_SOFTMAX,
+    TS_OP_SAMPLE,
+    TS_OP_ADVANTAGES,
+    TS_OP_POLICY_GRADIENT,
+    TS_OP_COUNT,
+} ts_op;
+
+typedef struct {
+    int32_t rank;
+    int32_t dims[TS_MAX_RANK];
+} ts_shape;
+
+/* The header of one heap block; `bytes` of data follow it. */
+typedef struct ts_tensor {
+    int64_t id;
+    uint64_t serial;
+    uint64_t step;
+    size_t bytes;
+    struct ts_tensor *next_orphan;
+    ts_shape shape;
+    uint8_t dtype;
+    uint8_t op;
+    uint8_t site;
+    bool owned; /* a host tensor still refers to it */
+} ts_tensor;
+
+typedef struct {
+    int64_t id;
+    uint64_t serial;
+} ts_handle;
+
+typedef struct {
+    /* Set by the host. */
+    uint64_t step; /* stamped on each new tensor, as is `site` */
+    uint8_t site;
+    size_t limit;
+    size_t host_bytes; /* held outside the store, but counted toward the limit */
+
+    /* Read by the host. */
+    size_t live;
+    size_t bytes; /* without the table's own; see ts_store_bytes */
+    uint64_t allocated;
+    uint64_t collisions;
+    int64_t collision_id;
+    uint64_t collision_step, wrap_step;
+    int64_t culprit;       /* the ID behind the last TS_UNKNOWN_ID */
+    const char *complaint; /* the reason for the last TS_BAD_ARGUMENT */
+
+    ts_tensor *orphans;
+    ts_ids ids;
+    ts_table table;
+} ts_store;
+
+ts_status ts_store_create(ts_policy policy, int id_bits, size_t limit, ts_store **store);
+
+/* Frees every tensor, leaked and orphaned ones too. Later calls fail, but are safe. */
+void ts_store_close(ts_store *store);
+void ts_store_destroy(ts_store *store);
+
+/* Tensors with their headers, and the table that holds them. */
+size_t ts_store_bytes(const ts_store *store);
+
+/* Whether `bytes` more would stay within the limit. */
+bool ts_store_has_room(const ts_store *store, size_t bytes);
+
+ts_status ts_store_upload(ts_store *store, ts_dtype dtype, const ts_shape *shape, const void *data,
+                          size_t bytes, ts_handle *out);
+
+/* The tensor under `id`, or null. */
+ts_tensor *ts_store_find(ts_store *store, int64_t id);
+
+/* Copies out the data; `bytes` must be its exact size. */
+ts_status ts_store_read(ts_store *store, int64_t id, void *data, size_t bytes);
+
+/* The host lets go of a handle. If the policy's guard passes, whatever is under `id` is freed. */
+ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial);
+
+/* For kernels: a new tensor, already in the table, whose data the caller must fill. */
+ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
+                            ts_handle *out, ts_tensor **tensor);
+
+static inline void *ts_tensor_data(const ts_tensor *tensor) { return (void *)(tensor + 1); }
+
+static inline ts_status ts_store_refuse(ts_store *store, const char *complaint) {
+    store->complaint = complaint;
+    return TS_BAD_ARGUMENT;
+}
+
+#endif

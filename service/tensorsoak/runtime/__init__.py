@@ -1,0 +1,1 @@
+"""Tensors, scopes, ops and errors. The only importer of the C module."""

@@ -1,0 +1,185 @@
+"""The host's half of a binding: buffers, their reference counts, and the calls into C.
+
+It follows tfjs-node's backend step by step, mistakes included, which `tensorsoak replay` checks.
+"""
+
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensorsoak.runtime._native import ffi, lib
+from tensorsoak.runtime.counter import Counter
+from tensorsoak.runtime.errors import (
+    DisposedError,
+    ErrorKind,
+    IdsExhaustedError,
+    KernelError,
+    OutOfMemoryError,
+    UnknownIdError,
+)
+from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy, native_policy
+
+Array = NDArray[Any]
+
+MAX_RANK: int = lib.TS_MAX_RANK
+_DTYPES = {lib.TS_FLOAT32: np.dtype(np.float32), lib.TS_INT32: np.dtype(np.int32)}
+_DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
+_UNKNOWN_ID_VERBS = {
+    ErrorKind.READ_UNKNOWN_ID: "read",
+    ErrorKind.DELETE_UNKNOWN_ID: "delete",
+    ErrorKind.INPUT_UNKNOWN_ID: "use as an input",
+}
+_release = lib.ts_store_release
+
+
+class Counts(NamedTuple):
+    logical: int
+    """Tensors that the host believes exist."""
+    native: int
+    """Entries in the C table."""
+    live: int
+    """C tensor objects not yet freed."""
+
+
+class Buffer:
+    """One tensor's data, shared by its clones: host `values` until upload, then a native ID."""
+
+    __slots__ = ("id", "references", "serial", "values")
+
+    def __init__(self, id: int, serial: int, values: Array | None) -> None:
+        self.id = id
+        self.serial = serial
+        self.values = values
+        self.references = 1
+
+
+class Backend:
+    def __init__(self, policy: Policy, id_bits: int, memory_limit: int | None) -> None:
+        if not MIN_ID_BITS <= id_bits <= MAX_ID_BITS:
+            raise ValueError(f"id_bits must be from {MIN_ID_BITS} to {MAX_ID_BITS}, not {id_bits}")
+        if memory_limit is not None and memory_limit <= 0:
+            raise ValueError(f"memory_limit must be positive, not {memory_limit}")
+        limit = min(operator.index(memory_limit or sys.maxsize), sys.maxsize)
+        created = ffi.new("ts_store **")
+        if lib.ts_store_create(native_policy(policy), id_bits, limit, created):
+            raise OutOfMemoryError("the system has no memory for a handle table")
+        self.store = ffi.gc(created[0], lib.ts_store_destroy)
+        self.out = ffi.new("ts_handle *")
+        self.counter = Counter(self.store, policy)
+        self.logical = 0
+        self.closed = False
+
+    def counts(self) -> Counts:
+        return Counts(self.logical, self.store.table.count, self.store.live)
+
+    @property
+    def native_bytes(self) -> int:
+        return int(lib.ts_store_bytes(self.store))
+
+    def write(self, values: Array) -> Buffer:
+        """Keeps contiguous float32 or int32 values on the host. They take no ID yet."""
+        self._require_open()
+        self.logical += 1
+        return Buffer(self.counter.no_handle, 0, values)
+
+    def input_id(self, buffer: Buffer) -> int:
+        """The ID to give a kernel, after an upload if this is the buffer's first use."""
+        values = buffer.values
+        if values is not None:
+            shape = ffi.new("ts_shape *", (values.ndim, values.shape))
+            data, dtype = ffi.from_buffer(values), _DTYPE_CODES[values.dtype]
+            status = lib.ts_store_upload(self.store, dtype, shape, data, values.nbytes, self.out)
+            self.check(status, "upload")
+            buffer.id, buffer.serial, buffer.values = self.out.id, self.out.serial, None
+        return buffer.id
+
+    def require_inputs(self, ids: Sequence[int]) -> None:
+        """The look-up that precedes a kernel, without the kernel."""
+        for id in ids:
+            self._find(id, ErrorKind.INPUT_UNKNOWN_ID)
+
+    def retain(self, buffer: Buffer) -> None:
+        buffer.references += 1
+        self.logical += 1
+
+    def release(self, buffer: Buffer) -> None:
+        # The counts fall first, so a failed delete lowers them too.
+        self.logical -= 1
+        buffer.references -= 1
+        if buffer.references <= 0:
+            status = _release(self.store, buffer.id, buffer.serial)
+            if status:
+                self.fail(status, "delete", unknown=ErrorKind.DELETE_UNKNOWN_ID)
+
+    def read(self, buffer: Buffer) -> Array:
+        """A copy of what the buffer's ID leads to, which after a collision is another tensor."""
+        if buffer.values is not None:
+            return buffer.values.copy()
+        values = np.empty(*self.describe(buffer))
+        data = ffi.from_buffer(values, require_writable=True)
+        self.check(lib.ts_store_read(self.store, buffer.id, data, values.nbytes), "read")
+        return values
+
+    def describe(self, buffer: Buffer) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        if buffer.values is not None:
+            return buffer.values.shape, buffer.values.dtype
+        return _shape_and_dtype(self._find(buffer.id, ErrorKind.READ_UNKNOWN_ID))
+
+    def close(self) -> None:
+        lib.ts_store_close(self.store)
+        self.logical = 0
+        self.closed = True
+
+    def check(self, status: int, action: str, inputs: Sequence[int] = ()) -> None:
+        if status:
+            self.fail(status, action, inputs)
+
+    def fail(
+        self,
+        status: int,
+        action: str,
+        inputs: Sequence[int] = (),
+        unknown: ErrorKind = ErrorKind.INPUT_UNKNOWN_ID,
+    ) -> NoReturn:
+        """Raises the error that a C status stands for."""
+        self._require_open()
+        store = self.store
+        if status == lib.TS_UNKNOWN_ID:
+            message = f"cannot {_UNKNOWN_ID_VERBS[unknown]} ID {store.culprit}: not in the table"
+            raise UnknownIdError(message, unknown, store.culprit)
+        if status == lib.TS_OVER_LIMIT:
+            raise OutOfMemoryError(
+                f"{action} would pass the memory limit of {store.limit:,} bytes:"
+                f" {self.native_bytes:,} are native, with {store.live:,} live tensors,"
+                f" and {store.host_bytes:,} are on the host"
+            )
+        if status == lib.TS_NO_MEMORY:
+            raise OutOfMemoryError(f"the system has no memory for {action}")
+        if status == lib.TS_IDS_EXHAUSTED:
+            raise IdsExhaustedError(f"no ID for {action}: all {store.table.count:,} are in use")
+        given = "; ".join(self._describe_input(id) for id in inputs)
+        message = f"{action}: {ffi.string(store.complaint).decode()}"
+        raise KernelError(f"{message} ({given})" if given else message, tuple(inputs))
+
+    def _find(self, id: int, kind: ErrorKind) -> Any:
+        tensor = lib.ts_store_find(self.store, id)
+        if not tensor:
+            self.fail(lib.TS_UNKNOWN_ID, "find", unknown=kind)
+        return tensor
+
+    def _describe_input(self, id: int) -> str:
+        shape, dtype = _shape_and_dtype(self._find(id, ErrorKind.INPUT_UNKNOWN_ID))
+        return f"ID {id} is {dtype}{list(shape)}"
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise DisposedError("the runtime is closed")
+
+
+def _shape_and_dtype(tensor: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    shape = tensor.shape
+    return tuple(shape.dims[0 : shape.rank]), _DTYPES[tensor.dtype]

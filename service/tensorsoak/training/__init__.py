@@ -1,0 +1,1 @@
+"""CartPole, the agent, and the paced thread that owns the runtime."""
