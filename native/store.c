@@ -94,8 +94,13 @@ ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_
     if (!ts_store_has_room(store, sizeof(ts_tensor) + bytes)) return TS_OVER_LIMIT;
     ts_tensor *made = malloc(sizeof *made + bytes);
     if (!made) return TS_NO_MEMORY;
-    *made = (ts_tensor){.step = store->step, .bytes = bytes, .shape = *shape, .dtype = dtype,
-                        .op = op, .site = store->site, .owned = true};
+    *made = (ts_tensor){.step = store->step,
+                        .bytes = bytes,
+                        .shape = *shape,
+                        .dtype = dtype,
+                        .op = op,
+                        .site = store->site,
+                        .owned = true};
     ts_status status = tensor_register(store, made);
     if (status != TS_OK) {
         free(made);

@@ -75,7 +75,8 @@ ts_status ts_kernel_matmul(ts_store *store, ts_handle *out, int64_t a_id, int64_
     return call.status;
 }
 
-static void add_to_rows(float *restrict y, size_t rows, const float *restrict bias, size_t columns) {
+static void add_to_rows(float *restrict y, size_t rows, const float *restrict bias,
+                        size_t columns) {
     for (size_t i = 0; i < rows; i++, y += columns)
         for (size_t j = 0; j < columns; j++) y[j] += bias[j];
 }
@@ -156,6 +157,7 @@ ts_status ts_kernel_softmax(ts_store *store, ts_handle *out, int64_t logits_id) 
     float *y = ts_call_output(&call, out, TS_OP_SOFTMAX, TS_FLOAT32, logits->shape);
     const float *x = ts_tensor_data(logits);
     size_t columns = (size_t)ts_columns(logits);
-    for (size_t i = 0; y && i < ts_elements(logits); i += columns) softmax_row(y + i, x + i, columns);
+    for (size_t i = 0; y && i < ts_elements(logits); i += columns)
+        softmax_row(y + i, x + i, columns);
     return call.status;
 }

@@ -13,7 +13,8 @@ static int32_t draw(const float *probabilities, int32_t choices, float unit) {
     return choice;
 }
 
-ts_status ts_kernel_sample(ts_store *store, ts_handle *out, int64_t probabilities_id, uint64_t key) {
+ts_status ts_kernel_sample(ts_store *store, ts_handle *out, int64_t probabilities_id,
+                           uint64_t key) {
     ts_call call = {store, TS_OK};
     const ts_tensor *probabilities = ts_call_input(&call, probabilities_id, TS_FLOAT32, 2);
     if (call.status != TS_OK) return call.status;
@@ -61,7 +62,8 @@ ts_status ts_kernel_advantages(ts_store *store, ts_handle *out, int64_t lengths_
     if (!ts_call_require(&call, fits && ts_all_below(lengths, steps + 1),
                          "an episode length is out of range"))
         return call.status;
-    float *y = ts_call_output(&call, out, TS_OP_ADVANTAGES, TS_FLOAT32, ts_vector(steps * episodes));
+    float *y =
+        ts_call_output(&call, out, TS_OP_ADVANTAGES, TS_FLOAT32, ts_vector(steps * episodes));
     if (!y) return call.status;
     fill_returns(y, ts_tensor_data(lengths), episodes, steps, discount);
     for (int32_t step = 0; step < steps; step++)
@@ -94,8 +96,9 @@ ts_status ts_kernel_policy_gradient(ts_store *store, ts_handle *out, int64_t pro
 /* A solved task has zero gradients, and the moments would decay into slow subnormal numbers. */
 static float flush_tiny(double value) { return fabs(value) < 1e-30 ? 0 : (float)value; }
 
-ts_status ts_kernel_adam(ts_store *store, int64_t parameter_id, int64_t mean_id, int64_t variance_id,
-                         int64_t gradient_id, int64_t update, float learning_rate, float epsilon) {
+ts_status ts_kernel_adam(ts_store *store, int64_t parameter_id, int64_t mean_id,
+                         int64_t variance_id, int64_t gradient_id, int64_t update,
+                         float learning_rate, float epsilon) {
     const double beta1 = 0.9, beta2 = 0.999;
     const int64_t ids[] = {parameter_id, mean_id, variance_id, gradient_id};
     ts_call call = {store, TS_OK};

@@ -1,0 +1,3 @@
+from tensorsoak.cli.main import main
+
+main()

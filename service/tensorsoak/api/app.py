@@ -1,0 +1,29 @@
+"""Puts the routes, the guards and the error handling together."""
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+
+from tensorsoak import __version__
+from tensorsoak.api import problems
+from tensorsoak.api.guards import Guards
+from tensorsoak.api.routes import control_routes, monitoring_routes
+from tensorsoak.training.trainer import Trainer
+
+
+def create_app(trainer: Trainer, token: str | None = None) -> FastAPI:
+    app = FastAPIOffline(
+        title="tensorsoak",
+        version=__version__,
+        summary="A training service that fails on demand.",
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},  # the default calls out to swagger.io
+    )
+    # Guards checks the token. This only gives /docs its Authorize button.
+    authorize = [Depends(HTTPBearer(auto_error=False))] if token else []
+    app.include_router(monitoring_routes(trainer))
+    app.include_router(control_routes(trainer), dependencies=authorize)
+    app.add_middleware(Guards, token=token)
+    problems.install(app)
+    return app

@@ -1,0 +1,73 @@
+"""Every error leaves as an RFC 9457 problem document. The statuses stand in one table."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from tensorsoak.runtime.errors import UnsupportedError
+from tensorsoak.training.settings import BadValueError
+from tensorsoak.training.trainer import BusyError
+
+MEDIA_TYPE = "application/problem+json"
+MAX_DETAIL_CHARACTERS = 1000
+
+STATUSES: dict[type[Exception], HTTPStatus] = {
+    BadValueError: HTTPStatus.UNPROCESSABLE_ENTITY,
+    UnsupportedError: HTTPStatus.CONFLICT,
+    BusyError: HTTPStatus.TOO_MANY_REQUESTS,
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    # A detail may quote the request, and JSON can carry half of a surrogate pair.
+    text = detail[:MAX_DETAIL_CHARACTERS].encode(errors="replace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that can answer with these problems."""
+    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    return {
+        status: {"description": HTTPStatus(status).phrase, "content": content}
+        for status in statuses
+    }
+
+
+def describe_invalid(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as the field and what it accepts."""
+    if error["type"] == "json_invalid":
+        return f"the body is not valid JSON: {error.get('ctx', {}).get('error', error['msg'])}"
+    field = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
+    return f"{field or 'body'}: {error['msg'].removeprefix('Value error, ')}"
+
+
+def install(app: FastAPI) -> None:
+    for kind in (*STATUSES, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        return problem(422, "; ".join(map(describe_invalid, error.errors())))
+    if isinstance(error, HTTPException):
+        if error.status_code == HTTPStatus.BAD_REQUEST:  # FastAPI's word for undecodable bytes
+            return problem(422, "the body is not valid JSON")
+        return problem(error.status_code, f"{request.url.path}: {error.detail}", error.headers)
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error), {"Retry-After": "1"} if kind is BusyError else None)
+    return problem(500, "an unexpected error; the service's log has the traceback")

@@ -1,0 +1,90 @@
+"""The routes that read and steer the trainer."""
+
+import asyncio
+from dataclasses import replace
+
+from fastapi import APIRouter, Response
+from prometheus_client import generate_latest
+
+from tensorsoak.api.metrics import create_registry
+from tensorsoak.api.problems import documented, problem
+from tensorsoak.api.schemas import Events, Jump, Jumped, Probe, Reset, Status, TrainerPatch
+from tensorsoak.training.simulation import Simulation
+from tensorsoak.training.trainer import Command, Result, Trainer
+
+METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+WRITE_PROBLEMS = documented(401, 403, 408, 409, 413, 422, 429)
+
+
+async def apply(trainer: Trainer, command: Command[Result]) -> Result:
+    return await asyncio.wrap_future(trainer.submit(command))
+
+
+def monitoring_routes(trainer: Trainer) -> APIRouter:
+    router = APIRouter(tags=["monitoring"])
+    registry = create_registry(lambda: trainer.snapshot)
+
+    @router.get("/v1/status")
+    async def status() -> Status:
+        """The counts, the counter and the state, all from one moment."""
+        return Status.of(trainer.snapshot)
+
+    @router.get("/v1/events")
+    async def events() -> Events:
+        """The most recent jumps, wraps, collisions, faults and failures."""
+        return Events(events=trainer.snapshot.events)
+
+    @router.get(
+        "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
+    )
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(registry), media_type=METRICS_MEDIA_TYPE)
+
+    @router.get("/healthz")
+    async def health() -> Probe:
+        """200 while HTTP serves."""
+        return Probe()
+
+    @router.get("/readyz", response_model=Probe, responses=documented(503))
+    async def readiness() -> Probe | Response:
+        """503 once the trainer has failed."""
+        failure = trainer.snapshot.failure
+        return problem(503, f"the trainer has failed: {failure.message}") if failure else Probe()
+
+    return router
+
+
+def control_routes(trainer: Trainer) -> APIRouter:
+    router = APIRouter(tags=["control"], responses=WRITE_PROBLEMS)
+
+    @router.post("/v1/counter")
+    async def jump(body: Jump) -> Jumped:
+        """Sets the ID counter. The table stays as it is."""
+        old, new = await apply(trainer, lambda simulation: simulation.jump(**body.model_dump()))
+        return Jumped(old_next_id=old, new_next_id=new)
+
+    @router.patch("/v1/trainer")
+    async def patch(body: TrainerPatch) -> Status:
+        """Changes the rate, pauses, or hot-patches the policy of the running process."""
+
+        def command(simulation: Simulation) -> Status:
+            changes = replace(simulation.settings, policy=body.policy or simulation.settings.policy)
+            if body.rate is not None:
+                changes = replace(changes, rate=None if body.rate == "max" else body.rate)
+            simulation.patch(changes, body.paused)
+            return Status.of(simulation.snapshot())
+
+        return await apply(trainer, command)
+
+    @router.post("/v1/reset")
+    async def reset(body: Reset | None = None) -> Status:
+        """Frees everything, disarms the faults, and runs a fresh agent."""
+
+        def command(simulation: Simulation) -> Status:
+            simulation.reset(**(body or Reset()).model_dump())
+            return Status.of(simulation.snapshot())
+
+        return await apply(trainer, command)
+
+    return router

@@ -1,0 +1,117 @@
+"""The bodies of requests and answers."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from tensorsoak.runtime.policy import Policy
+from tensorsoak.training.events import Event
+from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_RATE
+from tensorsoak.training.snapshot import Failure, Snapshot, State
+
+Id = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
+Rate = Annotated[float, Field(ge=MIN_RATE, le=MAX_RATE)] | Literal["max"]
+PolicyName = Annotated[Policy, Field(strict=False)]
+
+
+class Body(BaseModel):
+    """Strict, so that `true` is no ID, and a misspelt key is not taken for an absent one."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError("must be a JSON object")
+        if unknown := [key for key in given if key not in cls.model_fields]:
+            raise ValueError(f"unknown key {unknown[0]!r}; it takes {', '.join(cls.model_fields)}")
+        return given
+
+
+class Jump(Body):
+    """Exactly one of the three."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"seconds_left": 3}]})
+
+    next_id: Id | None = None
+    ids_left: Annotated[int, Field(ge=0, le=2**32)] | None = None
+    seconds_left: Annotated[float, Field(ge=0, le=2**32)] | None = None
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError("give exactly one of next_id, ids_left or seconds_left")
+        return self
+
+
+class Jumped(BaseModel):
+    old_next_id: int
+    new_next_id: int
+
+
+class TrainerPatch(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"policy": "fixed"}]})
+
+    rate: Rate | None = None
+    paused: bool | None = None
+    policy: PolicyName | None = Field(None, description="legacy, workaround or fixed")
+
+    @field_validator("rate", mode="wrap")
+    @classmethod
+    def _one_complaint(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(given)
+        except ValidationError:
+            raise ValueError(f'must be a number from {MIN_RATE} to {MAX_RATE}, or "max"') from None
+
+
+class Reset(Body):
+    """Without `policy` or `seed` the present one stays. Without `start_id` there is no jump."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{}]})
+
+    policy: PolicyName | None = None
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] | None = None
+    start_id: Id | None = None
+
+
+class Status(BaseModel):
+    state: State
+    policy: Policy
+    step: int = Field(description="Steps of this run")
+    next_id: int | None
+    ids_until_wrap: int | None
+    seconds_until_wrap: float | None
+    handles_allocated: int = Field(description="Since the process started")
+    handles_per_second: float = Field(description="Measured over the last two seconds")
+    logical: int
+    native: int
+    live: int
+    native_bytes: int
+    mean_return: float = Field(description="Of the last 100 episodes; 500 is perfect")
+    failure: Failure | None
+    rate: float | Literal["max"]
+    seed: int
+    id_bits: int
+    memory_limit_bytes: int
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        return cls(**{**snapshot._asdict(), "rate": snapshot.rate or "max"})
+
+
+class Events(BaseModel):
+    events: tuple[Event, ...] = Field(description="Oldest first")
+
+
+class Probe(BaseModel):
+    status: Literal["ok"] = "ok"

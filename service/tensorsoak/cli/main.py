@@ -1,0 +1,48 @@
+"""The `tensorsoak` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from tensorsoak import __version__
+from tensorsoak.cli.errors import BAD_INPUT, InputError, complain
+from tensorsoak.cli.replay import replay
+from tensorsoak.cli.repro import repro
+from tensorsoak.cli.serve import serve
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+for command in (serve, repro, replay):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A training service that fails the way real ones do on their second day, in seconds."""
+    if version:
+        print(f"tensorsoak {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(BAD_INPUT)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(standalone_mode=False))
+    except InputError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except Exception as error:
+        # Typer would draw a box of several lines, and does not export its usage error's class.
+        if getattr(error, "exit_code", None) != BAD_INPUT or not hasattr(error, "format_message"):
+            raise
+        complain(error.format_message().replace("Value error, ", ""))
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,36 @@
+"""`tensorsoak replay`"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tensorsoak.cli.errors import BAD_INPUT, FAILED, complain
+from tensorsoak.fidelity.replay import replay as replay_trace
+from tensorsoak.fidelity.trace import MalformedTraceError
+
+
+def replay(
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE...", help=".jsonl or .jsonl.gz")],
+    as_json: Annotated[bool, typer.Option("--json", help="One object a trace.")] = False,
+) -> None:
+    """Check the runtime against recordings of real tfjs-node, handle by handle."""
+    statuses = [_replay_one(path, as_json) for path in traces]
+    if len(traces) > 1 and not as_json:
+        print(f"{statuses.count(0)} of {len(traces)} traces match")
+    raise typer.Exit(max(statuses))
+
+
+def _replay_one(path: Path, as_json: bool) -> int:
+    try:
+        outcome = replay_trace(path)
+    except MalformedTraceError as error:
+        complain(f"{path}: {error}")
+        return BAD_INPUT
+    if as_json:
+        print(json.dumps({"trace": str(path), **asdict(outcome)}))
+    else:
+        print(f"{path}: {outcome.difference or f'all {outcome.events} events match'}")
+    return FAILED if outcome.difference else 0

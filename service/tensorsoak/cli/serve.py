@@ -1,0 +1,104 @@
+"""`tensorsoak serve`"""
+
+import logging
+import math
+import os
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from tensorsoak.cli import options
+from tensorsoak.cli.errors import FAILED, InputError, complain
+from tensorsoak.runtime.errors import UnsupportedError
+from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
+from tensorsoak.training.settings import MAX_SEED, BadValueError, Settings
+from tensorsoak.training.trainer import Trainer
+
+DEFAULTS = Settings()
+
+
+class OnFailure(StrEnum):
+    STAY = "stay"
+    EXIT = "exit"
+
+
+def flag(name: str, help: str, **more: Any) -> Any:
+    variable = f"TENSORSOAK_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, help=help, **more)
+
+
+def serve(
+    policy: Annotated[Policy, flag("policy", "ID allocator and dispose guard.")] = DEFAULTS.policy,
+    rate: Annotated[
+        float, flag("rate", "Handles a second, or max.", parser=options.rate, metavar="N|max")
+    ] = DEFAULTS.rate or math.inf,
+    seed: Annotated[
+        int, flag("seed", "Same seed, same run.", min=0, max=MAX_SEED, metavar="N")
+    ] = DEFAULTS.seed,
+    start_id: Annotated[
+        int | None, flag("start-id", "Jump the counter here before the first step.", metavar="ID")
+    ] = None,
+    id_bits: Annotated[
+        int, flag("id-bits", "Width of an ID.", min=MIN_ID_BITS, max=MAX_ID_BITS, metavar="N")
+    ] = DEFAULTS.id_bits,
+    memory_limit: Annotated[
+        int,
+        flag(
+            "memory-limit",
+            "The run fails rather than hold more.",
+            parser=options.memory_limit,
+            metavar="SIZE",
+            show_default="1GiB",
+        ),
+    ] = DEFAULTS.memory_limit,
+    on_failure: Annotated[
+        OnFailure, flag("on-failure", "Stay up for a reset, or exit with status 1.")
+    ] = OnFailure.STAY,
+    host: Annotated[str, flag("host", "Any but loopback needs TENSORSOAK_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, flag("port", "0 picks a free one.", min=0, max=65535, metavar="N")] = 8731,
+) -> None:
+    """Train an agent, export metrics, and take fault injection over HTTP."""
+    from tensorsoak.api import server
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    token = _token()
+    settings = Settings(
+        policy, None if math.isinf(rate) else rate, seed, start_id, id_bits, memory_limit
+    )
+    try:
+        listener = server.listen(host, port, token)
+        trainer = Trainer(settings)
+    except server.CannotListenError as error:
+        raise InputError(str(error)) from None
+    except BadValueError as error:
+        raise InputError(f"--start-id (TENSORSOAK_START_ID) {error.problem}") from None
+    except UnsupportedError as error:
+        raise InputError(f"--start-id (TENSORSOAK_START_ID): {error}") from None
+
+    def announce() -> None:
+        print(_greeting(server.url_of(listener), settings, token), flush=True)
+
+    if failure := server.serve(trainer, listener, token, on_failure is OnFailure.EXIT, announce):
+        complain(f"failed at step {failure.step} ({failure.kind}): {failure.message}")
+        raise typer.Exit(FAILED)
+
+
+def _token() -> str | None:
+    token = os.environ.get("TENSORSOAK_TOKEN", "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("TENSORSOAK_TOKEN must be printable ASCII, to fit in an HTTP header")
+    return token or None
+
+
+def _greeting(url: str, settings: Settings, token: str | None) -> str:
+    lines = [f"tensorsoak is serving on {url} (policy {settings.policy}; API at {url}/docs)"]
+    if settings.policy is Policy.POOL:
+        return "\n".join([*lines, "Try:", f"  curl {url}/v1/status"])
+    narrow = settings.id_bits < MAX_ID_BITS and settings.policy is not Policy.WIDE
+    body = '{"ids_left": 13}' if narrow else '{"seconds_left": 3}'
+    headers = "-H 'content-type: application/json'"
+    if token:
+        headers += ' -H "authorization: Bearer $TENSORSOAK_TOKEN"'
+    curl = f"  curl -X POST {url}/v1/counter {headers} -d '{body}'"
+    return "\n".join([*lines, "Bring on the rollover:", curl])

@@ -1,0 +1,1 @@
+"""Holds the runtime against what real tfjs-node does."""

@@ -1,0 +1,44 @@
+"""One runtime and one agent: everything that a reset throws away."""
+
+from tensorsoak.runtime.runtime import Runtime, backend_of
+from tensorsoak.training.agent import Agent
+from tensorsoak.training.events import EventKind, EventLog
+from tensorsoak.training.settings import BadValueError, Settings
+from tensorsoak.training.snapshot import Failure
+
+
+class Run:
+    def __init__(self, settings: Settings) -> None:
+        self.runtime = Runtime(
+            settings.policy, id_bits=settings.id_bits, memory_limit=settings.memory_limit
+        )
+        self.backend = backend_of(self.runtime)
+        self.agent = Agent(self.runtime, settings.seed)
+        self.steps = 0
+        self.failure: Failure | None = None
+        self._wraps_logged = self._collisions_logged = 0
+        if settings.start_id is not None:
+            try:
+                self.runtime.jump(settings.start_id)
+            except ValueError as error:
+                raise BadValueError("start_id", str(error)) from None
+
+    def step(self) -> None:
+        self.backend.store.step = self.steps + 1
+        self.agent.step()
+        self.steps += 1
+
+    def log_incidents(self, events: EventLog) -> None:
+        """Reports the wraps and collisions that the C core has counted since the last call."""
+        store, wraps = self.backend.store, self.backend.counter.wraps
+        if wraps > self._wraps_logged:
+            message = "the counter passed its maximum and turned negative"
+            events.add(EventKind.WRAP, store.wrap_step, message, wraps - self._wraps_logged)
+            self._wraps_logged = wraps
+        if fresh := store.collisions - self._collisions_logged:
+            message = f"ID {store.collision_id} was handed out while in use, orphaning a tensor"
+            events.add(EventKind.COLLISION, store.collision_step, message, fresh)
+            self._collisions_logged += fresh
+
+    def close(self) -> None:
+        self.runtime.close()

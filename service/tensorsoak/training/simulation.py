@@ -1,0 +1,193 @@
+"""The trainer's state and the commands that change it. Only the trainer's thread calls these."""
+
+import logging
+from bisect import bisect_left
+from dataclasses import replace
+from time import perf_counter
+
+from tensorsoak.runtime.errors import ErrorKind, TensorsoakError, UnsupportedError
+from tensorsoak.runtime.policy import Policy
+from tensorsoak.training.events import EventKind, EventLog
+from tensorsoak.training.pacing import Pacer, RateMeter
+from tensorsoak.training.run import Run
+from tensorsoak.training.settings import BadValueError, Settings
+from tensorsoak.training.snapshot import STEP_SECONDS_BOUNDS, Failure, Snapshot, State
+
+SLICE_SECONDS = 0.005  # the longest that a command waits for steps
+TICK_SECONDS = 0.01  # steps run in batches, because waking up costs more than a step does
+IDLE_SECONDS = 0.1
+
+logger = logging.getLogger("tensorsoak")
+
+
+class Simulation:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.run = Run(settings)
+        self.events = EventLog()
+        self._paused = False
+        self._errors = dict.fromkeys(ErrorKind, 0)
+        self._step_counts = [0] * (len(STEP_SECONDS_BOUNDS) + 1)
+        self._step_seconds = 0.0
+        self._handles_of_past_runs = 0
+        self._begin()
+
+    @property
+    def state(self) -> State:
+        return State.FAILED if self.run.failure else State.PAUSED if self._paused else State.RUNNING
+
+    @property
+    def handles_allocated(self) -> int:
+        return self._handles_of_past_runs + int(self.run.backend.store.allocated)
+
+    def advance(self) -> float:
+        """Does the work that is due, for one slice at most. Returns how long to rest."""
+        if self.state is not State.RUNNING:
+            return IDLE_SECONDS
+        try:
+            behind = self._train()
+            self.run.log_incidents(self.events)
+        except Exception as error:
+            self.fail(error)
+            return 0
+        return 0 if behind else TICK_SECONDS
+
+    def fail(self, error: Exception) -> None:
+        if self.run.failure:
+            return
+        step = self.run.steps + 1
+        if isinstance(error, TensorsoakError):
+            self.run.log_incidents(self.events)  # the collision comes before its damage
+            failure = Failure(error.kind, str(error), step)
+        else:
+            logger.error("the trainer hit an unexpected error", exc_info=error)
+            failure = Failure(ErrorKind.INTERNAL, f"{type(error).__name__}: {error}", step)
+        self.run.failure = failure
+        self._errors[failure.kind] += 1
+        self.events.add(EventKind.FAILURE, step, f"{failure.kind}: {failure.message}")
+
+    def jump(
+        self,
+        next_id: int | None = None,
+        ids_left: int | None = None,
+        seconds_left: float | None = None,
+    ) -> tuple[int, int]:
+        """Takes one of its arguments. Returns the old and the new `next_id`."""
+        self._require_alive()
+        counter = self.run.backend.counter
+        old, field = counter.next_id, "next_id"
+        try:
+            if next_id is None:
+                field = "ids_left" if seconds_left is None else "seconds_left"
+                left = self._ids_in(seconds_left) if seconds_left is not None else ids_left or 0
+                next_id = counter.id_leaving(left)
+            counter.jump(next_id)
+        except ValueError as error:
+            raise BadValueError(field, str(error)) from None
+        assert old is not None  # pool has refused by now
+        self._log(EventKind.JUMP, f"the counter was set from {old} to {next_id}")
+        return old, next_id
+
+    def patch(self, changes: Settings, paused: bool | None) -> None:
+        """Applies the policy and rate of `changes`: all of the patch, or none of it."""
+        before = self.settings
+        if changes.policy is not before.policy or paused is not None:
+            self._require_alive()
+        self.run.backend.counter.switch(changes.policy)
+        self.settings = replace(before, policy=changes.policy, rate=changes.rate)
+        if changes.policy is not before.policy:
+            self._log(EventKind.PATCH, f"policy changed from {before.policy} to {changes.policy}")
+        if changes.rate != before.rate:
+            rate = "max" if changes.rate is None else f"{changes.rate:,.0f} handles a second"
+            self._log(EventKind.PATCH, f"rate set to {rate}")
+            self._restart_pacing()
+        if paused is not None and paused != self._paused:
+            self._paused = paused
+            self._log(EventKind.PATCH, "paused" if paused else "resumed")
+            self._restart_pacing()
+
+    def reset(self, policy: Policy | None, seed: int | None, start_id: int | None) -> None:
+        settings = replace(
+            self.settings,
+            policy=policy or self.settings.policy,
+            seed=self.settings.seed if seed is None else seed,
+            start_id=start_id,
+        )
+        fresh = Run(settings)  # first, so that a refused reset changes nothing
+        self._handles_of_past_runs = self.handles_allocated
+        self._log(EventKind.RESET, f"a fresh run under {settings.policy}, seed {settings.seed}")
+        finished, self.run, self.settings, self._paused = self.run, fresh, settings, False
+        finished.close()
+        self._begin()
+
+    def snapshot(self) -> Snapshot:
+        run, settings, backend = self.run, self.settings, self.run.backend
+        handles = self.handles_allocated
+        measured = self._meter.read(handles, perf_counter())
+        ids_until_wrap, rate = backend.counter.ids_until_wrap, settings.rate or measured
+        logical, native, live = backend.counts()
+        return Snapshot(
+            state=self.state,
+            failure=run.failure,
+            policy=settings.policy,
+            rate=settings.rate,
+            seed=settings.seed,
+            id_bits=settings.id_bits,
+            memory_limit_bytes=settings.memory_limit,
+            step=run.steps,
+            mean_return=run.agent.mean_return,
+            next_id=backend.counter.next_id,
+            ids_until_wrap=ids_until_wrap,
+            seconds_until_wrap=ids_until_wrap / rate if ids_until_wrap and rate else None,
+            handles_per_second=measured,
+            logical=logical,
+            native=native,
+            live=live,
+            native_bytes=backend.native_bytes,
+            handles_allocated=handles,
+            step_counts=tuple(self._step_counts),
+            step_seconds=self._step_seconds,
+            errors=self._errors.copy(),
+            event_totals=self.events.totals.copy(),
+            events=self.events.recent,
+        )
+
+    def close(self) -> None:
+        self.run.close()
+
+    def _train(self) -> bool:
+        """Steps until the pace is met or the slice is over. Returns whether it is still behind."""
+        store, step, step_counts = self.run.backend.store, self.run.step, self._step_counts
+        started = now = perf_counter()
+        first = store.allocated
+        goal = first + self._pacer.owed(now)
+        while store.allocated < goal and now - started < SLICE_SECONDS:
+            step()
+            before, now = now, perf_counter()
+            step_counts[bisect_left(STEP_SECONDS_BOUNDS, now - before)] += 1
+        self._step_seconds += now - started
+        self._pacer.pay(store.allocated - first)
+        return bool(store.allocated < goal)
+
+    def _begin(self) -> None:
+        if self.settings.start_id is not None:
+            self._log(EventKind.JUMP, f"the counter starts at {self.settings.start_id}")
+        self._restart_pacing()
+
+    def _restart_pacing(self) -> None:
+        now = perf_counter()
+        self._pacer = Pacer(self.settings.rate, now)
+        self._meter = RateMeter(self.handles_allocated, now)
+
+    def _ids_in(self, seconds: float) -> int:
+        rate = self.settings.rate or self._meter.read(self.handles_allocated, perf_counter())
+        if not rate:
+            raise UnsupportedError("no rate has been measured to convert seconds at; give ids_left")
+        return round(seconds * rate)
+
+    def _require_alive(self) -> None:
+        if self.run.failure:
+            raise UnsupportedError("the trainer has failed; POST /v1/reset starts a fresh run")
+
+    def _log(self, kind: EventKind, message: str) -> None:
+        self.events.add(kind, self.run.steps, message)

@@ -1,0 +1,54 @@
+"""What readers see of the trainer. Every figure in one snapshot is from between the same steps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from tensorsoak.runtime.errors import ErrorKind
+from tensorsoak.runtime.policy import Policy
+from tensorsoak.training.events import Event, EventKind
+
+STEP_SECONDS_BOUNDS = (1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 1e-3, 2.5e-3, 1e-2, 5e-2, 0.25)
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: ErrorKind
+    message: str
+    step: int
+
+
+class Snapshot(NamedTuple):
+    state: State
+    failure: Failure | None
+    policy: Policy
+    rate: float | None
+    seed: int
+    id_bits: int
+    memory_limit_bytes: int
+    step: int
+    mean_return: float
+    next_id: int | None
+    ids_until_wrap: int | None
+    seconds_until_wrap: float | None
+    handles_per_second: float
+    logical: int
+    native: int
+    live: int
+    native_bytes: int
+
+    # These outlive a reset.
+    handles_allocated: int
+    step_counts: tuple[int, ...]
+    """Steps by duration: one count for each of STEP_SECONDS_BOUNDS, then one for the rest."""
+    step_seconds: float
+    errors: Mapping[ErrorKind, int]
+    event_totals: Mapping[EventKind, int]
+    events: tuple[Event, ...]

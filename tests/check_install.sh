@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs the committed project as users do, from a wheel and from a git URL, and runs it elsewhere.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+uv=$(command -v uv || echo "$root/.tools/bin/uv")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+git clone --quiet "$root" clone
+"$uv" build --quiet --out-dir dist clone # by way of the sdist, which must hold the C sources
+
+for source in dist/*.whl "git+file://$scratch/clone"; do
+    "$uv" venv --quiet --clear venv
+    "$uv" pip install --quiet --python venv "$source"
+    venv/bin/tensorsoak repro rollover --policy legacy --json | grep '"native": 1737' >/dev/null
+    echo "installs and runs from $source"
+done

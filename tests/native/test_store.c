@@ -1,0 +1,130 @@
+#include "check.h"
+#include "kernels/kernels.h"
+
+static ts_store *store_of(ts_policy policy, int bits, size_t limit) {
+    ts_store *store;
+    CHECK(ts_store_create(policy, bits, limit, &store) == TS_OK);
+    return store;
+}
+
+static ts_status upload(ts_store *store, float value, ts_handle *out) {
+    return ts_store_upload(store, TS_FLOAT32, &(ts_shape){0}, &value, sizeof value, out);
+}
+
+/* LeakSanitizer makes the second half of this claim. */
+static void legacy_leaks_and_orphans_and_close_frees_both(void) {
+    ts_store *store = store_of(TS_POLICY_LEGACY, 8, SIZE_MAX);
+    for (int i = 0; i < 512; i++) {
+        ts_handle handle;
+        CHECK(upload(store, (float)i, &handle) == TS_OK);
+        CHECK(ts_store_release(store, handle.id, handle.serial) == TS_OK);
+    }
+    CHECK(store->table.count == 128 && store->live == 256 && store->collisions == 128);
+    float stale;
+    CHECK(ts_store_read(store, -128, &stale, sizeof stale) == TS_OK && stale == 128);
+    ts_store_destroy(store);
+}
+
+static void the_limit_is_never_passed(void) {
+    ts_store *store = store_of(TS_POLICY_FIXED, 32, 100000);
+    ts_handle handle;
+    ts_status status;
+    while ((status = upload(store, 1, &handle)) == TS_OK) CHECK(ts_store_bytes(store) <= 100000);
+    CHECK(status == TS_OVER_LIMIT && ts_store_bytes(store) > 90000);
+    ts_store_destroy(store);
+}
+
+/* Returns whether the nth allocation came. */
+static bool fill_with_one_failure(ts_policy policy, long nth) {
+    ts_store *store = store_of(policy, 32, SIZE_MAX);
+    ts_handle handles[150];
+    ts_ids_jump(&store->ids, INT32_MAX - 70);
+    fail_allocation(nth);
+    for (size_t i = 0; i < 150; i++) {
+        int64_t next = store->ids.next;
+        ts_status status = upload(store, (float)i, &handles[i]);
+        if (status == TS_OK) continue;
+        CHECK(status == TS_NO_MEMORY && store->ids.next == next && store->live == i);
+        CHECK(store->table.count == i && ts_table_is_consistent(&store->table));
+        CHECK(upload(store, (float)i, &handles[i]) == TS_OK);
+    }
+    bool came = !failure_is_pending();
+    fail_allocation(0);
+    for (int i = 0; i < 150; i++) {
+        float value;
+        CHECK(ts_store_read(store, handles[i].id, &value, sizeof value) == TS_OK && value == i);
+    }
+    ts_store_destroy(store);
+    return came;
+}
+
+static void a_failed_allocation_anywhere_leaves_the_table_intact(void) {
+    for (ts_policy policy = TS_POLICY_LEGACY; policy <= TS_POLICY_WIDE; policy++) {
+        long nth = 1;
+        while (fill_with_one_failure(policy, nth)) nth++;
+        CHECK(nth > 150);
+    }
+    ts_store *store;
+    fail_allocation(1);
+    CHECK(ts_store_create(TS_POLICY_FIXED, 32, SIZE_MAX, &store) == TS_NO_MEMORY);
+}
+
+static void run_every_kernel(ts_store *store, int64_t a, int64_t b, int64_t c, int *outcomes) {
+    ts_handle out;
+    int32_t running;
+    outcomes[ts_kernel_binary(store, &out, a, b, TS_OP_DIV)]++;
+    outcomes[ts_kernel_square(store, &out, a)]++;
+    outcomes[ts_kernel_sum(store, &out, a, b)]++;
+    outcomes[ts_kernel_take_rows(store, &out, a, 1, 2)]++;
+    outcomes[ts_kernel_put_rows(store, a, b, 0)]++;
+    outcomes[ts_kernel_matmul(store, &out, a, b, c % 2)]++;
+    outcomes[ts_kernel_dense(store, &out, a, b, c, true)]++;
+    outcomes[ts_kernel_tanh_backward(store, &out, a, b, c)]++;
+    outcomes[ts_kernel_softmax(store, &out, a)]++;
+    outcomes[ts_kernel_sample(store, &out, a, 7)]++;
+    outcomes[ts_kernel_advantages(store, &out, a, 5, 0.99f)]++;
+    outcomes[ts_kernel_policy_gradient(store, &out, a, b, c, 1)]++;
+    outcomes[ts_kernel_adam(store, a, b, c, a, 1, 0.1f, 1e-4f)]++;
+    outcomes[ts_kernel_cartpole(store, a, b, c, &running)]++;
+}
+
+/* The sanitizers make the claim: whatever an ID leads to, no kernel strays outside it. */
+static void every_kernel_survives_every_wrong_tensor(void) {
+    const ts_shape shapes[] = {{0, {0}},    {1, {0}},         {1, {1}},     {1, {4}},
+                               {2, {4, 4}}, {2, {4, 19}},     {2, {19, 4}}, {2, {0, 4}},
+                               {2, {4, 0}}, {4, {2, 1, 4, 4}}};
+    const int count = 2 * sizeof shapes / sizeof *shapes;
+    static const int32_t zeros[128];
+    ts_store *store = store_of(TS_POLICY_FIXED, 32, SIZE_MAX);
+    for (int i = 0; i < count; i++) {
+        const ts_shape *shape = &shapes[i / 2];
+        size_t bytes = sizeof(float);
+        for (int axis = 0; axis < shape->rank; axis++) bytes *= (size_t)shape->dims[axis];
+        ts_handle handle;
+        CHECK(ts_store_upload(store, i % 2, shape, zeros, bytes, &handle) == TS_OK);
+    }
+    int outcomes[16] = {0};
+    for (int a = -1; a < count; a++)
+        for (int b = -1; b < count; b++)
+            for (int c = -1; c < count; c++) run_every_kernel(store, a, b, c, outcomes);
+    CHECK(outcomes[TS_OK] && outcomes[TS_BAD_ARGUMENT] && outcomes[TS_UNKNOWN_ID]);
+    ts_store_destroy(store);
+}
+
+static void impossible_shapes_are_refused(void) {
+    const ts_shape shapes[] = {{5, {1}}, {-1, {1}}, {1, {-4}}, {3, {0, INT32_MAX, INT32_MAX}}};
+    ts_store *store = store_of(TS_POLICY_FIXED, 32, SIZE_MAX);
+    ts_handle handle;
+    for (int i = 0; i < 4; i++)
+        CHECK(ts_store_upload(store, TS_FLOAT32, &shapes[i], "", 0, &handle) == TS_BAD_ARGUMENT);
+    CHECK(store->ids.next == 0);
+    ts_store_destroy(store);
+}
+
+int main(void) {
+    RUN(legacy_leaks_and_orphans_and_close_frees_both);
+    RUN(the_limit_is_never_passed);
+    RUN(a_failed_allocation_anywhere_leaves_the_table_intact);
+    RUN(every_kernel_survives_every_wrong_tensor);
+    RUN(impossible_shapes_are_refused);
+}

@@ -1,0 +1,44 @@
+"""What the docs show is what the product does."""
+
+import re
+
+import pytest
+
+from support.processes import ROOT, run_cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = rf"```{language}\n(.*?)```"
+    return [code for page in PAGES for code in re.findall(pattern, page.read_text(), re.DOTALL)]
+
+
+def test_the_librarys_example_holds():
+    (example,) = blocks("python")
+    exec(example, {})
+
+
+@pytest.mark.parametrize(
+    "shown", [b for b in blocks("console") if "tensorsoak repro" in b], ids=lambda b: b.split()[3]
+)
+def test_repro_prints_what_the_docs_show(shown):
+    command, _, output = shown.partition("\n")
+    assert run_cli(*command.split()[2:]).stdout == output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_metric_is_documented(service):
+    documented = (ROOT / "docs/metrics.md").read_text()
+    names = re.findall(r"^# TYPE (tensorsoak_\w+)", service.get("/metrics").text, re.MULTILINE)
+    assert names
+    assert [name for name in names if f"`{name}" not in documented] == []
