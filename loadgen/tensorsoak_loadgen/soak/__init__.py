@@ -1,0 +1,1 @@
+"""Scenarios, and the runner that rehearses one and holds the verdict against it."""
