@@ -48,3 +48,35 @@ def parse_duration(text: str) -> float:
     if not parts or _DURATION_PART.sub("", lowered) or any(u not in _SECONDS for _, u in parts):
         raise ValueError(f"{text!r} is not a duration such as 90s or 1h30m")
     return float(sum(float(number) * _SECONDS[unit] for number, unit in parts))
+
+
+def format_number(value: float) -> str:
+    """Whole from 100 up, and three figures below."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e18 else f"{value:.3g}"
+
+
+def size_scale(size: float) -> tuple[int, str]:
+    """The unit that suits a size: its bytes, and its name."""
+    power = sum(abs(size) >= 1024**n for n in range(1, len(_PREFIXES) + 1))
+    return 1024**power, f"{_PREFIXES[power - 1].upper()}iB" if power else "B"
+
+
+def format_size(size: float) -> str:
+    scale, name = size_scale(size)
+    return f"{format_number(size / scale)} {name}"
+
+
+def format_duration(seconds: float) -> str:
+    """In at most two units, which `parse_duration` reads back: `45 s`, `1 h 30 min`."""
+    if seconds < 0:
+        return f"-{format_duration(-seconds)}"
+    if 0 < seconds < 0.9995:
+        return f"{seconds * 1000:.3g} ms"
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    for large, small, below in (("min", "s", 60), ("h", "min", 48), ("d", "h", 100)):
+        per_large = int(_SECONDS[large] / _SECONDS[small])
+        whole, rest = divmod(round(seconds / _SECONDS[small]), per_large)
+        if whole < below:
+            return f"{whole} {large} {rest} {small}" if rest else f"{whole} {large}"
+    return f"{seconds / _SECONDS['d']:.0f} d"

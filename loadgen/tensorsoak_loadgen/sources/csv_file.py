@@ -1,0 +1,154 @@
+"""Series from a CSV file, as people have it."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from tensorsoak_loadgen.series import BadInputError, Series
+from tensorsoak_loadgen.sources.cells import Cells
+from tensorsoak_loadgen.sources.csv_numbers import NumberReader, is_number
+from tensorsoak_loadgen.sources.csv_table import MAX_COLUMNS, Table, read_table
+from tensorsoak_loadgen.sources.csv_times import Clock, Rows, find_time
+from tensorsoak_loadgen.sources.names import join_name, split_name
+from tensorsoak_loadgen.sources.roles import TARGET_LABELS, Choice, Column, Note, ignore, to_series
+from tensorsoak_loadgen.units import format_size
+
+MAX_BYTES = 256 << 20
+_NAME_KEYS = ("series", "metric", "name", "__name__")
+
+
+@dataclass(frozen=True)
+class CsvOptions:
+    """What the user has said, where a file alone is ambiguous."""
+
+    choice: Choice = field(default_factory=Choice)
+    time_column: str | None = None
+    time_unit: str | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+    """A point or a comma."""
+
+
+def read_csv(
+    path: Path | str, options: CsvOptions | None = None, note: Note = ignore
+) -> list[Series]:
+    """The path `-` is standard input."""
+    try:
+        return parse_csv(_read(path), options, note)
+    except (OSError, BadInputError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise BadInputError(f"{'standard input' if path == '-' else path}: {cause}") from None
+
+
+def parse_csv(data: bytes, options: CsvOptions | None = None, note: Note = ignore) -> list[Series]:
+    options = options or CsvOptions()
+    table = read_table(data, note)
+    if table.columns[0].texts:
+        with np.errstate(all="ignore"):
+            columns = _columns(table, options, note)
+    else:
+        columns = [Column(cells.name, np.empty(0), np.empty(0)) for cells in table.columns[1:]]
+    return to_series(columns, options.choice, note)
+
+
+def _read(path: Path | str) -> bytes:
+    too_large = BadInputError(f"it is over the limit of {format_size(MAX_BYTES)}")
+    if path == "-":
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
+    elif Path(path).stat().st_size > MAX_BYTES:
+        raise too_large
+    else:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise too_large
+    return data
+
+
+def _columns(table: Table, options: CsvOptions, note: Note) -> list[Column]:
+    time_parts = find_time(table.columns, options.time_column)
+    time = time_parts[0]
+    if len(time_parts) == 2:
+        texts = [" ".join(pair) for pair in zip(time.texts, time_parts[1].texts, strict=True)]
+        time = replace(time, texts=texts)
+    others = [cells for cells in table.columns if cells not in time_parts]
+    numeric = [cells for cells in others if cells.mostly(is_number)]
+    text = [cells for cells in others if cells.sample and cells not in numeric]
+    for cells in others:
+        if cells.name and not cells.sample:
+            note(f"{cells.name} is not judged: it is empty")
+        elif cells in text and any(sample[0].isdigit() for sample in cells.sample):
+            note(f"{cells.name} is not judged: it holds text, such as {cells.sample[0][:40]!r}")
+    if not numeric:
+        raise BadInputError(f"there is no column of numbers beside the time, {time.name!r}")
+
+    evidence = [*numeric, time] if time.mostly(is_number) else numeric
+    numbers = NumberReader(evidence, table.delimiter, options.decimal, note)
+    clock = Clock(time, numbers, options.time_unit, options.date_order)
+    parsed = [(cells.name, *numbers.read(cells)) for cells in numeric]
+    groups = _groups(text, clock)
+    if len(groups) * len(parsed) > MAX_COLUMNS:
+        raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
+
+    columns = []
+    for labels, rows in groups:
+        rows, times = clock.arrange(_without_copies(rows, clock, [p[1] for p in parsed]), note)
+        for name, values, in_bytes in parsed:
+            name, target = _name_in_group(name, labels, alone=len(parsed) == 1)
+            columns.append(Column(name, times, values[rows], in_bytes, target))
+    start = min(column.times[0] for column in columns)
+    # Rounding takes off what subtracting from an epoch time leaves in the last bits.
+    return _numbered([replace(c, times=np.round(c.times - start, 6)) for c in columns])
+
+
+def _groups(text: Sequence[Cells], clock: Clock) -> list[tuple[dict[str, str], Rows]]:
+    """The rows of each series, in a file that has a row for each series and time."""
+    count = len(clock.seconds)
+    keys = [c for c in text if c.name.lower() in (*_NAME_KEYS, *TARGET_LABELS)]
+    if not keys and len(np.unique(clock.seconds)) < 0.75 * count:
+        keys = [c for c in text if len(set(zip(c.texts, clock.seconds, strict=True))) == count][:1]
+    keys = [c for c in keys if c.name.lower() in _NAME_KEYS or len(set(c.texts)) > 1]
+    rows: dict[tuple[str, ...], list[int]] = {}
+    for row, values in enumerate(zip(*(cells.texts for cells in keys), strict=True)):
+        rows.setdefault(values, []).append(row)
+    if not keys or len(rows) > count / 2:
+        return [({}, np.arange(count))]
+    names = [cells.name.lower() for cells in keys]
+    return [(dict(zip(names, key, strict=True)), np.array(found)) for key, found in rows.items()]
+
+
+def _name_in_group(name: str, labels: dict[str, str], alone: bool) -> tuple[str, str]:
+    """The series' name, and its target."""
+    labels = dict(labels)
+    if alone and name.lower() == "value" and labels:
+        key = next((key for key in labels if key in _NAME_KEYS), None)
+        name = labels.pop(key) if key else name
+    if not labels:
+        return name, ""
+    metric, own_labels = split_name(name)
+    return join_name(metric, own_labels | labels), ",".join(map("=".join, labels.items()))
+
+
+def _without_copies(rows: Rows, clock: Clock, columns: Sequence[np.ndarray]) -> Rows:
+    """Overlapping exports repeat whole rows."""
+    if len(np.unique(clock.seconds[rows])) == len(rows):
+        return rows
+    whole = np.nan_to_num(np.column_stack([clock.seconds, *columns])[rows], nan=-np.inf)
+    first = np.sort(np.unique(whole, axis=0, return_index=True)[1])
+    # Where the rows of one time differ, equal ones are samples too.
+    return rows[first] if len(first) == len(np.unique(whole[:, 0])) else rows
+
+
+def _numbered(columns: list[Column]) -> list[Column]:
+    """Grafana gives the series of several targets the same legend."""
+    seen: dict[str, int] = {}
+    for i, column in enumerate(columns):
+        seen[column.name] = nth = seen.get(column.name, 0) + 1
+        if nth > 1:
+            metric, labels = split_name(column.name)
+            name = join_name(metric, labels | {"column": str(nth)})
+            columns[i] = replace(column, name=name, target=column.target or f"column={nth}")
+    return columns

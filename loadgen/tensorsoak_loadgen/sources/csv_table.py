@@ -1,0 +1,194 @@
+"""From the bytes of a CSV file to named columns of text."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from tensorsoak_loadgen.series import BadInputError
+from tensorsoak_loadgen.sources.cells import Cells
+from tensorsoak_loadgen.sources.csv_dates import is_date_or_clock
+from tensorsoak_loadgen.sources.csv_numbers import is_number
+from tensorsoak_loadgen.sources.roles import Note
+from tensorsoak_loadgen.sources.samples import TIME_COLUMN, from_spreadsheet_text
+
+MAX_ROWS = 3_000_000
+MAX_CELLS = 30_000_000
+MAX_COLUMNS = 1000
+_MAX_NAME = 2000
+_HEAD_ROWS = 100
+# A comma comes last: it may be the decimal mark of a file that has one of the others.
+_DELIMITERS = "\t;|,"
+_UNIT_CELL = re.compile(r"[(\[]?(m?s|sec|seconds|min|h|count|b|bytes|[kmgt]i?b|%|-|)[)\]]?", re.I)
+_SUMMARY = re.compile(r"(grand )?total|sum|summe|average|avg|mean|min|max", re.I)
+
+Row = tuple[int, list[str]]
+"""A line number and cells."""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Cells]
+    delimiter: str
+
+
+def read_table(data: bytes, note: Note) -> Table:
+    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.I):
+        delimiter, text = declared[1], text[declared.end() - 1 :]
+    else:
+        delimiter = _find_delimiter(text)
+    if delimiter == '"':
+        raise BadInputError("line 1: a quote cannot be the separator")
+    if text.count("\n") > MAX_ROWS or text.count(delimiter) > MAX_CELLS:
+        raise BadInputError(f"it is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+
+    unfinished = not text.endswith("\n")
+    if unfinished and text.rpartition("\n")[2].count('"') % 2:
+        text += '"'
+    header, names, last_header_line = _find_header(list(islice(_rows(text, delimiter), _HEAD_ROWS)))
+    width = len(names)
+    if width > MAX_COLUMNS or max(map(len, names)) > _MAX_NAME:
+        raise BadInputError(
+            f"line {last_header_line}: over the limit of {MAX_COLUMNS:,} columns,"
+            f" or of {_MAX_NAME:,} characters in a name"
+        )
+
+    # One flat list, since a list for each row keeps the garbage collector busy.
+    cells: list[str] = []
+    lines: list[int] = []
+    short = False
+    for line, row in _rows(text, delimiter):
+        if line <= last_header_line or row == header:
+            continue
+        if short := len(row) < width:
+            row += [""] * (width - len(row))
+            if len(cells) > MAX_CELLS:
+                raise BadInputError(f"it is over the limit of {MAX_CELLS:,} cells")
+        elif len(row) > width and "".join(row[width:]).strip():
+            raise BadInputError(
+                f"line {line} has {len(row)} cells, but the header has {width}:"
+                f" is there a {delimiter!r} in a cell that is not quoted?"
+            )
+        cells += row[:width]
+        lines.append(line)
+    if unfinished and lines and (short or names[0] == TIME_COLUMN or _looks_cut(cells, width)):
+        note(f"line {lines.pop()} is left out: the file seems cut off in it")
+        del cells[-width:]
+    while lines and _is_footer(cells[-width:]):
+        note(f"line {lines.pop()} is left out: it is a footer")
+        del cells[-width:]
+    return Table([Cells(name, cells[i::width], lines) for i, name in enumerate(names)], delimiter)
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise BadInputError("it is a workbook or an archive: save or unpack it as CSV")
+    head = data[:400]
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        text = data.decode("utf-32", "replace")
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    elif head.count(0) > len(head) / 4:
+        little = head[1::2].count(0) > head[::2].count(0)
+        text = data.decode("utf-16-le" if little else "utf-16-be", "replace")
+    else:
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+    # A power cut leaves NULs at the end, and DOS a Ctrl-Z.
+    text = text.replace("\ufeff", "").rstrip("\0\x1a")
+    if "\0" in text:
+        raise BadInputError("it is not a text file")
+    if not text.strip():
+        raise BadInputError("it is empty")
+    return text
+
+
+def _find_delimiter(text: str) -> str:
+    unquoted = re.sub(r'"[^"\n]*"', "", text[:200_000])
+    lines = [line for line in unquoted.split("\n") if line.strip() and line[0] != "#"][:_HEAD_ROWS]
+    for delimiter in _DELIMITERS + " ":
+        if sum(delimiter in line.strip(" ") for line in lines) > len(lines) / 2:
+            return delimiter
+    return max(reversed(_DELIMITERS), key=unquoted.count)
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    """All but the empty rows and the comments."""
+    source = io.StringIO(re.sub(r"(?m)^ +", "", text) if delimiter == " " else text)
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    line, seen_data = 1, False
+    try:
+        for row in reader:
+            # Above the data, a row that starts with # may be the header.
+            if "".join(row).strip() and not (
+                seen_data and row[0].startswith("#") and not _is_data(row)
+            ):
+                seen_data = seen_data or _is_data(row)
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error:
+        raise BadInputError(
+            f"line {line}: a cell is too long, or its quote is not closed"
+        ) from None
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date_or_clock(cell)
+
+
+def _is_data(row: Sequence[str]) -> bool:
+    row = row[:MAX_COLUMNS]
+    return len(row) > 1 and (_is_value(row[0]) or sum(map(_is_value, row)) > 1)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
+    """The header as written, the columns' names, and the line that the data follow."""
+    is_data = [_is_data(row) for _, row in head]
+    start = next((i for i in range(len(head)) if all(is_data[i : i + 3])), len(head))
+    above = [i for i in range(start) if not is_data[i] and len(head[i][1]) > 1]
+    units = None
+    if len(above) > 1 and all(_UNIT_CELL.fullmatch(c.strip()) for c in head[above[-1]][1][1:]):
+        units = head[above.pop()]
+    if not above:
+        if start == len(head):
+            raise BadInputError(
+                f"line {head[0][0] if head else 1}: expected a time column and at least one series,"
+                " separated by commas, semicolons or tabs"
+            )
+        return [], [f"column {i + 1}" for i in range(len(head[start][1]))], head[start][0] - 1
+
+    # Titles come before the header. They may be wider than the data, but no fuller than it is.
+    width = max((len(row) for _, row in head[start:]), default=MAX_COLUMNS)
+    line, header = head[max(above, key=lambda i: (min(_filled(head[i][1]), width - 1), i))]
+    names = [from_spreadsheet_text(cell).strip() for cell in header]
+    names[0] = re.sub(r"^#\s*(?=\w)", "", names[0])
+    if units:
+        line = units[0]
+        for i, unit in enumerate(cell.strip("()[] -") for cell in units[1][: len(names)]):
+            names[i] += f" ({unit})" if unit and unit != "count" else ""
+    return header, names, line
+
+
+def _looks_cut(cells: list[str], width: int) -> bool:
+    """Editors leave out the last newline too, so only a last number that lost its shape is cut."""
+    if len(cells) < 2 * width or not is_number(above := cells[-1 - width]):
+        return False
+    last, above = (
+        re.sub(r"\d", "0", re.sub(r"[.,]\d*(?![\d.,])", "", c)) for c in (cells[-1], above)
+    )
+    return last != above and above.startswith(last) and bool(last)
+
+
+def _is_footer(row: Sequence[str]) -> bool:
+    first = next(cell for cell in row if cell.strip()).strip(" :")
+    return bool(_SUMMARY.fullmatch(first)) or (not _is_value(first) and not _is_data(row))

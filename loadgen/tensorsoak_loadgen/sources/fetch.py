@@ -1,0 +1,65 @@
+"""HTTP requests that end in bounded time and memory."""
+
+import ipaddress
+import time
+from collections.abc import Mapping
+
+import httpx
+
+from tensorsoak_loadgen.series import BadInputError
+from tensorsoak_loadgen.sources.urls import without_credentials
+from tensorsoak_loadgen.units import format_duration, format_size
+
+
+class FetchError(Exception):
+    """No complete answer came. The message says why."""
+
+
+class Fetcher:
+    def __init__(self, url: str, timeout: float, max_bytes: int) -> None:
+        try:
+            self.url = httpx.URL(url)
+            usable = self.url.scheme in ("http", "https") and self.url.host.encode("idna")
+        except (httpx.InvalidURL, ValueError):
+            usable = False
+        if not usable or not 0 <= (self.url.port or 0) <= 65535:
+            raise BadInputError(f"{without_credentials(url)} is not a valid http or https URL")
+        self._timeout, self._max_bytes = timeout, max_bytes
+        self._client = httpx.Client(
+            timeout=timeout,
+            follow_redirects=True,
+            max_redirects=3,
+            trust_env=not _is_loopback(self.url.host),
+            # Uncompressed, the size limit holds before any memory is spent.
+            headers={"accept-encoding": "identity"},
+        )
+
+    def get(self, accept: str, params: Mapping[str, str] | None = None) -> tuple[int, bytes]:
+        """The status and the body."""
+        url = self.url.copy_merge_params(params) if params else self.url
+        deadline = time.monotonic() + self._timeout
+        too_slow = f"no complete answer within {format_duration(self._timeout)}"
+        body = bytearray()
+        try:
+            with self._client.stream("GET", url, headers={"accept": accept}) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > self._max_bytes:
+                        raise FetchError(f"the answer is over {format_size(self._max_bytes)}")
+                    if time.monotonic() > deadline:
+                        raise FetchError(too_slow)
+                return response.status_code, bytes(body)
+        except httpx.TimeoutException:
+            raise FetchError(too_slow) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise FetchError(without_credentials(str(error)) or type(error).__name__) from None
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

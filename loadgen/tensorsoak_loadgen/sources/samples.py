@@ -1,0 +1,48 @@
+"""samples.csv, written as a run goes."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+TIME_COLUMN = "elapsed_seconds"
+"""Also tells the reader that every whole row ends in a newline, so any other was cut off."""
+
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def as_spreadsheet_text(name: str) -> str:
+    return f"'{name}" if name.lstrip("' ").startswith(_FORMULA_STARTS) else name
+
+
+def from_spreadsheet_text(cell: str) -> str:
+    return cell.removeprefix("'") if cell.lstrip("' ").startswith(_FORMULA_STARTS) else cell
+
+
+class SampleWriter:
+    """Holds nothing back, so a kill loses nothing and a long run takes no memory."""
+
+    def __init__(self, path: Path, columns: Iterable[str]) -> None:
+        self._columns = tuple(columns)
+        self._file = path.open("w", encoding="utf-8", errors="replace", newline="")
+        header = [TIME_COLUMN, *map(as_spreadsheet_text, self._columns)]
+        # A spreadsheet may split at a semicolon too, and so start a cell inside a name.
+        splits = any(mark in name for name in header for mark in ";\t\r")
+        csv.writer(
+            self._file, lineterminator="\n", quoting=csv.QUOTE_ALL if splits else csv.QUOTE_MINIMAL
+        ).writerow(header)
+        self._file.flush()
+
+    def write(self, time: float, values: Mapping[str, float]) -> None:
+        """A column that has no finite value stays empty."""
+        cells = (_cell(values.get(name, math.nan)) for name in self._columns)
+        self._file.write(f"{time:.3f},{','.join(cells)}\n")
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _cell(value: float) -> str:
+    return repr(float(value)).removesuffix(".0") if math.isfinite(value) else ""
