@@ -1,6 +1,7 @@
-"""Sizes and durations, as people write them."""
+"""Sizes, durations and moments, as people write them."""
 
 import re
+from datetime import datetime
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _PREFIXES = "kmgtp"
@@ -48,6 +49,17 @@ def parse_duration(text: str) -> float:
     if not parts or _DURATION_PART.sub("", lowered) or any(u not in _SECONDS for _, u in parts):
         raise ValueError(f"{text!r} is not a duration such as 90s or 1h30m")
     return float(sum(float(number) * _SECONDS[unit] for number, unit in parts))
+
+
+def parse_moment(text: str) -> float:
+    """In epoch seconds. A date without a zone is local."""
+    try:
+        is_epoch = re.fullmatch(r"\d{9,10}(\.\d+)?", text)
+        return float(text) if is_epoch else datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{text!r} is not a time such as 2025-03-01T06:00Z, or epoch seconds"
+        ) from None
 
 
 def format_number(value: float) -> str:

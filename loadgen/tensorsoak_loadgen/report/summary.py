@@ -46,16 +46,11 @@ def sentence(judgement: Judgement) -> str:
     first = next((f for f in findings if f.verdict is judgement.verdict), None)
     if first is None:
         return f"{judgement.verdict.capitalize()}: there is no series to judge."
-    since = "" if first.onset is None else f" from {format_duration(first.onset)}"
-    return printable(
-        f"{judgement.verdict.capitalize()}{since} in {first.series.name}: {first.reason}."
-    )
+    return printable(f"{judgement.verdict.capitalize()} ({first.series.name}): {first.reason}.")
 
 
 def describe(symptom: Symptom) -> str:
-    word = "at" if symptom.kind is Kind.CRASH else "from"
-    since = "" if symptom.onset is None else f" {word} {format_duration(symptom.onset)}"
-    return printable(f"{KIND_TITLES[symptom.kind]}{since}: {symptom.evidence}.")
+    return printable(f"{KIND_TITLES[symptom.kind]}: {symptom.evidence}.")
 
 
 def as_text(judgement: Judgement) -> str:

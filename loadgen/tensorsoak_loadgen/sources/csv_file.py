@@ -75,10 +75,10 @@ def _columns(table: Table, options: CsvOptions, note: Note) -> list[Column]:
         texts = [" ".join(pair) for pair in zip(time.texts, time_parts[1].texts, strict=True)]
         time = replace(time, texts=texts)
     others = [cells for cells in table.columns if cells not in time_parts]
-    numeric = [cells for cells in others if cells.mostly(is_number)]
+    numeric = [c for c in others if c.mostly(is_number) or options.choice.includes(c.name)]
     text = [cells for cells in others if cells.sample and cells not in numeric]
     for cells in others:
-        if cells.name and not cells.sample:
+        if cells.name and not cells.sample and cells not in numeric:
             note(f"{cells.name} is not judged: it is empty")
         elif cells in text and any(sample[0].isdigit() for sample in cells.sample):
             note(f"{cells.name} is not judged: it holds text, such as {cells.sample[0][:40]!r}")

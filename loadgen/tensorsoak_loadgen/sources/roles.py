@@ -14,7 +14,6 @@ Note = Callable[[str], None]
 """Tells the user of something that was left out or assumed."""
 
 TARGET_LABELS = ("cluster", "namespace", "job", "instance", "host", "pod", "container")
-JUDGED = (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.NATIVE_BYTES, Role.MEMORY, Role.OTHER)
 
 _COUNTED = r"(.*_)?{0}_(tensors|handles)(_count)?|{0}(_count)?"
 _ROLES = (
@@ -61,10 +60,19 @@ class Choice:
     native: str | None = None
     metrics: Sequence[str] = ()
     """Judged even where they look like counters or clocks."""
+    ignored: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
         return [*filter(None, (self.logical, self.native)), *self.metrics]
+
+    def includes(self, name: str) -> bool:
+        return any(selects(wanted, name) for wanted in self.names)
+
+    def check(self, names: Sequence[str]) -> None:
+        for wanted in (*self.names, *self.ignored):
+            if not any(selects(wanted, name) for name in names):
+                raise BadInputError(f"there is no series {wanted}; {suggest(wanted, names)}")
 
 
 def ignore(_: str) -> None:
@@ -104,15 +112,12 @@ def role_of(name: str) -> Role:
 
 
 def to_series(columns: Sequence[Column], choice: Choice, note: Note = ignore) -> list[Series]:
-    for wanted in choice.names:
-        if not any(selects(wanted, column.name) for column in columns):
-            near = suggest(wanted, (column.name for column in columns))
-            raise BadInputError(f"there is no series {wanted}; {near}")
-    every = [_series(column, choice, note) for column in columns]
+    choice.check([column.name for column in columns])
+    columns = [c for c in columns if not any(selects(name, c.name) for name in choice.ignored)]
     kept = []
-    for series in every:
-        chosen = any(selects(wanted, series.name) for wanted in choice.names)
-        if not chosen and (what := _rises_by_design(series, alone=len(every) == 1)):
+    for series in (_series(column, choice, note) for column in columns):
+        what = _rises_by_design(series, alone=len(columns) == 1)
+        if what and not choice.includes(series.name):
             note(f"{series.name} is not judged: it looks like {what} (--metric includes it)")
         else:
             kept.append(series)
@@ -126,8 +131,10 @@ def _abbreviate(match: re.Match[str]) -> str:
 def _series(column: Column, choice: Choice, note: Note) -> Series:
     scale = 1 if column.in_bytes else bytes_per_unit(column.name)
     role = _chosen_role(column.name, choice)
-    if column.in_bytes and role in (Role.OTHER, Role.NATIVE) and column.name not in choice.names:
-        role = Role.MEMORY if role is Role.OTHER else Role.NATIVE_BYTES
+    if column.in_bytes and role is Role.OTHER:
+        role = Role.MEMORY
+    elif column.in_bytes and role is Role.NATIVE and not choice.native:
+        role = Role.NATIVE_BYTES
     with np.errstate(over="ignore"):
         values = column.values * (scale or 1)
     present = np.abs(values) < 1e100  # Also false for NaN; larger numbers overflow when squared.

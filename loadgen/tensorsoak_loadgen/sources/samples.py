@@ -2,8 +2,14 @@
 
 import csv
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
+
+import numpy as np
+
+from tensorsoak_loadgen.series import Series, Unit
+from tensorsoak_loadgen.sources.roles import bytes_per_unit
 
 TIME_COLUMN = "elapsed_seconds"
 """Also tells the reader that every whole row ends in a newline, so any other was cut off."""
@@ -42,6 +48,23 @@ class SampleWriter:
 
     def close(self) -> None:
         self._file.close()
+
+
+def write_series(path: Path, series: Sequence[Series]) -> None:
+    """Series that were read elsewhere, in a form that reads back the same."""
+    times = np.unique(np.concatenate([[], *(s.times for s in series)]))
+    columns = {}
+    for one in series:
+        scale = bytes_per_unit(one.name) if one.unit is Unit.BYTES else 1
+        columns[one.name if scale else f"{one.name} (bytes)"] = (one, scale or 1)
+    # Targets are scraped at different times, so the table is sparse, and is built row by row.
+    rows: list[dict[str, float]] = [{} for _ in times]
+    for name, (one, scale) in columns.items():
+        for row, value in zip(np.searchsorted(times, one.times), one.values / scale, strict=True):
+            rows[row][name] = value
+    with closing(SampleWriter(path, columns)) as writer:
+        for time, values in zip(times, rows, strict=True):
+            writer.write(time, values)
 
 
 def _cell(value: float) -> str:

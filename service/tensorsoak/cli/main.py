@@ -8,12 +8,13 @@ import typer
 
 from tensorsoak import __version__
 from tensorsoak.cli.errors import BAD_INPUT, InputError, complain
+from tensorsoak.cli.judge import judge
 from tensorsoak.cli.replay import replay
 from tensorsoak.cli.repro import repro
 from tensorsoak.cli.serve import serve
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (serve, repro, replay):
+for command in (serve, judge, repro, replay):
     app.command()(command)
 
 
