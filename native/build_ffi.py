@@ -11,6 +11,9 @@ HEADERS = [
     "table/handle_table.h",
     "table/id_policy.h",
     "store.h",
+    "census.h",
+    "functions.h",
+    "string_tensor.h",
     "kernels/kernels.h",
 ]
 

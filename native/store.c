@@ -6,6 +6,8 @@
 #include <malloc.h>
 #endif
 
+#include "string_tensor.h"
+
 ts_status ts_store_create(ts_policy policy, int id_bits, size_t limit, ts_store **store) {
     ts_ids ids;
     ts_status status = ts_ids_init(&ids, policy, id_bits);
@@ -30,6 +32,9 @@ void ts_store_close(ts_store *store) {
     size_t held = ts_store_bytes(store) + store->host_bytes;
     ts_table_clear(&store->table, free);
     ts_ids_discard(&store->ids);
+    ts_table_clear(&store->functions.by_key, NULL);
+    ts_table_clear(&store->functions.by_handle, free);
+    store->functions.bytes = store->functions.invalid = 0;
     for (ts_tensor *orphan = store->orphans, *next; orphan; orphan = next) {
         next = orphan->next_orphan;
         free(orphan);
@@ -44,7 +49,11 @@ void ts_store_destroy(ts_store *store) {
     free(store);
 }
 
-size_t ts_store_bytes(const ts_store *store) { return store->bytes + store->table.bytes; }
+size_t ts_store_bytes(const ts_store *store) {
+    const ts_functions *functions = &store->functions;
+    return store->bytes + store->table.bytes + functions->bytes + functions->by_key.bytes +
+           functions->by_handle.bytes;
+}
 
 bool ts_store_has_room(const ts_store *store, size_t bytes) {
     size_t held = ts_store_bytes(store) + store->host_bytes + TS_TABLE_MAX_GROWTH;
@@ -52,7 +61,7 @@ bool ts_store_has_room(const ts_store *store, size_t bytes) {
 }
 
 /* Extents are bounded even beside a zero, so that no kernel's index can overflow. */
-static bool shape_bytes(const ts_shape *shape, size_t *bytes) {
+static bool shape_bytes(const ts_shape *shape, ts_dtype dtype, size_t *bytes) {
     if (shape->rank < 0 || shape->rank > TS_MAX_RANK) return false;
     int64_t extent = 1;
     bool empty = false;
@@ -61,7 +70,7 @@ static bool shape_bytes(const ts_shape *shape, size_t *bytes) {
         else extent *= shape->dims[axis];
         if (extent < 0 || extent > INT32_MAX) return false;
     }
-    *bytes = empty ? 0 : (size_t)extent * sizeof(float);
+    *bytes = empty ? 0 : (size_t)extent * (dtype == TS_STRING ? 1 : sizeof(float));
     return true;
 }
 
@@ -89,7 +98,7 @@ static inline ts_status tensor_register(ts_store *store, ts_tensor *tensor) {
 ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
                             ts_handle *out, ts_tensor **tensor) {
     size_t bytes;
-    if (!shape_bytes(shape, &bytes))
+    if (!shape_bytes(shape, dtype, &bytes))
         return ts_store_refuse(store, "a tensor has up to 4 axes and fewer than 2^31 elements");
     if (!ts_store_has_room(store, sizeof(ts_tensor) + bytes)) return TS_OVER_LIMIT;
     ts_tensor *made = malloc(sizeof *made + bytes);
@@ -115,7 +124,7 @@ ts_status ts_store_upload(ts_store *store, ts_dtype dtype, const ts_shape *shape
                           size_t bytes, ts_handle *out) {
     size_t expected;
     if (dtype != TS_FLOAT32 && dtype != TS_INT32) return ts_store_refuse(store, "unknown dtype");
-    if (shape_bytes(shape, &expected) && bytes != expected)
+    if (shape_bytes(shape, dtype, &expected) && bytes != expected)
         return ts_store_refuse(store, "the data does not fill the shape");
     ts_tensor *tensor;
     ts_status status = ts_store_allocate(store, TS_OP_UPLOAD, dtype, shape, out, &tensor);
@@ -137,6 +146,14 @@ ts_status ts_store_read(ts_store *store, int64_t id, void *data, size_t bytes) {
     return TS_OK;
 }
 
+static ts_status guard_check(ts_store *store, const ts_tensor *tensor) {
+    size_t overrun = ts_string_overrun(tensor);
+    if (!overrun) return TS_OK;
+    store->damaged = *tensor;
+    store->overrun_bytes = overrun;
+    return TS_OVERRUN;
+}
+
 ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial) {
     if (!ts_ids_should_free(&store->ids, id)) {
         ts_tensor *kept = ts_table_get(&store->table, id);
@@ -150,6 +167,21 @@ ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial) {
     }
     store->live--;
     store->bytes -= sizeof *tensor + tensor->bytes;
+    ts_status status = tensor->dtype == TS_STRING ? guard_check(store, tensor) : TS_OK;
     free(tensor);
-    return TS_OK;
+    return status;
+}
+
+ts_status ts_store_fast_forward(ts_store *store, uint64_t count) {
+    const ts_shape scalar = {0};
+    const float zero = 0;
+    uint64_t before = store->allocated;
+    ts_status status = TS_OK;
+    for (uint64_t i = 0; i < count && status == TS_OK; i++) {
+        ts_handle handle;
+        status = ts_store_upload(store, TS_FLOAT32, &scalar, &zero, sizeof zero, &handle);
+        if (status == TS_OK) status = ts_store_release(store, handle.id, handle.serial);
+    }
+    store->forwarded += store->allocated - before;
+    return status;
 }

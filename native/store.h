@@ -12,9 +12,9 @@
 
 #include "table/id_policy.h"
 
-enum { TS_MAX_RANK = 4 };
+enum { TS_MAX_RANK = 4, TS_MAX_SITES = 16 };
 
-typedef enum { TS_FLOAT32, TS_INT32 } ts_dtype;
+typedef enum { TS_FLOAT32, TS_INT32, TS_STRING } ts_dtype;
 
 /* What made a tensor. The host derives the names that it shows from these. */
 typedef enum {
@@ -33,6 +33,8 @@ typedef enum {
     TS_OP_SAMPLE,
     TS_OP_ADVANTAGES,
     TS_OP_POLICY_GRADIENT,
+    TS_OP_STRING,
+    TS_OP_RUN_FUNCTION,
     TS_OP_COUNT,
 } ts_op;
 
@@ -60,6 +62,14 @@ typedef struct {
     uint64_t serial;
 } ts_handle;
 
+/* See functions.h. */
+typedef struct {
+    size_t bytes;
+    size_t invalid;
+    int64_t next_handle;
+    ts_table by_key, by_handle;
+} ts_functions;
+
 typedef struct {
     /* Set by the host. */
     uint64_t step; /* stamped on each new tensor, as is `site` */
@@ -69,17 +79,21 @@ typedef struct {
 
     /* Read by the host. */
     size_t live;
-    size_t bytes; /* without the table's own; see ts_store_bytes */
+    size_t bytes; /* of tensors alone; see ts_store_bytes */
     uint64_t allocated;
+    uint64_t forwarded; /* the part of `allocated` that ts_store_fast_forward made */
     uint64_t collisions;
     int64_t collision_id;
     uint64_t collision_step, wrap_step;
-    int64_t culprit;       /* the ID behind the last TS_UNKNOWN_ID */
+    int64_t culprit;       /* the ID behind the last TS_UNKNOWN_ID or TS_NO_FUNCTION */
     const char *complaint; /* the reason for the last TS_BAD_ARGUMENT */
+    ts_tensor damaged;     /* the header behind the last TS_OVERRUN */
+    size_t overrun_bytes;
 
     ts_tensor *orphans;
     ts_ids ids;
     ts_table table;
+    ts_functions functions;
 } ts_store;
 
 ts_status ts_store_create(ts_policy policy, int id_bits, size_t limit, ts_store **store);
@@ -88,7 +102,7 @@ ts_status ts_store_create(ts_policy policy, int id_bits, size_t limit, ts_store 
 void ts_store_close(ts_store *store);
 void ts_store_destroy(ts_store *store);
 
-/* Tensors with their headers, and the table that holds them. */
+/* Tensors with their headers, function instances, and the tables that hold them. */
 size_t ts_store_bytes(const ts_store *store);
 
 /* Whether `bytes` more would stay within the limit. */
@@ -105,6 +119,9 @@ ts_status ts_store_read(ts_store *store, int64_t id, void *data, size_t bytes);
 
 /* The host lets go of a handle. If the policy's guard passes, whatever is under `id` is freed. */
 ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial);
+
+/* Allocates and releases `count` scalars, one by one, through the policy. */
+ts_status ts_store_fast_forward(ts_store *store, uint64_t count);
 
 /* For kernels: a new tensor, already in the table, whose data the caller must fill. */
 ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,

@@ -14,7 +14,7 @@ ts_status ts_kernel_square(ts_store *store, ts_handle *out, int64_t x);
 /* `axes` is an int32 vector; negative axes count from the end. */
 ts_status ts_kernel_sum(ts_store *store, ts_handle *out, int64_t x, int64_t axes);
 
-/* rows.c: slices of the first axis, of either dtype */
+/* rows.c: slices of the first axis, float32 or int32 */
 
 ts_status ts_kernel_take_rows(ts_store *store, ts_handle *out, int64_t x, int32_t first,
                               int32_t count);

@@ -3,7 +3,7 @@
 #include "call.h"
 
 static bool has_rows(const ts_tensor *tensor, int32_t first, int32_t count) {
-    return tensor->shape.rank >= 1 && first >= 0 && count >= 0 &&
+    return tensor->dtype != TS_STRING && tensor->shape.rank >= 1 && first >= 0 && count >= 0 &&
            (int64_t)first + count <= ts_rows(tensor);
 }
 

@@ -10,6 +10,9 @@ typedef enum {
     TS_ID_IN_USE,     /* an insert met an entry, and left it there */
     TS_UNKNOWN_ID,
     TS_BAD_ARGUMENT,
+    TS_NO_ROOM, /* a checked write does not fit */
+    TS_OVERRUN, /* the tensor was freed, and its guard was found damaged */
+    TS_NO_FUNCTION,
 } ts_status;
 
 #endif

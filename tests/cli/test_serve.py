@@ -22,6 +22,8 @@ def assert_one_line(result, text):
         ("--start-id 200 --id-bits 8", {}, "-128 to 127"),
         ("--start-id 5 --policy pool", {}, "no counter"),
         ("--host 0.0.0.0", {}, "TENSORSOAK_TOKEN"),
+        ("--fault nope", {}, "there are model_reload"),
+        ("--fault stall:steps_left=0", {}, "steps_left"),
         ("--nope", {}, "--nope"),
         ("", {"TENSORSOAK_ID_BITS": "33"}, "TENSORSOAK_ID_BITS"),
     ],
@@ -40,6 +42,16 @@ def test_variables_configure_it_and_flags_win():
     with serving("--seed", 4, env=env) as service:
         status = service.status()
     assert (status["policy"], status["seed"], status["memory_limit_bytes"]) == ("wide", 4, 2e9)
+
+
+def test_faults_can_be_armed_from_the_start():
+    with serving(env={"TENSORSOAK_FAULT": "stall:steps_left=50,function_cache"}) as service:
+        service.status_when(lambda status: status["step"] == 50)
+        faults = service.get("/v1/faults").json()["faults"]
+    assert {f["name"]: f["fired"] for f in faults if f["armed"]} == {
+        "stall": 1,
+        "function_cache": 10,
+    }
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

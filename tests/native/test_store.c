@@ -1,5 +1,8 @@
+#include "census.h"
 #include "check.h"
+#include "functions.h"
 #include "kernels/kernels.h"
+#include "string_tensor.h"
 
 static ts_store *store_of(ts_policy policy, int bits, size_t limit) {
     ts_store *store;
@@ -121,10 +124,59 @@ static void impossible_shapes_are_refused(void) {
     ts_store_destroy(store);
 }
 
+static void an_overrun_stays_inside_the_guard_and_is_found_at_release(void) {
+    static const char text[1000];
+    ts_store *store = store_of(TS_POLICY_FIXED, 32, SIZE_MAX);
+    for (size_t bytes = 0; bytes <= sizeof text; bytes++) {
+        ts_handle string, rows;
+        size_t excess = bytes > 48 ? bytes - 48 : 0;
+        CHECK(ts_string_create(store, &string, 2) == TS_OK);
+        CHECK(ts_string_write(store, string.id, text, bytes, true) ==
+              (excess ? TS_NO_ROOM : TS_OK));
+        CHECK(ts_string_overrun(ts_store_find(store, string.id)) == 0);
+        CHECK(ts_string_write(store, string.id, text, bytes, false) == TS_OK);
+        CHECK(ts_kernel_take_rows(store, &rows, string.id, 0, 1) == TS_BAD_ARGUMENT);
+        CHECK(ts_store_release(store, string.id, string.serial) == (excess ? TS_OVERRUN : TS_OK));
+        CHECK(store->overrun_bytes == (excess < 256 ? excess : 256) && store->live == 0);
+    }
+    ts_store_destroy(store);
+}
+
+static void functions_survive_a_failed_allocation_and_close_frees_them(void) {
+    for (long nth = 1; nth < 220; nth++) {
+        ts_store *store = store_of(TS_POLICY_FIXED, 32, SIZE_MAX);
+        size_t made = 0;
+        fail_allocation(nth);
+        for (int i = 0; i < 200; i++) {
+            int64_t handle;
+            if (ts_function_instantiate(store, i / 2, 1, 4, &handle) != TS_OK) continue;
+            CHECK(ts_function_invalidate(store, handle) == TS_OK);
+            made++;
+        }
+        fail_allocation(0);
+        CHECK(made >= 199 && store->functions.by_handle.count == made);
+        CHECK(ts_table_is_consistent(&store->functions.by_key));
+        CHECK(ts_table_is_consistent(&store->functions.by_handle));
+        ts_store_destroy(store);
+    }
+}
+
+static void a_fast_forward_leaks_through_the_guard_and_the_census_finds_it(void) {
+    static ts_census census;
+    ts_store *store = store_of(TS_POLICY_LEGACY, 16, SIZE_MAX);
+    CHECK(ts_store_fast_forward(store, 32768 + 1000) == TS_OK);
+    CHECK(ts_census_take(store, &census) == TS_OK && census.range_count == 1);
+    CHECK(census.ranges[0].first == -32768 && census.ranges[0].tally.unowned_entries == 1000);
+    ts_store_destroy(store);
+}
+
 int main(void) {
     RUN(legacy_leaks_and_orphans_and_close_frees_both);
     RUN(the_limit_is_never_passed);
     RUN(a_failed_allocation_anywhere_leaves_the_table_intact);
     RUN(every_kernel_survives_every_wrong_tensor);
     RUN(impossible_shapes_are_refused);
+    RUN(an_overrun_stays_inside_the_guard_and_is_found_at_release);
+    RUN(functions_survive_a_failed_allocation_and_close_frees_them);
+    RUN(a_fast_forward_leaks_through_the_guard_and_the_census_finds_it);
 }

@@ -80,10 +80,8 @@ def _orphans(live: Series, native: Series) -> Symptom | None:
     kept = np.minimum.accumulate(gap.values[::-1])[::-1] - gap.values[0]
     # Gauges that are not read together part for a moment, so the gap must outdo its own falls.
     stayed = float(kept[-MIN_ORPHAN_SAMPLES])
-    if (
-        stayed < 1
-        or ((np.diff(gap.values) < 0).mean() > 0.1
-        and stayed < 3 * np.diff(gap.values).std())
+    if stayed < 1 or (
+        (np.diff(gap.values) < 0).mean() > 0.1 and stayed < 3 * np.diff(gap.values).std()
     ):
         return None
     onset = float(gap.times[np.argmax(kept >= 1)])

@@ -6,6 +6,7 @@ from fastapi_offline import FastAPIOffline
 
 from tensorsoak import __version__
 from tensorsoak.api import problems
+from tensorsoak.api.fault_routes import fault_routes
 from tensorsoak.api.guards import Guards
 from tensorsoak.api.routes import control_routes, monitoring_routes
 from tensorsoak.training.trainer import Trainer
@@ -24,6 +25,7 @@ def create_app(trainer: Trainer, token: str | None = None) -> FastAPI:
     authorize = [Depends(HTTPBearer(auto_error=False))] if token else []
     app.include_router(monitoring_routes(trainer))
     app.include_router(control_routes(trainer), dependencies=authorize)
+    app.include_router(fault_routes(trainer, authorize))
     app.add_middleware(Guards, token=token)
     problems.install(app)
     return app

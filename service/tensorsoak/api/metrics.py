@@ -15,7 +15,8 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from tensorsoak import __version__
-from tensorsoak.training.snapshot import STEP_SECONDS_BOUNDS, Snapshot, State
+from tensorsoak.faults.catalog import FAULTS
+from tensorsoak.training.snapshot import NEVER_ARMED, STEP_SECONDS_BOUNDS, Snapshot, State
 
 # Metric name, snapshot field, help. A field that is None leaves its gauge out.
 GAUGES = (
@@ -23,6 +24,8 @@ GAUGES = (
     ("native_tensors", "native", "Entries in the C handle table."),
     ("live_tensors", "live", "C tensor objects not yet freed, orphans included."),
     ("native_bytes", "native_bytes", "Memory that the C core holds."),
+    ("host_bytes", "host_bytes", "Host memory that counts toward the memory limit."),
+    ("function_instances", "function_instances", "Instances in the native function runtime."),
     ("memory_limit_bytes", "memory_limit_bytes", "Held memory at which the run fails."),
     ("next_id", "next_id", "Where the ID counter stands."),
     ("ids_until_wrap", "ids_until_wrap", "IDs left before the counter turns negative."),
@@ -52,6 +55,7 @@ class SnapshotCollector(Collector):
         yield _by("state", GaugeMetricFamily, "state", "1 for the trainer's state.", states)
         yield _by("kind", CounterMetricFamily, "errors", "Errors that ended a run.", now.errors)
         yield _by("kind", CounterMetricFamily, "events", "Logged events.", now.event_totals)
+        yield from _faults(now)
         info = GaugeMetricFamily(
             "tensorsoak_info", "The ID policy and the version.", labels=["policy", "version"]
         )
@@ -73,6 +77,14 @@ def _progress(now: Snapshot) -> Iterator[Metric]:
         buckets=list(zip(bounds, accumulate(now.step_counts), strict=True)),
         sum_value=now.step_seconds,
     )
+
+
+def _faults(now: Snapshot) -> Iterator[Metric]:
+    states = {name: now.faults.get(name, NEVER_ARMED) for name in FAULTS}
+    armed = {name: state.parameters is not None for name, state in states.items()}
+    fired = {name: state.fired_ever for name, state in states.items()}
+    yield _by("fault", GaugeMetricFamily, "fault_armed", "1 while the fault is armed.", armed)
+    yield _by("fault", CounterMetricFamily, "fault_fired", "Times that the fault has run.", fired)
 
 
 def _by(

@@ -17,8 +17,14 @@ from tensorsoak.training.trainer import BusyError
 MEDIA_TYPE = "application/problem+json"
 MAX_DETAIL_CHARACTERS = 1000
 
+
+class UnknownNameError(Exception):
+    pass
+
+
 STATUSES: dict[type[Exception], HTTPStatus] = {
     BadValueError: HTTPStatus.UNPROCESSABLE_ENTITY,
+    UnknownNameError: HTTPStatus.NOT_FOUND,
     UnsupportedError: HTTPStatus.CONFLICT,
     BusyError: HTTPStatus.TOO_MANY_REQUESTS,
 }
@@ -47,12 +53,12 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     }
 
 
-def describe_invalid(error: Mapping[str, Any]) -> str:
+def bad_value(error: Mapping[str, Any]) -> BadValueError:
     """One of pydantic's errors, as the field and what it accepts."""
     if error["type"] == "json_invalid":
-        return f"the body is not valid JSON: {error.get('ctx', {}).get('error', error['msg'])}"
+        return BadValueError("body", f"not valid JSON: {error['ctx']['error']}")
     field = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
-    return f"{field or 'body'}: {error['msg'].removeprefix('Value error, ')}"
+    return BadValueError(field or "body", error["msg"].removeprefix("Value error, "))
 
 
 def install(app: FastAPI) -> None:
@@ -62,7 +68,7 @@ def install(app: FastAPI) -> None:
 
 async def _answer(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        return problem(422, "; ".join(map(describe_invalid, error.errors())))
+        return problem(422, "; ".join(str(bad_value(each)) for each in error.errors()))
     if isinstance(error, HTTPException):
         if error.status_code == HTTPStatus.BAD_REQUEST:  # FastAPI's word for undecodable bytes
             return problem(422, "the body is not valid JSON")

@@ -8,8 +8,19 @@ from prometheus_client import generate_latest
 
 from tensorsoak.api.metrics import create_registry
 from tensorsoak.api.problems import documented, problem
-from tensorsoak.api.schemas import Events, Jump, Jumped, Probe, Reset, Status, TrainerPatch
+from tensorsoak.api.schemas import (
+    Events,
+    FastForward,
+    Jump,
+    Jumped,
+    Probe,
+    Reset,
+    Status,
+    TrainerPatch,
+)
+from tensorsoak.runtime.census import Census, take_census
 from tensorsoak.training.simulation import Simulation
+from tensorsoak.training.snapshot import FastForwardProgress
 from tensorsoak.training.trainer import Command, Result, Trainer
 
 METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -33,6 +44,11 @@ def monitoring_routes(trainer: Trainer) -> APIRouter:
     async def events() -> Events:
         """The most recent jumps, wraps, collisions, faults and failures."""
         return Events(events=trainer.snapshot.events)
+
+    @router.get("/v1/handles", responses=documented(429))
+    async def handles() -> Census:
+        """What holds native memory: ID ranges, allocation sites, ages, and orphans."""
+        return await apply(trainer, lambda simulation: take_census(simulation.run.backend))
 
     @router.get(
         "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
@@ -63,6 +79,16 @@ def control_routes(trainer: Trainer) -> APIRouter:
         """Sets the ID counter. The table stays as it is."""
         old, new = await apply(trainer, lambda simulation: simulation.jump(**body.model_dump()))
         return Jumped(old_next_id=old, new_next_id=new)
+
+    @router.post("/v1/counter/fast-forward", status_code=202)
+    async def fast_forward(body: FastForward) -> FastForwardProgress:
+        """Really allocates and disposes that many IDs, between steps. The status has progress."""
+        return await apply(trainer, lambda simulation: simulation.start_fast_forward(body.ids))
+
+    @router.delete("/v1/counter/fast-forward")
+    async def cancel_fast_forward() -> FastForwardProgress:
+        """Stops the fast-forward where it is."""
+        return await apply(trainer, Simulation.cancel_fast_forward)
 
     @router.patch("/v1/trainer")
     async def patch(body: TrainerPatch) -> Status:

@@ -13,31 +13,17 @@ from pydantic import (
 )
 
 from tensorsoak.runtime.policy import Policy
+from tensorsoak.strict_model import StrictModel
 from tensorsoak.training.events import Event
 from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_RATE
-from tensorsoak.training.snapshot import Failure, Snapshot, State
+from tensorsoak.training.snapshot import Failure, FastForwardProgress, Snapshot, State
 
 Id = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
 Rate = Annotated[float, Field(ge=MIN_RATE, le=MAX_RATE)] | Literal["max"]
 PolicyName = Annotated[Policy, Field(strict=False)]
 
 
-class Body(BaseModel):
-    """Strict, so that `true` is no ID, and a misspelt key is not taken for an absent one."""
-
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_the_known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            raise ValueError("must be a JSON object")
-        if unknown := [key for key in given if key not in cls.model_fields]:
-            raise ValueError(f"unknown key {unknown[0]!r}; it takes {', '.join(cls.model_fields)}")
-        return given
-
-
-class Jump(Body):
+class Jump(StrictModel):
     """Exactly one of the three."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"seconds_left": 3}]})
@@ -58,7 +44,13 @@ class Jumped(BaseModel):
     new_next_id: int
 
 
-class TrainerPatch(Body):
+class FastForward(StrictModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"ids": 10**8}]})
+
+    ids: Annotated[int, Field(ge=1, le=2**53)]
+
+
+class TrainerPatch(StrictModel):
     model_config = ConfigDict(json_schema_extra={"examples": [{"policy": "fixed"}]})
 
     rate: Rate | None = None
@@ -74,7 +66,7 @@ class TrainerPatch(Body):
             raise ValueError(f'must be a number from {MIN_RATE} to {MAX_RATE}, or "max"') from None
 
 
-class Reset(Body):
+class Reset(StrictModel):
     """Without `policy` or `seed` the present one stays. Without `start_id` there is no jump."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{}]})
@@ -103,6 +95,8 @@ class Status(BaseModel):
     seed: int
     id_bits: int
     memory_limit_bytes: int
+    host_bytes: int = Field(description="What faults hold on the host; it counts toward the limit")
+    fast_forward: FastForwardProgress | None = Field(description="The latest of this run")
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:

@@ -13,7 +13,7 @@ from tensorsoak.cli.errors import FAILED, InputError, complain
 from tensorsoak.runtime.errors import UnsupportedError
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.training.settings import MAX_SEED, BadValueError, Settings
-from tensorsoak.training.trainer import Trainer
+from tensorsoak.training.trainer import Command, Trainer
 
 DEFAULTS = Settings()
 
@@ -52,6 +52,10 @@ def serve(
             show_default="1GiB",
         ),
     ] = DEFAULTS.memory_limit,
+    faults: Annotated[
+        list[str] | None,
+        flag("fault", "Arm a fault at the start; repeatable.", metavar="NAME[:KEY=VALUE]..."),
+    ] = None,
     on_failure: Annotated[
         OnFailure, flag("on-failure", "Stay up for a reset, or exit with status 1.")
     ] = OnFailure.STAY,
@@ -66,9 +70,10 @@ def serve(
     settings = Settings(
         policy, None if math.isinf(rate) else rate, seed, start_id, id_bits, memory_limit
     )
+    opening = [_arming(spec) for given in faults or () for spec in given.split(",") if spec]
     try:
         listener = server.listen(host, port, token)
-        trainer = Trainer(settings)
+        trainer = Trainer(settings, opening)
     except server.CannotListenError as error:
         raise InputError(str(error)) from None
     except BadValueError as error:
@@ -82,6 +87,18 @@ def serve(
     if failure := server.serve(trainer, listener, token, on_failure is OnFailure.EXIT, announce):
         complain(f"failed at step {failure.step} ({failure.kind}): {failure.message}")
         raise typer.Exit(FAILED)
+
+
+def _arming(spec: str) -> Command[None]:
+    from tensorsoak.api.fault_routes import arming
+    from tensorsoak.api.problems import UnknownNameError
+
+    name, *pairs = spec.split(":")
+    texts = {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
+    try:
+        return arming(name, texts, strict=False)
+    except (UnknownNameError, BadValueError) as error:
+        raise InputError(f"--fault (TENSORSOAK_FAULT) {spec}: {error}") from None
 
 
 def _token() -> str | None:

@@ -13,26 +13,14 @@ from numpy.typing import NDArray
 
 from tensorsoak.runtime._native import ffi, lib
 from tensorsoak.runtime.counter import Counter
-from tensorsoak.runtime.errors import (
-    DisposedError,
-    ErrorKind,
-    IdsExhaustedError,
-    KernelError,
-    OutOfMemoryError,
-    UnknownIdError,
-)
+from tensorsoak.runtime.errors import DisposedError, ErrorKind, OutOfMemoryError
+from tensorsoak.runtime.headers import DTYPE_CODES, Sites, shape_and_dtype
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy, native_policy
+from tensorsoak.runtime.statuses import error_for
 
 Array = NDArray[Any]
 
 MAX_RANK: int = lib.TS_MAX_RANK
-_DTYPES = {lib.TS_FLOAT32: np.dtype(np.float32), lib.TS_INT32: np.dtype(np.int32)}
-_DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
-_UNKNOWN_ID_VERBS = {
-    ErrorKind.READ_UNKNOWN_ID: "read",
-    ErrorKind.DELETE_UNKNOWN_ID: "delete",
-    ErrorKind.INPUT_UNKNOWN_ID: "use as an input",
-}
 _release = lib.ts_store_release
 
 
@@ -70,6 +58,7 @@ class Backend:
         self.store = ffi.gc(created[0], lib.ts_store_destroy)
         self.out = ffi.new("ts_handle *")
         self.counter = Counter(self.store, policy)
+        self.sites = Sites()
         self.logical = 0
         self.closed = False
 
@@ -79,6 +68,11 @@ class Backend:
     @property
     def native_bytes(self) -> int:
         return int(lib.ts_store_bytes(self.store))
+
+    @property
+    def handles_allocated(self) -> int:
+        """Without those of a fast-forward."""
+        return int(self.store.allocated - self.store.forwarded)
 
     def write(self, values: Array) -> Buffer:
         """Keeps contiguous float32 or int32 values on the host. They take no ID yet."""
@@ -91,7 +85,7 @@ class Backend:
         values = buffer.values
         if values is not None:
             shape = ffi.new("ts_shape *", (values.ndim, values.shape))
-            data, dtype = ffi.from_buffer(values), _DTYPE_CODES[values.dtype]
+            data, dtype = ffi.from_buffer(values), DTYPE_CODES[values.dtype]
             status = lib.ts_store_upload(self.store, dtype, shape, data, values.nbytes, self.out)
             self.check(status, "upload")
             buffer.id, buffer.serial, buffer.values = self.out.id, self.out.serial, None
@@ -115,6 +109,33 @@ class Backend:
             if status:
                 self.fail(status, "delete", unknown=ErrorKind.DELETE_UNKNOWN_ID)
 
+    def is_owner(self, buffer: Buffer) -> bool:
+        """Whether the buffer's ID still leads to its own data."""
+        tensor = lib.ts_store_find(self.store, buffer.id)
+        return bool(tensor) and tensor.serial == buffer.serial
+
+    def create_internal(self, values: Array) -> Buffer:
+        """A handle that the binding makes for itself. No tensor owns or counts it."""
+        buffer = Buffer(self.counter.no_handle, 0, values)
+        self.input_id(buffer)
+        if self.is_owner(buffer):
+            lib.ts_store_find(self.store, buffer.id).owned = False
+        return buffer
+
+    def delete_internal(self, buffer: Buffer) -> None:
+        if status := _release(self.store, buffer.id, buffer.serial):
+            self.fail(status, "delete", unknown=ErrorKind.DELETE_UNKNOWN_ID)
+
+    def fast_forward(self, count: int) -> None:
+        self.store.site = self.sites.code("fast-forward")
+        self.check(lib.ts_store_fast_forward(self.store, count), "the fast-forward")
+
+    def hold_on_host(self, change: int, action: str) -> None:
+        """Counts host memory toward the limit, or with a negative change stops counting it."""
+        if change > 0 and not lib.ts_store_has_room(self.store, change):
+            self.fail(lib.TS_OVER_LIMIT, action)
+        self.store.host_bytes += change
+
     def read(self, buffer: Buffer) -> Array:
         """A copy of what the buffer's ID leads to, which after a collision is another tensor."""
         if buffer.values is not None:
@@ -127,7 +148,7 @@ class Backend:
     def describe(self, buffer: Buffer) -> tuple[tuple[int, ...], np.dtype[Any]]:
         if buffer.values is not None:
             return buffer.values.shape, buffer.values.dtype
-        return _shape_and_dtype(self._find(buffer.id, ErrorKind.READ_UNKNOWN_ID))
+        return shape_and_dtype(self._find(buffer.id, ErrorKind.READ_UNKNOWN_ID))
 
     def close(self) -> None:
         lib.ts_store_close(self.store)
@@ -147,23 +168,7 @@ class Backend:
     ) -> NoReturn:
         """Raises the error that a C status stands for."""
         self._require_open()
-        store = self.store
-        if status == lib.TS_UNKNOWN_ID:
-            message = f"cannot {_UNKNOWN_ID_VERBS[unknown]} ID {store.culprit}: not in the table"
-            raise UnknownIdError(message, unknown, store.culprit)
-        if status == lib.TS_OVER_LIMIT:
-            raise OutOfMemoryError(
-                f"{action} would pass the memory limit of {store.limit:,} bytes:"
-                f" {self.native_bytes:,} are native, with {store.live:,} live tensors,"
-                f" and {store.host_bytes:,} are on the host"
-            )
-        if status == lib.TS_NO_MEMORY:
-            raise OutOfMemoryError(f"the system has no memory for {action}")
-        if status == lib.TS_IDS_EXHAUSTED:
-            raise IdsExhaustedError(f"no ID for {action}: all {store.table.count:,} are in use")
-        given = "; ".join(self._describe_input(id) for id in inputs)
-        message = f"{action}: {ffi.string(store.complaint).decode()}"
-        raise KernelError(f"{message} ({given})" if given else message, tuple(inputs))
+        raise error_for(status, self.store, self.sites, action, inputs, unknown)
 
     def _find(self, id: int, kind: ErrorKind) -> Any:
         tensor = lib.ts_store_find(self.store, id)
@@ -171,15 +176,6 @@ class Backend:
             self.fail(lib.TS_UNKNOWN_ID, "find", unknown=kind)
         return tensor
 
-    def _describe_input(self, id: int) -> str:
-        shape, dtype = _shape_and_dtype(self._find(id, ErrorKind.INPUT_UNKNOWN_ID))
-        return f"ID {id} is {dtype}{list(shape)}"
-
     def _require_open(self) -> None:
         if self.closed:
             raise DisposedError("the runtime is closed")
-
-
-def _shape_and_dtype(tensor: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    shape = tensor.shape
-    return tuple(shape.dims[0 : shape.rank]), _DTYPES[tensor.dtype]

@@ -26,6 +26,11 @@ class Counter:
     def wraps(self) -> int:
         return int(self._ids.wraps)
 
+    def as_hex(self, id: int) -> str:
+        """In two's complement, as a core dump shows it."""
+        bits = self._ids.max.bit_length() + 1
+        return f"0x{id % 2**bits:0{min(8, -(-bits // 4))}x}"
+
     def id_leaving(self, ids_left: int) -> int:
         """The `next_id` from which the boundary is `ids_left` away. Wide's is INT32_MAX."""
         self._require_counter()

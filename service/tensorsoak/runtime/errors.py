@@ -10,6 +10,8 @@ class ErrorKind(StrEnum):
     DELETE_UNKNOWN_ID = "delete_unknown_id"
     INPUT_UNKNOWN_ID = "input_unknown_id"
     KERNEL = "kernel"
+    BUFFER_OVERRUN = "buffer_overrun"
+    FUNCTION_NOT_FOUND = "function_not_found"
     DISPOSED = "disposed"
     INTERNAL = "internal"
 
@@ -49,6 +51,24 @@ class KernelError(TensorsoakError):
     def __init__(self, message: str, ids: tuple[int, ...]) -> None:
         super().__init__(message)
         self.ids = ids
+
+
+class OverrunError(TensorsoakError):
+    """A string tensor was freed, and found written past its end."""
+
+    kind = ErrorKind.BUFFER_OVERRUN
+
+
+class NoRoomError(TensorsoakError):
+    """A checked write was refused, because it would have overrun."""
+
+    kind = ErrorKind.BUFFER_OVERRUN
+
+
+class FunctionNotFoundError(TensorsoakError):
+    """A function handle was released, or never made."""
+
+    kind = ErrorKind.FUNCTION_NOT_FOUND
 
 
 class DisposedError(TensorsoakError):

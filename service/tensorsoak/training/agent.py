@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from tensorsoak.runtime import ops
-from tensorsoak.runtime.runtime import Runtime
+from tensorsoak.runtime.runtime import Runtime, backend_of
 from tensorsoak.runtime.tensor import Tensor
 from tensorsoak.training.cartpole import ENVIRONMENTS, MAX_EPISODE_STEPS, STATE_WIDTH, CartPoles
 from tensorsoak.training.network import PolicyNetwork
@@ -25,6 +25,11 @@ class Agent:
     def __init__(self, runtime: Runtime, seed: int) -> None:
         random = np.random.default_rng(seed)
         self._runtime = runtime
+        backend = backend_of(runtime)
+        self._store = backend.store
+        self._store.site, self._rollout_site, self._update_site = (
+            backend.sites.code(f"trainer/{phase}") for phase in ("setup", "rollout", "update")
+        )
         # ID 0, and used by every step: the first thing that a counter meets on its second lap.
         self._scale = ops.upload(runtime.tensor(OBSERVATION_SCALE))
         self.network = PolicyNetwork(runtime, random)
@@ -46,6 +51,7 @@ class Agent:
         carts = self._carts
         row = carts.steps * ENVIRONMENTS
         self._sample_key += 1
+        self._store.site = self._rollout_site
         with self._runtime.tidy():
             observations = carts.states / self._scale
             actions = ops.sample(self.network.forward(observations)[1], self._sample_key)
@@ -58,6 +64,7 @@ class Agent:
     def _learn(self) -> None:
         lengths = self._carts.lengths.read()
         self._updates += 1
+        self._store.site = self._update_site
         with self._runtime.tidy():
             gradients = self._gradients(scale=1 / max(1, int(lengths.sum())))
             for parameter, moments, gradient in zip(

@@ -15,6 +15,8 @@ class EventKind(StrEnum):
     JUMP = "jump"
     WRAP = "wrap"
     COLLISION = "collision"
+    FAULT = "fault"
+    FAST_FORWARD = "fast_forward"
     FAILURE = "failure"
     PATCH = "patch"
     RESET = "reset"

@@ -1,19 +1,26 @@
 """One runtime and one agent: everything that a reset throws away."""
 
+import gc
+from collections.abc import Mapping
+
 from tensorsoak.runtime.runtime import Runtime, backend_of
 from tensorsoak.training.agent import Agent
+from tensorsoak.training.arming import ArmedFaults
 from tensorsoak.training.events import EventKind, EventLog
+from tensorsoak.training.fast_forward import FastForward
 from tensorsoak.training.settings import BadValueError, Settings
 from tensorsoak.training.snapshot import Failure
 
 
 class Run:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, fired_before: Mapping[str, int]) -> None:
         self.runtime = Runtime(
             settings.policy, id_bits=settings.id_bits, memory_limit=settings.memory_limit
         )
         self.backend = backend_of(self.runtime)
         self.agent = Agent(self.runtime, settings.seed)
+        self.faults = ArmedFaults(self.runtime, settings.seed, fired_before)
+        self.fast_forward: FastForward | None = None
         self.steps = 0
         self.failure: Failure | None = None
         self._wraps_logged = self._collisions_logged = 0
@@ -23,10 +30,14 @@ class Run:
             except ValueError as error:
                 raise BadValueError("start_id", str(error)) from None
 
-    def step(self) -> None:
-        self.backend.store.step = self.steps + 1
+    def step(self) -> bool:
+        """Returns False if a fault withheld the step."""
+        step = self.backend.store.step = self.steps + 1
+        if self.faults.armed and not self.faults.on_step(step):
+            return False
         self.agent.step()
-        self.steps += 1
+        self.steps = step
+        return True
 
     def log_incidents(self, events: EventLog) -> None:
         """Reports the wraps and collisions that the C core has counted since the last call."""
@@ -41,4 +52,6 @@ class Run:
             self._collisions_logged += fresh
 
     def close(self) -> None:
+        if self.faults.forget():
+            gc.collect()  # what faults leave on the host may sit in cycles
         self.runtime.close()

@@ -22,7 +22,7 @@ class Settings:
 
 
 class BadValueError(Exception):
-    """A value that only the running trainer can tell is out of range."""
+    """A field has a value that it does not accept."""
 
     def __init__(self, field: str, problem: str) -> None:
         super().__init__(f"{field}: {problem}")

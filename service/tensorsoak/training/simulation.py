@@ -2,16 +2,26 @@
 
 import logging
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import replace
 from time import perf_counter
 
 from tensorsoak.runtime.errors import ErrorKind, TensorsoakError, UnsupportedError
+from tensorsoak.runtime.functions import count_instances
 from tensorsoak.runtime.policy import Policy
+from tensorsoak.training.arming import FaultBuilder
 from tensorsoak.training.events import EventKind, EventLog
+from tensorsoak.training.fast_forward import FastForward
 from tensorsoak.training.pacing import Pacer, RateMeter
 from tensorsoak.training.run import Run
 from tensorsoak.training.settings import BadValueError, Settings
-from tensorsoak.training.snapshot import STEP_SECONDS_BOUNDS, Failure, Snapshot, State
+from tensorsoak.training.snapshot import (
+    STEP_SECONDS_BOUNDS,
+    Failure,
+    FastForwardProgress,
+    Snapshot,
+    State,
+)
 
 SLICE_SECONDS = 0.005  # the longest that a command waits for steps
 TICK_SECONDS = 0.01  # steps run in batches, because waking up costs more than a step does
@@ -23,7 +33,7 @@ logger = logging.getLogger("tensorsoak")
 class Simulation:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.run = Run(settings)
+        self.run = Run(settings, {})
         self.events = EventLog()
         self._paused = False
         self._errors = dict.fromkeys(ErrorKind, 0)
@@ -38,19 +48,24 @@ class Simulation:
 
     @property
     def handles_allocated(self) -> int:
-        return self._handles_of_past_runs + int(self.run.backend.store.allocated)
+        return self._handles_of_past_runs + self.run.backend.handles_allocated
 
     def advance(self) -> float:
         """Does the work that is due, for one slice at most. Returns how long to rest."""
-        if self.state is not State.RUNNING:
+        forwarding = self._forwarding()
+        if self.run.failure or (self._paused and not forwarding):
             return IDLE_SECONDS
         try:
-            behind = self._train()
+            behind = not self._paused and self._train()
+            if forwarding:
+                forwarding.advance(self.run.backend)
             self.run.log_incidents(self.events)
         except Exception as error:
             self.fail(error)
             return 0
-        return 0 if behind else TICK_SECONDS
+        if forwarding and not self._forwarding():
+            self._log(EventKind.FAST_FORWARD, f"finished {forwarding.progress.done:,} IDs")
+        return 0 if behind or forwarding else TICK_SECONDS
 
     def fail(self, error: Exception) -> None:
         if self.run.failure:
@@ -63,6 +78,8 @@ class Simulation:
             logger.error("the trainer hit an unexpected error", exc_info=error)
             failure = Failure(ErrorKind.INTERNAL, f"{type(error).__name__}: {error}", step)
         self.run.failure = failure
+        if forwarding := self._forwarding():
+            forwarding.end("failed")
         self._errors[failure.kind] += 1
         self.events.add(EventKind.FAILURE, step, f"{failure.kind}: {failure.message}")
 
@@ -87,6 +104,36 @@ class Simulation:
         assert old is not None  # pool has refused by now
         self._log(EventKind.JUMP, f"the counter was set from {old} to {next_id}")
         return old, next_id
+
+    def start_fast_forward(self, ids: int) -> FastForwardProgress:
+        self._require_alive()
+        if self._forwarding():
+            raise UnsupportedError("a fast-forward is already running; DELETE cancels it")
+        self.run.fast_forward = FastForward(ids)
+        self._log(EventKind.FAST_FORWARD, f"started on {ids:,} IDs")
+        return self.run.fast_forward.progress
+
+    def cancel_fast_forward(self) -> FastForwardProgress:
+        if not (forwarding := self._forwarding()):
+            raise UnsupportedError("no fast-forward is running")
+        forwarding.end("cancelled")
+        self._log(EventKind.FAST_FORWARD, f"cancelled after {forwarding.progress.done:,} IDs")
+        return forwarding.progress
+
+    def arm(self, name: str, parameters: Mapping[str, object], build: FaultBuilder) -> None:
+        self._require_alive()
+        self.disarm(name)
+        self.run.faults.arm(name, parameters, build)
+        self._log(EventKind.FAULT, f"armed {name} ({parameters['variant']})")
+
+    def disarm(self, name: str) -> None:
+        if name not in self.run.faults.armed:
+            return
+        self._log(EventKind.FAULT, f"disarmed {name}")
+        try:
+            self.run.faults.disarm(name)
+        except TensorsoakError as error:
+            self.fail(error)
 
     def patch(self, changes: Settings, paused: bool | None) -> None:
         """Applies the policy and rate of `changes`: all of the patch, or none of it."""
@@ -113,7 +160,8 @@ class Simulation:
             seed=self.settings.seed if seed is None else seed,
             start_id=start_id,
         )
-        fresh = Run(settings)  # first, so that a refused reset changes nothing
+        # First, so that a refused reset changes nothing.
+        fresh = Run(settings, self.run.faults.fired_ever())
         self._handles_of_past_runs = self.handles_allocated
         self._log(EventKind.RESET, f"a fresh run under {settings.policy}, seed {settings.seed}")
         finished, self.run, self.settings, self._paused = self.run, fresh, settings, False
@@ -144,6 +192,10 @@ class Simulation:
             native=native,
             live=live,
             native_bytes=backend.native_bytes,
+            host_bytes=backend.store.host_bytes,
+            function_instances=count_instances(backend),
+            fast_forward=run.fast_forward.progress if run.fast_forward else None,
+            faults=run.faults.states(),
             handles_allocated=handles,
             step_counts=tuple(self._step_counts),
             step_seconds=self._step_seconds,
@@ -161,13 +213,20 @@ class Simulation:
         started = now = perf_counter()
         first = store.allocated
         goal = first + self._pacer.owed(now)
+        withheld = False
         while store.allocated < goal and now - started < SLICE_SECONDS:
-            step()
+            if withheld := not step():
+                self._pacer.forgive(now)
+                break
             before, now = now, perf_counter()
             step_counts[bisect_left(STEP_SECONDS_BOUNDS, now - before)] += 1
         self._step_seconds += now - started
         self._pacer.pay(store.allocated - first)
-        return bool(store.allocated < goal)
+        return not withheld and store.allocated < goal
+
+    def _forwarding(self) -> FastForward | None:
+        latest = self.run.fast_forward
+        return latest if latest and latest.progress.state == "running" else None
 
     def _begin(self) -> None:
         if self.settings.start_id is not None:

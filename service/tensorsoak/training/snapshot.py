@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tensorsoak.runtime.errors import ErrorKind
 from tensorsoak.runtime.policy import Policy
@@ -25,6 +25,24 @@ class Failure:
     step: int
 
 
+@dataclass(frozen=True)
+class FastForwardProgress:
+    ids: int
+    done: int
+    state: Literal["running", "finished", "cancelled", "failed"]
+
+
+class FaultState(NamedTuple):
+    parameters: Mapping[str, object] | None
+    """None unless it is armed."""
+    fired: int
+    """In this run."""
+    fired_ever: int
+
+
+NEVER_ARMED = FaultState(None, 0, 0)
+
+
 class Snapshot(NamedTuple):
     state: State
     failure: Failure | None
@@ -43,6 +61,11 @@ class Snapshot(NamedTuple):
     native: int
     live: int
     native_bytes: int
+    host_bytes: int
+    function_instances: int
+    fast_forward: FastForwardProgress | None
+    faults: Mapping[str, FaultState]
+    """Those that were ever armed."""
 
     # These outlive a reset.
     handles_allocated: int

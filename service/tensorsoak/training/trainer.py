@@ -6,7 +6,7 @@ steps, and read `snapshot`, which is replaced after every slice of steps and eve
 
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -26,8 +26,11 @@ class BusyError(Exception):
 
 
 class Trainer:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, opening: Iterable[Command[object]] = ()) -> None:
+        """The `opening` commands run before the first step."""
         self._simulation = Simulation(settings)
+        for command in opening:
+            command(self._simulation)
         self.snapshot: Snapshot = self._simulation.snapshot()
         self._commands: queue.SimpleQueue[tuple[Command[Any], Future[Any]] | None]
         self._commands = queue.SimpleQueue()

@@ -1,0 +1,77 @@
+"""The faults of one run. The trainer knows them only by the protocol here."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from tensorsoak.runtime.runtime import Runtime
+from tensorsoak.training.snapshot import FaultState
+
+
+class Fault(Protocol):
+    fired: int
+
+    def on_step(self, step: int) -> bool:
+        """Runs before the agent's step. False withholds the step, and it is asked again."""
+
+    def close(self) -> None:
+        """Stops the damage. What has leaked stays."""
+
+
+# From the runtime, the seed, and a dict for what must outlive a disarm but not a reset.
+FaultBuilder = Callable[[Runtime, int, dict[str, Any]], Fault]
+
+
+@dataclass
+class _Armed:
+    fault: Fault
+    parameters: Mapping[str, object]
+    last_step: int = 0
+
+
+class ArmedFaults:
+    def __init__(self, runtime: Runtime, seed: int, fired_before: Mapping[str, int]) -> None:
+        self.armed: dict[str, _Armed] = {}
+        self._runtime = runtime
+        self._seed = seed
+        self._leftovers: dict[str, dict[str, Any]] = {}
+        self._fired_before = fired_before
+        self._fired_until_disarmed: Counter[str] = Counter()
+
+    def arm(self, name: str, parameters: Mapping[str, object], build: FaultBuilder) -> None:
+        fault = build(self._runtime, self._seed, self._leftovers.setdefault(name, {}))
+        self.armed[name] = _Armed(fault, parameters)
+
+    def disarm(self, name: str) -> None:
+        fault = self.armed.pop(name).fault
+        self._fired_until_disarmed[name] += fault.fired
+        fault.close()
+
+    def on_step(self, step: int) -> bool:
+        for armed in self.armed.values():
+            # While one fault withholds a step, the others must not run for it again.
+            if armed.last_step != step:
+                if not armed.fault.on_step(step):
+                    return False
+                armed.last_step = step
+        return True
+
+    def states(self) -> dict[str, FaultState]:
+        return {name: self._state(name) for name in {*self._leftovers, *self._fired_before}}
+
+    def fired_ever(self) -> dict[str, int]:
+        return {name: state.fired_ever for name, state in self.states().items()}
+
+    def forget(self) -> bool:
+        """Drops every fault and all that it holds. Returns whether there was any."""
+        used = bool(self._leftovers)
+        self.armed.clear()
+        self._leftovers.clear()
+        return used
+
+    def _state(self, name: str) -> FaultState:
+        armed = self.armed.get(name)
+        fired = self._fired_until_disarmed[name] + (armed.fault.fired if armed else 0)
+        ever = self._fired_before.get(name, 0) + fired
+        return FaultState(armed.parameters if armed else None, fired, ever)
