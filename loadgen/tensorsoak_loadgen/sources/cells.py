@@ -7,8 +7,10 @@ from functools import cached_property
 from tensorsoak_loadgen.series import BadInputError
 
 MISSING = frozenset(
-    ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "#na", "nan", "null", "nil", "none", "\\n")  # noqa: RUF001
-) | {"undefined", "no data", "inf", "+inf", "-inf", "infinity", "-infinity", "∞"}
+    {"", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "null", "nil", "none", "\\n", "no data"}
+    | {"undefined", "nan", "inf", "+inf", "-inf", "infinity", "-infinity", "∞"}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
+)
 _SAMPLE_SIZE = 200
 
 
@@ -29,9 +31,20 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Some of the cells that hold something, from all along the column."""
-        filled = list(filter(None, self.texts))
-        spread = filled[:: len(filled) // _SAMPLE_SIZE + 1]
-        return [text.strip() for text in spread if text.strip().lower() not in MISSING]
+        spread = self.texts[:: len(self.texts) // _SAMPLE_SIZE + 1]
+        if any(map(_is_missing, spread)):
+            filled = [text for text in self.texts if not _is_missing(text)]
+            spread = filled[:: len(filled) // _SAMPLE_SIZE + 1]
+        return [text.strip() for text in spread]
+
+    def missing_rows(self) -> set[int]:
+        return {row for row, text in enumerate(self.texts) if _is_missing(text)}
+
+    def without(self, rows: set[int]) -> "Cells":
+        kept = [row for row in range(len(self.texts)) if row not in rows]
+        return Cells(
+            self.name, [self.texts[row] for row in kept], [self.lines[row] for row in kept]
+        )
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         return sum(bool(test(text)) for text in self.sample) > len(self.sample) / 2
@@ -44,3 +57,7 @@ class Cells:
         text = self.texts[row].strip()
         shown = text if len(text) <= 40 else f"{text[:40]}..."
         return BadInputError(f"line {self.lines[row]}, column {self.name!r}: {shown!r} {problem}")
+
+
+def _is_missing(text: str) -> bool:
+    return text.strip().lower() in MISSING

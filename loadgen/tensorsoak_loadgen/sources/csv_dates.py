@@ -73,7 +73,7 @@ def read_dates(cells: Cells, order: str | None, clock_unit: float | None) -> Dat
     hour_of_row = np.where(half == "", hour_of_row, hour_of_row % 12 + 12 * (half == "p"))
     seconds = hour_of_row * 3600.0 + rest - np.array([offset or 0 for offset in offsets])[rows]
     has_zone = any(offset is not None for offset in offsets)
-    if not any(days) and not (blank := [i for i, t in enumerate(cells.texts) if not t.strip()]):
+    if not any(days):
         if two_fields is not None and not any(halves):
             if clock_unit not in (60, 3600):
                 raise cells.error(
@@ -81,8 +81,6 @@ def read_dates(cells: Cells, order: str | None, clock_unit: float | None) -> Dat
                 )
             seconds *= clock_unit / 3600
         return Dates(seconds, False, has_zone)
-    if not any(days):
-        raise cells.error(blank[0], "is not a time")
     if (hour_of_row > 24).any():
         raise cells.error(int(np.argmax(hour_of_row > 24)), "is not a time")
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsoak_loadgen.series import BadInputError, Series
+from tensorsoak_loadgen.series import BadInputError, Floats, Series
 from tensorsoak_loadgen.sources.cells import Cells
 from tensorsoak_loadgen.sources.csv_numbers import NumberReader, is_number
 from tensorsoak_loadgen.sources.csv_table import MAX_COLUMNS, Table, read_table
-from tensorsoak_loadgen.sources.csv_times import Clock, Rows, find_time
+from tensorsoak_loadgen.sources.csv_times import Clock, Rows, find_time, is_time_name
 from tensorsoak_loadgen.sources.names import join_name, split_name
 from tensorsoak_loadgen.sources.roles import TARGET_LABELS, Choice, Column, Note, ignore, to_series
 from tensorsoak_loadgen.units import format_size
@@ -49,8 +49,11 @@ def parse_csv(data: bytes, options: CsvOptions | None = None, note: Note = ignor
     if table.columns[0].texts:
         with np.errstate(all="ignore"):
             columns = _columns(table, options, note)
+    elif any(is_time_name(cells.name) for cells in table.columns):
+        names = [cells.name for cells in table.columns if not is_time_name(cells.name)]
+        columns = [Column(name, np.empty(0), np.empty(0)) for name in names]
     else:
-        columns = [Column(cells.name, np.empty(0), np.empty(0)) for cells in table.columns[1:]]
+        raise BadInputError("no column holds times, and no row holds numbers")
     return to_series(columns, options.choice, note)
 
 
@@ -69,12 +72,7 @@ def _read(path: Path | str) -> bytes:
 
 
 def _columns(table: Table, options: CsvOptions, note: Note) -> list[Column]:
-    time_parts = find_time(table.columns, options.time_column)
-    time = time_parts[0]
-    if len(time_parts) == 2:
-        texts = [" ".join(pair) for pair in zip(time.texts, time_parts[1].texts, strict=True)]
-        time = replace(time, texts=texts)
-    others = [cells for cells in table.columns if cells not in time_parts]
+    time, others = _split_off_time(table.columns, options.time_column, note)
     numeric = [c for c in others if c.mostly(is_number) or options.choice.includes(c.name)]
     text = [cells for cells in others if cells.sample and cells not in numeric]
     for cells in others:
@@ -104,15 +102,34 @@ def _columns(table: Table, options: CsvOptions, note: Note) -> list[Column]:
     return _numbered([replace(c, times=np.round(c.times - start, 6)) for c in columns])
 
 
+def _split_off_time(
+    columns: Sequence[Cells], wanted: str | None, note: Note
+) -> tuple[Cells, list[Cells]]:
+    """The time column and the others, in the rows that have a time."""
+    parts = find_time(columns, wanted)
+    time, others = parts[-1], [cells for cells in columns if cells not in parts]
+    untimed = time.missing_rows()
+    if len(untimed) > len(time.texts) / 2:
+        raise time.error(min(untimed), "is not a time, nor are most in this column")
+    if len(parts) == 2:
+        time = replace(time, texts=list(map(" ".join, zip(*(p.texts for p in parts), strict=True))))
+    if not untimed:
+        return time, others
+    note(
+        f"rows without a time are left out: {len(untimed):,}, from line {time.lines[min(untimed)]}"
+    )
+    return time.without(untimed), [cells.without(untimed) for cells in others]
+
+
 def _groups(text: Sequence[Cells], clock: Clock) -> list[tuple[dict[str, str], Rows]]:
     """The rows of each series, in a file that has a row for each series and time."""
     count = len(clock.seconds)
     keys = [c for c in text if c.name.lower() in (*_NAME_KEYS, *TARGET_LABELS)]
     if not keys and len(np.unique(clock.seconds)) < 0.75 * count:
         keys = [c for c in text if len(set(zip(c.texts, clock.seconds, strict=True))) == count][:1]
-    keys = [c for c in keys if c.name.lower() in _NAME_KEYS or len(set(c.texts)) > 1]
+    keys = [c for c in keys if c.name.lower() in _NAME_KEYS or len({*map(str.strip, c.texts)}) > 1]
     rows: dict[tuple[str, ...], list[int]] = {}
-    for row, values in enumerate(zip(*(cells.texts for cells in keys), strict=True)):
+    for row, values in enumerate(zip(*(map(str.strip, c.texts) for c in keys), strict=True)):
         rows.setdefault(values, []).append(row)
     if not keys or len(rows) > count / 2:
         return [({}, np.arange(count))]
@@ -132,7 +149,7 @@ def _name_in_group(name: str, labels: dict[str, str], alone: bool) -> tuple[str,
     return join_name(metric, own_labels | labels), ",".join(map("=".join, labels.items()))
 
 
-def _without_copies(rows: Rows, clock: Clock, columns: Sequence[np.ndarray]) -> Rows:
+def _without_copies(rows: Rows, clock: Clock, columns: Sequence[Floats]) -> Rows:
     """Overlapping exports repeat whole rows."""
     if len(np.unique(clock.seconds[rows])) == len(rows):
         return rows

@@ -25,19 +25,6 @@ _PLAIN = {
 }
 # Grafana's "short" unit, and percentages.
 _FACTORS = {"": 1.0, "%": 1.0, "mil": 1e6, "bil": 1e9, "tri": 1e12}
-# A mark is the decimal one where it cannot be grouping thousands, or where the other one is.
-_PROOFS = {
-    mark: (
-        (
-            mark,
-            re.compile(
-                rf"{m}(?:(?!\d{{3}}(?![\deE]))|(?<=\d{{4}}{m})|(?<=[^\d.,]0{m})|(?<=^0{m})|(?<=[{o}{_GROUPS}]\d{{3}}{m})(?<=\d.\d{{3}}{m}))"
-            ),
-        ),
-        (other, re.compile(rf"{o}\d{{3}}{o}")),
-    )
-    for mark, other, m, o in ((".", ",", r"\.", ","), (",", ".", ",", r"\."))
-}
 
 
 @cache
@@ -78,9 +65,10 @@ class NumberReader:
             return self._decimal
         if len(proven) == 2:
             first, second = sorted(map(cells.row_at, proven.values()))
-            raise cells.error(
-                second, f"has another decimal mark than line {cells.lines[first]}, or is no number"
-            )
+            for row in (first, second):
+                if first == second or not is_number(cells.texts[row]):
+                    raise cells.error(row, "is not a number: correct or empty it")
+            raise cells.error(second, f"has another decimal mark than line {cells.lines[first]}")
         if proven:
             return next(iter(proven))
         doubtful = re.search(r"[.,]", cells.joined)
@@ -101,12 +89,20 @@ class NumberReader:
 
 def _proven_marks(cells: Cells) -> dict[str, int]:
     """Each mark that some cell shows to be the decimal one, with the offset of that proof."""
-    return {
-        mark: found.start()
-        for mark, proofs in _PROOFS.items()
-        for needed, proof in proofs
-        if needed in cells.joined and (found := proof.search(cells.joined))
-    }
+    proven = {}
+    for mark, other in (".,", ",."):
+        m, o = re.escape(mark), re.escape(other)
+        cannot_group = (
+            r"(?!\d{3}(?![\deE]))",  # 1.25
+            rf"(?<=\d{{4}}{m})",  # 1234.500
+            rf"(?<=(?<![\d.,])0{m})",  # 0.125
+            rf"(?<=\d[{o}{_GROUPS}]\d{{3}}{m})",  # 1,234.500
+        )
+        other_groups = rf"{o}\d{{3}}{o}"  # 1,234,567
+        for proof in (f"{m}(?:{'|'.join(cannot_group)})", other_groups):
+            if found := re.search(proof, cells.joined):
+                proven[mark] = found.start()
+    return proven
 
 
 def _read_decorated(cells: Cells, mark: str) -> tuple[Floats, bool]:

@@ -12,6 +12,7 @@ from tensorsoak_loadgen.series import BadInputError
 from tensorsoak_loadgen.sources.cells import Cells
 from tensorsoak_loadgen.sources.csv_dates import is_date_or_clock
 from tensorsoak_loadgen.sources.csv_numbers import is_number
+from tensorsoak_loadgen.sources.csv_times import is_time_name
 from tensorsoak_loadgen.sources.roles import Note
 from tensorsoak_loadgen.sources.samples import TIME_COLUMN, from_spreadsheet_text
 
@@ -75,6 +76,8 @@ def read_table(data: bytes, note: Note) -> Table:
             )
         cells += row[:width]
         lines.append(line)
+    if lines and text.count('"') % 2 and any("\n" in cell for cell in cells[-width:]):
+        raise BadInputError(f"line {lines[-1]}: a quote is not closed")
     if unfinished and lines and (short or names[0] == TIME_COLUMN or _looks_cut(cells, width)):
         note(f"line {lines.pop()} is left out: the file seems cut off in it")
         del cells[-width:]
@@ -147,8 +150,8 @@ def _is_data(row: Sequence[str]) -> bool:
     return len(row) > 1 and (_is_value(row[0]) or sum(map(_is_value, row)) > 1)
 
 
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def _is_units(row: Sequence[str]) -> bool:
+    return any(row[1:]) and all(_UNIT_CELL.fullmatch(cell.strip()) for cell in row[1:])
 
 
 def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
@@ -156,9 +159,8 @@ def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
     is_data = [_is_data(row) for _, row in head]
     start = next((i for i in range(len(head)) if all(is_data[i : i + 3])), len(head))
     above = [i for i in range(start) if not is_data[i] and len(head[i][1]) > 1]
-    units = None
-    if len(above) > 1 and all(_UNIT_CELL.fullmatch(c.strip()) for c in head[above[-1]][1][1:]):
-        units = head[above.pop()]
+    unit_rows = [i for i in above if i - 1 in above and _is_units(head[i][1])]
+    above = [i for i in above if i not in unit_rows]
     if not above:
         if start == len(head):
             raise BadInputError(
@@ -169,12 +171,18 @@ def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
 
     # Titles come before the header. They may be wider than the data, but no fuller than it is.
     width = max((len(row) for _, row in head[start:]), default=MAX_COLUMNS)
-    line, header = head[max(above, key=lambda i: (min(_filled(head[i][1]), width - 1), i))]
+
+    def likelihood(i: int) -> tuple[int, bool, int]:
+        words = [cell for cell in head[i][1][:MAX_COLUMNS] if cell.strip() and not _is_value(cell)]
+        return min(len(words), width - 1), any(map(is_time_name, words)), i
+
+    best = max(above, key=likelihood)
+    line, header = head[best]
     names = [from_spreadsheet_text(cell).strip() for cell in header]
     names[0] = re.sub(r"^#\s*(?=\w)", "", names[0])
-    if units:
-        line = units[0]
-        for i, unit in enumerate(cell.strip("()[] -") for cell in units[1][: len(names)]):
+    if best + 1 in unit_rows:
+        line, units = head[best + 1]
+        for i, unit in enumerate(cell.strip("()[] -") for cell in units[: len(names)]):
             names[i] += f" ({unit})" if unit and unit != "count" else ""
     return header, names, line
 

@@ -52,7 +52,7 @@ def find_time(columns: Sequence[Cells], wanted: str | None) -> list[Cells]:
     if days and clocks:
         return [days[0], clocks[0]]
     numbers = [c for c in columns if c.mostly(is_number) or c.mostly(_is_duration)]
-    named = [c for c in columns if _is_time_name(c.name) and (c in dates or c in numbers)]
+    named = [c for c in columns if is_time_name(c.name) and (c in dates or c in numbers)]
     # A constant, such as the day of the export, is no clock.
     candidates = [c for c in (*named, *dates) if len(set(c.sample)) > 1] or named or dates
     if candidates:
@@ -158,7 +158,7 @@ def _usual(steps: Floats) -> float:
     return float(np.median(moving)) if len(moving) else 0.0
 
 
-def _is_time_name(name: str) -> bool:
+def is_time_name(name: str) -> bool:
     words = set(words_of(name))
     return bool(words - _QUALIFIERS) and words <= _TIME_WORDS | _QUALIFIERS | _UNIT_WORDS.keys()
 

@@ -111,6 +111,11 @@ def role_of(name: str) -> Role:
     return Role.OTHER
 
 
+def passes_for_bytes(name: str, values: Floats) -> bool:
+    """Of a name that states no unit, such as `rss`."""
+    return role_of(name) is Role.MEMORY and bool(values.max(initial=0) >= _LEAST_PROCESS_BYTES)
+
+
 def to_series(columns: Sequence[Column], choice: Choice, note: Note = ignore) -> list[Series]:
     choice.check([column.name for column in columns])
     columns = [c for c in columns if not any(selects(name, c.name) for name in choice.ignored)]
@@ -141,7 +146,7 @@ def _series(column: Column, choice: Choice, note: Note) -> Series:
     values = values[present]
 
     unit = Unit.UNKNOWN
-    if scale or (role is Role.MEMORY and values.max(initial=0) >= _LEAST_PROCESS_BYTES):
+    if scale or passes_for_bytes(column.name, values):
         unit = Unit.BYTES
     elif role is Role.MEMORY and values.any():
         note(f"{column.name} is too small to be bytes: name its unit, as in '{column.name} (MiB)'")

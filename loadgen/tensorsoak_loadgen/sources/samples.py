@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_loadgen.series import Series, Unit
-from tensorsoak_loadgen.sources.roles import bytes_per_unit
+from tensorsoak_loadgen.sources.roles import bytes_per_unit, passes_for_bytes
 
 TIME_COLUMN = "elapsed_seconds"
 """Also tells the reader that every whole row ends in a newline, so any other was cut off."""
@@ -56,7 +56,8 @@ def write_series(path: Path, series: Sequence[Series]) -> None:
     columns = {}
     for one in series:
         scale = bytes_per_unit(one.name) if one.unit is Unit.BYTES else 1
-        columns[one.name if scale else f"{one.name} (bytes)"] = (one, scale or 1)
+        is_plain = scale or passes_for_bytes(one.name, one.values)
+        columns[one.name if is_plain else f"{one.name} (bytes)"] = (one, scale or 1)
     # Targets are scraped at different times, so the table is sparse, and is built row by row.
     rows: list[dict[str, float]] = [{} for _ in times]
     for name, (one, scale) in columns.items():

@@ -8,7 +8,7 @@ function traces(chart) {
   const lines = chart.lines.map((line) => ({
     x: line.x,
     y: line.y,
-    name: asText(line.name),
+    name: asText(line.name.length > 80 ? `${line.name.slice(0, 80)}…` : line.name),
     mode: line.x.length < 20 ? "lines+markers" : "lines",
     line: { color: line.colour, width: line.width, dash: line.dash },
   }));
@@ -25,6 +25,14 @@ function traces(chart) {
 function rule(x, color, dash) {
   const line = { color, dash, width: 1 };
   return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, layer: "below", line };
+}
+
+// From zero, so that noise looks as small as it is, with room for a line that lies on zero.
+function heights(chart) {
+  const values = chart.lines.flatMap((line) => line.y);
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const span = high - low || 1;
+  return [low - 0.04 * span, low + 1.1 * span];
 }
 
 function layout(chart) {
@@ -56,9 +64,9 @@ function layout(chart) {
     font: { family: "system-ui, sans-serif", size: 12, color: SOFT },
     showlegend: false,
     hovermode: "x unified",
-    hoverlabel: { namelength: 60 },
+    hoverlabel: { namelength: -1 },
     xaxis: { ...axis, range: [0, end * 1.01], title: { text: chart.timeUnit, standoff: 6 } },
-    yaxis: { ...axis, fixedrange: true, rangemode: "tozero", hoverformat: ",.7~r" },
+    yaxis: { ...axis, fixedrange: true, range: heights(chart), hoverformat: ",.7~r" },
     shapes: [
       ...chart.actions.map((action) => rule(action.x, SOFT, "dot")),
       ...chart.events.map((event) => rule(event.x, ALARM, "dash")),
