@@ -1,12 +1,15 @@
 """Naming the kind of leak, from which of a process's series grow together."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tensorsoak_loadgen.series import Role, Series, Unit
 from tensorsoak_loadgen.verdict import wording
 from tensorsoak_loadgen.verdict.findings import Kind, SeriesFinding, Symptom, Verdict
+
+FindLeak = Callable[[Series], SeriesFinding]
 
 # A gap must grow at this share of its series' rate, or it is only scrapes that do not line up.
 MIN_GAP_SHARE = 0.05
@@ -18,9 +21,7 @@ MIN_ORPHAN_SAMPLES = 3
 SEPARATE_ONSETS = 0.25
 
 
-def diagnose(
-    findings: Sequence[SeriesFinding], find_leak: Callable[[Series], SeriesFinding]
-) -> list[Symptom]:
+def diagnose(findings: Sequence[SeriesFinding], find_leak: FindLeak) -> list[Symptom]:
     """`findings` are of one process, and `find_leak` judges a series derived from them."""
 
     def first(role: Role) -> SeriesFinding | None:
@@ -36,13 +37,13 @@ def diagnose(
         _symptom(Kind.LOGICAL_LEAK, logical, "so the program holds on to its tensors"),
         _native_leak(logical, native or live, find_leak),
     ]
-    if native_bytes and not _explained_by(native_bytes, counts):
+    if native_bytes and not _explained_by(native_bytes, counts, find_leak):
         symptoms.append(_symptom(Kind.NATIVE_BYTES_LEAK, native_bytes, "which no count explains"))
     on_host = [
         found
         for found in findings
         if _rate(found) and _is_host_memory(found.series)
-        if not _explained_natively(found, native_bytes, counts)
+        if not _explained_natively(found, native_bytes, counts, find_leak)
     ]
     fastest = max(on_host, key=_rate, default=None)
     alone = not (logical or native or live or native_bytes)
@@ -94,7 +95,7 @@ def _orphans(live: Series, native: Series) -> Symptom | None:
 def _native_leak(
     logical: SeriesFinding | None,
     native: SeriesFinding | None,
-    find_leak: Callable[[Series], SeriesFinding],
+    find_leak: FindLeak,
 ) -> Symptom | None:
     if not native:
         return None
@@ -117,17 +118,29 @@ def _is_host_memory(series: Series) -> bool:
     )
 
 
-def _explained_by(finding: SeriesFinding, causes: Sequence[SeriesFinding]) -> bool:
-    """A cause explains a leak unless the leak was well under way before it."""
-    slack = SEPARATE_ONSETS * float(np.ptp(finding.series.times)) if _rate(finding) else 0.0
-    return any((cause.onset or 0.0) <= (finding.onset or 0.0) + slack for cause in causes)
+def _explained_by(
+    finding: SeriesFinding, causes: Sequence[SeriesFinding], find_leak: FindLeak
+) -> bool:
+    """Causes explain a leak, unless it was under way well before the first of them."""
+    if not causes or not _rate(finding):
+        return bool(causes)
+    series, onset = finding.series, min(cause.onset or 0.0 for cause in causes)
+    if onset <= (finding.onset or 0.0) + SEPARATE_ONSETS * np.ptp(series.times):
+        return True
+    before = series.times < onset
+    return not _rate(
+        find_leak(replace(series, times=series.times[before], values=series.values[before]))
+    )
 
 
 def _explained_natively(
-    memory: SeriesFinding, native_bytes: SeriesFinding | None, counts: Sequence[SeriesFinding]
+    memory: SeriesFinding,
+    native_bytes: SeriesFinding | None,
+    counts: Sequence[SeriesFinding],
+    find_leak: FindLeak,
 ) -> bool:
     if not native_bytes:
-        return _explained_by(memory, counts)
+        return _explained_by(memory, counts, find_leak)
     # Native growth that is too small to be a leak by itself still takes memory.
     series, onset = native_bytes.series, memory.onset or 0.0
     grown = series.values[-1] - np.interp(onset, series.times, series.values)

@@ -41,13 +41,22 @@ class Growth:
         return self.course in (Course.RAMP, Course.STAIRS)
 
 
-def read_growth(samples: Points, min_growth: float) -> Growth:
+def read_growth(samples: Points, min_growth: float, share_of_run: float = 1.0) -> Growth:
     floor = find_floor(samples, min_growth)
     start, span = float(samples.times[0]), samples.span
     noise = max(floor.noise, min_growth / 10)
-    shape = fit_shape((floor.points.times - start) / span, floor.points.values, noise)
-    resolution = max(min_growth, 4 * max(floor.noise, float(shape.residual.std())))
+    shape = fit_shape(
+        (floor.points.times - start) / span,
+        floor.points.values,
+        noise,
+        floor.may_step,
+        share_of_run,
+    )
+    resolution = max(min_growth, 2.5 * max(floor.noise, float(shape.residual.std())))
     course, amount, since = _course(shape, floor, resolution)
+    if course is Course.RAMP and share_of_run < 1 and _is_slowing(shape):
+        # A short life may end before its warm-up does.
+        course, amount, since = Course.LEVELLED, float(np.ptp(shape.fitted)), 1.0
     leaks = course in (Course.RAMP, Course.STAIRS)
     rate = amount / ((1 - since) * span) if leaks else 0.0
     return Growth(course, amount, start + since * span, rate, float(shape.fitted[-1]), resolution)
@@ -77,6 +86,14 @@ def _course(shape: Shape, floor: Floor, resolution: float) -> tuple[Course, floa
     return Course.LEVELLED, rise, settled
 
 
+def _is_slowing(shape: Shape) -> bool:
+    smooth = np.interp(
+        shape.at[-1] * np.array([0.55, 0.7, 0.85, 1]), shape.at, shape.trend + shape.warm_up
+    )
+    first, second, third = np.diff(smooth)
+    return bool(third < 0.75 * second and third < 0.55 * first)
+
+
 def _ramp(shape: Shape, resolution: float) -> tuple[float, float] | None:
     """The growth and the onset of a slope that lasts to the end."""
     end = float(shape.at[-1])
@@ -100,6 +117,8 @@ def _ramp(shape: Shape, resolution: float) -> tuple[float, float] | None:
     # Several steps on the slope are part of the leak. One alone is an event of its own.
     steps = [step.height for step in shape.steps if step.at > onset and step.height > 0]
     amount += sum(steps) - max(steps, default=0) if len(steps) < MIN_STAIRS else sum(steps)
+    # A fall takes back what the slope added.
+    amount += sum(step.height for step in shape.steps if step.at > onset and step.height < 0)
     # The floor is last seen at a trough, and the leak went on after it.
     rate = amount / (end - onset)
     if onset <= knots[0]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from tensorsoak_loadgen.series import Series
 from tensorsoak_loadgen.verdict import wording
+from tensorsoak_loadgen.verdict.cycle import without_cycle
 from tensorsoak_loadgen.verdict.findings import SeriesFinding, Verdict
-from tensorsoak_loadgen.verdict.floor import Points
+from tensorsoak_loadgen.verdict.floor import Points, without_dropouts
 from tensorsoak_loadgen.verdict.growth import Course, Growth
 from tensorsoak_loadgen.verdict.lives import MIN_SAMPLES, guess_restarts, read_lives
 from tensorsoak_loadgen.verdict.thresholds import Thresholds
@@ -25,13 +26,14 @@ def find_leak(
         reason = f"too few samples: {len(samples)} of the {MIN_SAMPLES} needed"
         return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
     min_growth = thresholds.min_growth(series)
+    samples = without_cycle(without_dropouts(samples, min_growth))
     if restarts is None:
         restarts = guess_restarts(samples, min_growth)
 
     # A process that stops working stops leaking, which must not pass for levelling off.
     growth = None
     if idle_since is not None:
-        growth = read_lives(samples[samples.times <= idle_since], restarts, min_growth)
+        growth = read_lives(samples[samples.times < idle_since], restarts, min_growth)
     if not growth or not growth.leaks:
         growth = read_lives(samples, restarts, min_growth)
     if not growth:

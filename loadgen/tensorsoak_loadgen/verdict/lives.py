@@ -5,8 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_loadgen.verdict.floor import Points, block_lows, find_excursions, tolerance_for
+from tensorsoak_loadgen.verdict.floor import (
+    Points,
+    block_lows,
+    find_excursions,
+    find_floor,
+    tolerance_for,
+)
 from tensorsoak_loadgen.verdict.growth import Course, Growth, read_growth
+from tensorsoak_loadgen.verdict.shape import SETTLED_BY
 
 MIN_SAMPLES = 20
 # Shares of the run.
@@ -17,16 +24,26 @@ SHORT_LIFE = 0.25
 def guess_restarts(samples: Points, min_growth: float) -> list[float]:
     """A restart is a sudden fall that ends one long excursion. A collector's repeat."""
     lows, noise = block_lows(samples, min_growth)
-    excursions = find_excursions(lows, tolerance_for(noise, min_growth))
+    tolerance = tolerance_for(noise, min_growth)
+    excursions = find_excursions(lows, tolerance)
     if not excursions:
         return []
-    *others, longest = sorted(excursions, key=lambda excursion: excursion.seconds)
+    *others, longest = sorted(excursions, key=lambda excursion: excursion.blocks)
     if longest.seconds < SHORTEST_FIRST_LIFE * samples.span:
         return []
-    if others and others[-1].seconds > longest.seconds / 2:
+    if others and others[-1].blocks > longest.blocks / 2:
         return []
-    # The fall is where the lowest level ahead parts most from the lowest just behind.
+    if (
+        sum(other.height > 0.7 * longest.height for other in others) >= 2
+        and longest.blocks < len(lows) / 3
+    ):
+        return []
     inside = lows[longest.start : longest.stop + 1]
+    # Teeth whose troughs were scraped a little high run together, and are no life.
+    given_back = inside.values[len(inside) // 2 - 1 : -1].min() - inside.values[-1]
+    if given_back < 0.07 * longest.height:
+        return []
+    # The fall follows the last block that is still high.
     usual = float(np.median(inside.values[len(inside) // 2 : -1])) if len(inside) > 2 else np.inf
     halfway = (usual + inside.values[-1]) / 2
     high = np.flatnonzero(inside.values[:-1] >= min(halfway, inside.values[:-1].max()))[-1]
@@ -49,31 +66,51 @@ def read_lives(samples: Points, restarts: Sequence[float], min_growth: float) ->
         return last
     longest = max(lives[:-1], key=lambda life: life.span)
     earlier = _read_life(longest, samples.span, min_growth)
-    if earlier.leaks and last.leaks:
-        amount = earlier.amount + last.amount
-        if amount < min_growth:
-            return replace(last, course=Course.FLAT, amount=amount, rate=0.0)
-        seconds = earlier.amount / earlier.rate + last.amount / last.rate
-        return replace(last, amount=amount, since=earlier.since, rate=amount / seconds)
-    if earlier.leaks and earlier.amount >= min_growth:
-        had_time = lives[-1].span > max(SHORT_LIFE * samples.span, earlier.since - longest.times[0])
-        if not had_time or _keeps_pace(lives[-1], earlier.rate, last):
-            return earlier
-    warmed_up_before = earlier.course in (Course.LEVELLED, Course.RECENT_HALT)
-    if warmed_up_before and last.final_level < earlier.final_level + earlier.resolution:
-        return replace(earlier, course=Course.LEVELLED)
+    if leak := _leak_across(longest, earlier, lives[-1], last, samples.span, min_growth):
+        return leak
+    if not earlier.leaks and last.final_level < earlier.final_level + earlier.resolution:
+        # Whatever the last life does, it is only on its way back to where the other settled.
+        settled = earlier.course in (Course.FLAT, Course.LEVELLED)
+        return earlier if settled else replace(earlier, course=Course.LEVELLED)
     if last.leaks and last.amount < min_growth:
         return replace(last, course=Course.FLAT, rate=0.0)
     return last
 
 
+def _leak_across(
+    first: Points, earlier: Growth, second: Points, last: Growth, span: float, min_growth: float
+) -> Growth | None:
+    """A leak that the restart did not cure, though one life alone may be too short to show it."""
+    if earlier.leaks and last.leaks:
+        amount = earlier.amount + last.amount
+        seconds = earlier.amount / earlier.rate + last.amount / last.rate
+        leak = replace(last, amount=amount, since=earlier.since, rate=amount / seconds)
+    elif earlier.leaks and _keeps_pace(second, earlier.rate, min_growth):
+        leak = replace(earlier, amount=earlier.amount + earlier.rate * second.span)
+    elif earlier.leaks and (
+        first.span > SETTLED_BY * span
+        or second.span < max(SHORT_LIFE * span, earlier.since - first.times[0])
+    ):
+        leak = earlier
+    elif last.leaks and _keeps_pace(first, last.rate, min_growth):
+        since = first.times[0] + last.since - second.times[0]
+        extra = last.rate * max(first.times[-1] - since, 0)
+        leak = replace(last, amount=last.amount + extra, since=min(float(since), last.since))
+    else:
+        return None
+    return leak if leak.amount >= 1.4 * min_growth else None
+
+
 def _read_life(life: Points, whole_span: float, min_growth: float) -> Growth:
     # A leak cut in two has only part of its growth in each life.
-    return read_growth(life, min_growth * max(life.span / whole_span, 0.5))
+    share = life.span / whole_span
+    return read_growth(life, min_growth * max(share, 0.5), share)
 
 
-def _keeps_pace(life: Points, rate: float, growth: Growth) -> bool:
-    """Whether a life that shows no leak by itself still climbs as the one before it did."""
-    lows, _ = block_lows(life, growth.resolution)
-    late = lows[len(lows) // 3 :]
-    return bool(np.polyfit(late.times - late.times[0], late.values, 1)[0] > rate / 2)
+def _keeps_pace(life: Points, rate: float, min_growth: float) -> bool:
+    """Whether a life that shows no leak by itself still climbs as the other does."""
+    floor = find_floor(life, min_growth).points
+    late = floor[len(floor) // 3 :]
+    if len(late) < 3:
+        return False
+    return bool(rate / 2 < np.polyfit(late.times - late.times[0], late.values, 1)[0] < 2 * rate)

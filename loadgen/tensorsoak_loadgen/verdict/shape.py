@@ -55,8 +55,11 @@ class Shape:
         return float(last - first)
 
 
-def fit_shape(at: Floats, values: Floats, noise: float) -> Shape:
-    kinds, places, columns, prices = _catalogue(at)
+def fit_shape(
+    at: Floats, values: Floats, noise: float, may_step: NDArray[np.bool_], share_of_run: float
+) -> Shape:
+    """A life that is only a share of the run may spend more of itself warming up."""
+    kinds, places, columns, prices = _catalogue(at, may_step, share_of_run)
     scaled = (values - values[0]) / noise
     chosen = _choose(columns, scaled, prices)
     # Correlated noise wanders, and would be taken for shape: choose again with that taken out.
@@ -87,13 +90,16 @@ def fit_shape(at: Floats, values: Floats, noise: float) -> Shape:
     )
 
 
-def _catalogue(at: Floats) -> tuple[NDArray[np.intp], Floats, Floats, Floats]:
+def _catalogue(
+    at: Floats, may_step: NDArray[np.bool_], share_of_run: float
+) -> tuple[NDArray[np.intp], Floats, Floats, Floats]:
     """Every piece on offer: its kind, its place, its column of values, and its price."""
     now = at[:, None]
     # A step is placed at the earliest time that it can have come.
-    steps = at[:-1]
+    steps = at[:-1][may_step]
     bends = np.linspace(0, 1, 65)
     bends = bends[(bends > at[0]) & (bends < at[-1])]
+    constants = WARM_UP_CONSTANTS / max(share_of_run, 0.4)
     offers = [
         (Piece.SLOPE, np.zeros(1), now, np.array([SLOPE_PRICE])),
         (Piece.STEP, steps, now > steps, np.where(steps < STEPPED_BY, PRICE - 1, LATE_PRICE)),
@@ -101,14 +107,14 @@ def _catalogue(at: Floats) -> tuple[NDArray[np.intp], Floats, Floats, Floats]:
             Piece.RAMP_UNTIL,
             bends,
             np.minimum(now, bends),
-            np.where(bends < SETTLED_BY, PRICE, LATE_PRICE),
+            np.where(bends < SETTLED_BY / share_of_run, PRICE, LATE_PRICE),
         ),
         (Piece.RAMP_FROM, bends, np.maximum(now - bends, 0), np.full(len(bends), PRICE)),
         (
             Piece.WARM_UP,
-            WARM_UP_CONSTANTS,
-            -np.exp(-(now - at[0]) / WARM_UP_CONSTANTS),
-            np.full(len(WARM_UP_CONSTANTS), PRICE - 1),
+            constants,
+            -np.exp(-(now - at[0]) / constants),
+            np.full(len(constants), PRICE - 1),
         ),
     ]
     return (

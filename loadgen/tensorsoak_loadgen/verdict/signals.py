@@ -13,6 +13,7 @@ SIGNAL_ROLES = frozenset({Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TI
 # Exporters derive the start time from the boot time, which moves with the clock.
 START_TIME_JITTER_SECONDS = 1.5
 MIN_DOWN_SAMPLES = 3
+MIN_OUTAGE_SHARE = 0.25
 MIN_STALL_SAMPLES = 10
 # A silence is sustained when it is this many times as long as any that ended.
 LONGER_THAN_EVER = 3.0
@@ -26,7 +27,7 @@ ALWAYS_SUSTAINED_SECONDS = 300.0
 class Vitals:
     symptoms: tuple[Symptom, ...]
     restarts: tuple[float, ...] | None
-    """None if the process does not export its start time."""
+    """None if the process exports neither its start time nor a counter."""
     idle_since: float | None
     """When the work was cut short by a crash, a stall, or a pause that lasts to the end."""
 
@@ -50,9 +51,12 @@ def read_vitals(series: Sequence[Series]) -> Vitals:
     symptoms = tuple(filter(None, (crash, stall)))
     ends = [symptom.onset for symptom in symptoms]
     ends += [_final_stretch(one, 1) for one in having(Role.PAUSED)]
+    if not start_times:
+        # A counter starts again with its process.
+        restarts = sorted({time for one in having(Role.PROGRESS) for time in _resets(one)})
     return Vitals(
         symptoms,
-        tuple(restarts) if start_times else None,
+        tuple(restarts) if start_times or having(Role.PROGRESS) else None,
         min((end for end in ends if end is not None), default=None),
     )
 
@@ -64,6 +68,10 @@ def _crash(what: str, time: float) -> Symptom:
 def _restarts(start_time: Series) -> list[float]:
     changed = np.abs(np.diff(start_time.values)) > START_TIME_JITTER_SECONDS
     return [float(time) for time in start_time.times[1:][changed]]
+
+
+def _resets(progress: Series) -> list[float]:
+    return [float(time) for time in progress.times[1:][np.diff(progress.values) < 0]]
 
 
 def _failure(failed: Series) -> Symptom | None:
@@ -79,16 +87,17 @@ def _final_stretch(flag: Series, value: int) -> float | None:
 
 
 def _outage(up: Series) -> Symptom | None:
-    since = _final_stretch(up, 0)
     answered = np.flatnonzero(up.values != 0)
-    if since is None or not len(answered):
+    if not len(answered):
         return None
-    missed = len(up.values) - 1 - answered[-1]
-    longest_missed = int(np.diff(answered).max(initial=1)) - 1
-    needed = max(MIN_DOWN_SAMPLES, LONGER_THAN_EVER * longest_missed)
-    if missed < needed and up.times[-1] - since < ALWAYS_SUSTAINED_SECONDS:
+    missed = np.diff(answered, append=len(up.values)) - 1
+    needed = np.full(len(missed), MIN_OUTAGE_SHARE * len(up.values))
+    # An outage that has not ended need only stand out from those that did.
+    needed[-1] = min(needed[-1], LONGER_THAN_EVER * missed[:-1].max(initial=0))
+    sustained = answered[missed >= np.maximum(needed, MIN_DOWN_SAMPLES)]
+    if not len(sustained):
         return None
-    return _crash("the target stopped answering", since) if missed >= MIN_DOWN_SAMPLES else None
+    return _crash("the target stopped answering", float(up.times[sustained[0] + 1]))
 
 
 def _stall(progress: Series, excuses: Sequence[Series]) -> Symptom | None:
