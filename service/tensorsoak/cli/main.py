@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tensorsoak import __version__
+from tensorsoak.cli.dashboards import dashboards
 from tensorsoak.cli.errors import BAD_INPUT, InputError, complain
 from tensorsoak.cli.judge import judge
 from tensorsoak.cli.replay import replay
@@ -14,7 +15,7 @@ from tensorsoak.cli.repro import repro
 from tensorsoak.cli.serve import serve
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (serve, judge, repro, replay):
+for command in (serve, judge, repro, replay, dashboards):
     app.command()(command)
 
 
