@@ -40,6 +40,14 @@ def test_wide_counts_to_int32_max_and_passes_it(service):
     assert status["ids_until_wrap"] == 2**63 - status["next_id"]
 
 
+def test_a_reset_can_narrow_the_ids_and_lower_the_limit_for_one_run(service):
+    asked = {"id_bits": 10, "memory_limit_bytes": 2**20}
+    assert service.post("/v1/reset", json=asked).json().items() >= asked.items()
+    assert service.status_when(lambda status: status["failure"])["wraps"] == 1
+    after = service.post("/v1/reset").json()
+    assert (after["id_bits"], after["memory_limit_bytes"], after["wraps"]) == (32, 256 << 20, 0)
+
+
 def test_pool_has_no_counter(service):
     assert service.post("/v1/reset", json={"policy": "pool"}).json()["ids_until_wrap"] is None
     assert "tensorsoak_ids_until_wrap" not in service.metrics()
@@ -71,6 +79,7 @@ def test_pool_has_no_counter(service):
         ("PATCH /v1/trainer", '{"rate": 5, "paused": false, "policy": "pool"}', 409, "Reset"),
         ("POST /v1/reset", '{"seed": 3, "start_id": 2147483648}', 422, "start_id"),
         ("POST /v1/reset", '{"policy": "pool", "start_id": 5}', 409, "no counter"),
+        ("POST /v1/reset", '{"memory_limit_bytes": 268435457}', 422, "at most --memory-limit"),
         ("POST /v1/nothing", "", 404, "/v1/nothing"),
         ("DELETE /v1/status", "", 405, "/v1/status"),
     ],

@@ -45,7 +45,7 @@ def test_a_broken_leak_shows_in_its_own_gauges_and_stays_until_a_reset(bench, na
     assert disarmed.native_bytes >= leaked.native_bytes
     assert disarmed.faults[name].fired == leaked.faults[name].fired > 0
 
-    simulation.reset(None, None, None)
+    simulation.reset()
     after = simulation.snapshot()
     assert (held(after), after.native_bytes) == (held(fresh), fresh.native_bytes)
     assert after.faults[name] == (None, 0, leaked.faults[name].fired)
@@ -99,7 +99,7 @@ def test_the_reload_leak_is_real_heap_and_bends_at_the_cache_size(bench):
     for _ in range(3):
         accounted.append(simulation.steps(50).host_bytes)
         heap.append(tracemalloc.get_traced_memory()[0])
-    simulation.reset(None, None, None)
+    simulation.reset()
     after_reset = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert accounted == pytest.approx(heap, rel=0.25)

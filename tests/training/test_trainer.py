@@ -34,7 +34,7 @@ def test_an_unexpected_exception_shows_as_failed_and_a_reset_recovers(part):
         failure = wait_for(lambda: trainer.snapshot.failure)
         assert (trainer.snapshot.state, failure.kind) == ("failed", "internal")
         assert "ZeroDivisionError" in failure.message
-        trainer.submit(lambda simulation: simulation.reset(None, None, None)).result()
+        trainer.submit(lambda simulation: simulation.reset()).result()
         wait_for(lambda: trainer.snapshot.step > 10)
         assert trainer.snapshot.state == "running"
 

@@ -12,10 +12,10 @@ from pydantic import (
     model_validator,
 )
 
-from tensorsoak.runtime.policy import Policy
+from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.strict_model import StrictModel
 from tensorsoak.training.events import Event
-from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_RATE
+from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_MEMORY_LIMIT, MIN_RATE
 from tensorsoak.training.snapshot import Failure, FastForwardProgress, Snapshot, State
 
 Id = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
@@ -67,13 +67,15 @@ class TrainerPatch(StrictModel):
 
 
 class Reset(StrictModel):
-    """Without `policy` or `seed` the present one stays. Without `start_id` there is no jump."""
+    """Without `policy` or `seed` the present one stays. The others hold for this run alone."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{}]})
 
     policy: PolicyName | None = None
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] | None = None
     start_id: Id | None = None
+    id_bits: Annotated[int, Field(ge=MIN_ID_BITS, le=MAX_ID_BITS)] | None = None
+    memory_limit_bytes: Annotated[int, Field(ge=MIN_MEMORY_LIMIT)] | None = None
 
 
 class Status(BaseModel):
@@ -83,6 +85,7 @@ class Status(BaseModel):
     next_id: int | None
     ids_until_wrap: int | None
     seconds_until_wrap: float | None
+    wraps: int = Field(description="Times that the counter has wrapped in this run")
     handles_allocated: int = Field(description="Since the process started")
     handles_per_second: float = Field(description="Measured over the last two seconds")
     logical: int

@@ -32,7 +32,7 @@ logger = logging.getLogger("tensorsoak")
 
 class Simulation:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.settings = self._at_start = settings
         self.run = Run(settings, {})
         self.events = EventLog()
         self._paused = False
@@ -153,12 +153,24 @@ class Simulation:
             self._log(EventKind.PATCH, "paused" if paused else "resumed")
             self._restart_pacing()
 
-    def reset(self, policy: Policy | None, seed: int | None, start_id: int | None) -> None:
+    def reset(
+        self,
+        policy: Policy | None = None,
+        seed: int | None = None,
+        start_id: int | None = None,
+        id_bits: int | None = None,
+        memory_limit_bytes: int | None = None,
+    ) -> None:
+        ceiling = self._at_start.memory_limit  # it protects the machine, so HTTP cannot raise it
+        if (memory_limit_bytes or 0) > ceiling:
+            raise BadValueError("memory_limit_bytes", f"must be at most --memory-limit, {ceiling}")
         settings = replace(
             self.settings,
             policy=policy or self.settings.policy,
             seed=self.settings.seed if seed is None else seed,
             start_id=start_id,
+            id_bits=id_bits or self._at_start.id_bits,
+            memory_limit=memory_limit_bytes or ceiling,
         )
         # First, so that a refused reset changes nothing.
         fresh = Run(settings, self.run.faults.fired_ever())
@@ -187,6 +199,7 @@ class Simulation:
             next_id=backend.counter.next_id,
             ids_until_wrap=ids_until_wrap,
             seconds_until_wrap=ids_until_wrap / rate if ids_until_wrap and rate else None,
+            wraps=backend.counter.wraps,
             handles_per_second=measured,
             logical=logical,
             native=native,

@@ -56,6 +56,7 @@ class Snapshot(NamedTuple):
     next_id: int | None
     ids_until_wrap: int | None
     seconds_until_wrap: float | None
+    wraps: int
     handles_per_second: float
     logical: int
     native: int
