@@ -8,6 +8,8 @@ from tensorsoak import __version__
 from tensorsoak.api import problems
 from tensorsoak.api.fault_routes import fault_routes
 from tensorsoak.api.guards import Guards
+from tensorsoak.api.history import Recorder, history_routes
+from tensorsoak.api.page import page_routes
 from tensorsoak.api.routes import control_routes, monitoring_routes
 from tensorsoak.training.trainer import Trainer
 
@@ -24,8 +26,10 @@ def create_app(trainer: Trainer, token: str | None = None) -> FastAPI:
     # Guards checks the token. This only gives /docs its Authorize button.
     authorize = [Depends(HTTPBearer(auto_error=False))] if token else []
     app.include_router(monitoring_routes(trainer))
+    app.include_router(history_routes(Recorder(lambda: trainer.snapshot)))
     app.include_router(control_routes(trainer), dependencies=authorize)
     app.include_router(fault_routes(trainer, authorize))
+    app.include_router(page_routes())
     app.add_middleware(Guards, token=token)
     problems.install(app)
     return app

@@ -1,0 +1,240 @@
+"""The live page, in a real browser against a real server."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import open_page
+from support.processes import serving, wait_for
+
+expect.set_options(timeout=30_000)
+MARKUP = "<img src=x id=injected>"
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with open_page() as page:
+        page.on(
+            "console",
+            lambda note: "Content Security" in note.text and page.errors.append(note.text),
+        )
+        yield page
+
+
+@pytest.fixture
+def browser(tab):
+    tab.set_viewport_size({"width": 1280, "height": 900})
+    tab.errors.clear()
+    tab.requested.clear()
+    yield tab
+    tab.unroute_all(behavior="ignoreErrors")
+    tab.goto("about:blank")
+    assert tab.errors == []
+
+
+@pytest.fixture
+def page(browser, service):
+    return visit(browser, service)
+
+
+def visit(page, service):
+    page.goto(service.url)
+    expect(page.locator("#state")).to_have_text("running")
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def number(page, id):
+    return int(page.locator(f"#{id}").inner_text().replace(",", ""))
+
+
+def line(page, name):
+    """The heights of a series' points, in pixels from the top."""
+    points = page.locator(f"polyline.{name}").get_attribute("points")
+    return [float(point.split(",")[1]) for point in points.split()]
+
+
+def reset_to(page, policy):
+    page.get_by_label("Policy").select_option(policy)
+    press(page, "Reset to it")
+    expect(page.locator("#facts")).to_contain_text(f"policy {policy}")
+
+
+def jump(page, value, unit):
+    page.get_by_label("Set the counter").fill(value)
+    page.get_by_label("Unit of the jump").select_option(unit)
+    press(page, "Jump")
+
+
+def tab_to(page, target):
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"Tab never reaches {target}")
+
+
+def test_the_page_allows_no_foreign_code_and_no_framing(service):
+    policy = service.get("/").headers["content-security-policy"]
+    assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(
+        policy.split("; ")
+    )
+
+
+@pytest.mark.parametrize("name", ["nothing.js", "..%2Fpage.py", "%00"])
+def test_only_the_pages_own_files_are_served(service, name):
+    assert service.get(f"/static/{name}").json()["status"] == 404
+
+
+def test_the_three_buttons_lead_through_a_rollover(page, service):
+    headline = page.locator("#headline")
+    expect(headline).to_contain_text("Healthy")
+    widths = page.locator("#counts-chart").evaluate(
+        "chart => [...chart.querySelectorAll('polyline')].map(l => getComputedStyle(l).strokeWidth)"
+    )
+    live, native, logical = (float(width.removesuffix("px")) for width in widths)
+    assert live > native > logical  # so that none hides the one drawn before it
+
+    press(page, "1 Jump to the wrap")
+    expect(headline).to_contain_text("Leaking")
+    expect(page.locator("#events li").first).to_contain_text("turned negative")
+    assert number(page, "next-id") < 0
+
+    press(page, "2 Patch to fixed")
+    expect(headline).to_have_text("The leak has stopped")
+    assert (number(page, "logical"), number(page, "native")) == (17, service.status()["native"])
+    assert line(page, "native")[-1] < line(page, "logical")[-1]
+    press(page, "Refresh")
+    expect(page.locator("#census tr.suspect").first).to_contain_text("0x80000000")
+
+    press(page, "3 Reset to legacy")
+    expect(headline).to_contain_text("Healthy")
+    expect(page.locator("#census-total")).to_contain_text("17 tensors hold")
+    assert [url for url in page.requested if not url.startswith(f"{service.url}/")] == []
+
+    page.reload()
+    expect(page.locator("#native")).to_have_text("17")
+    assert min(line(page, "native")) < line(page, "native")[-1] - 50  # the leak is still drawn
+
+
+def test_a_failure_and_a_refusal_are_shown_in_the_services_words(page, service):
+    jump(page, "0", "as next ID")
+    failure = service.status_when(lambda status: status["failure"])["failure"]
+    expect(page.locator("#headline")).to_contain_text(failure["kind"])
+    expect(page.locator("#explanation")).to_contain_text(failure["message"])
+    expect(page.locator("#census")).to_contain_text("Newest orphans")
+    press(page, "Jump")
+    expect(page.locator("#problem")).to_contain_text("409 Conflict: the trainer has failed")
+    press(page, "Reset")
+    expect(page.locator("#state")).to_have_text("running")
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_a_decimal_comma_is_refused_rather_than_misread(page):
+    jump(page, "1,5", "seconds left")
+    expect(page.locator("#problem")).to_contain_text(re.compile("422.*seconds_left"))
+
+
+def test_pool_has_no_counter_and_wide_keeps_every_digit(page, service):
+    reset_to(page, "pool")
+    expect(page.locator("#no-counter")).to_be_visible()
+    reset_to(page, "wide")
+    press(page, "Pause")
+    expect(page.locator("#state")).to_have_text("paused")
+    odd = 2**53 + 1
+    jump(page, f"{odd:,}", "as next ID")
+    expect(page.locator("#next-id")).to_have_text(f"{odd:,}")
+    assert service.status()["next_id"] == odd
+    assert number(page, "ids-left") == 2**63 - odd
+
+
+def test_a_fault_is_armed_as_the_chosen_variant_and_disarmed(page, service):
+    def armed():
+        faults = service.get("/v1/faults").json()["faults"]
+        return {fault["name"]: fault["parameters"]["variant"] for fault in faults if fault["armed"]}
+
+    page.get_by_label("Variant of dropped_tensors").select_option("finalizer")
+    press(page, "Arm dropped_tensors")
+    expect(page.locator("#headline")).to_contain_text("dropped_tensors (finalizer)")
+    assert armed() == {"dropped_tensors": "finalizer"}
+    press(page, "Disarm dropped_tensors")
+    expect(page.get_by_label("Arm dropped_tensors", exact=True)).to_be_visible()
+    assert armed() == {}
+
+
+def test_a_fast_forward_shows_its_progress_and_is_cancelled(page, service):
+    service.post("/v1/reset", json={"policy": "fixed"})
+    page.get_by_label("Really allocate").fill("1,000,000,000,000")
+    press(page, "Fast-forward")
+    press(page, "Cancel")
+    expect(page.locator("#forward-state")).to_contain_text("cancelled")
+    progress = service.status()["fast_forward"]
+    assert progress["ids"] == 10**12
+    expect(page.locator("#forward-state")).to_have_text(f"cancelled: {progress['done']:,} IDs")
+
+
+def test_the_keyboard_is_enough_and_updates_keep_the_focus(page, service):
+    policy, button = page.get_by_label("Policy"), page.locator("#faults button").first
+    tab_to(page, policy)
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#facts")).not_to_have_text(page.locator("#facts").inner_text())
+    expect(policy).to_have_value("workaround")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    service.status_when(lambda status: status["policy"] == "workaround")
+    tab_to(page, button)
+    page.keyboard.press("Space")
+    expect(button).to_have_text("Disarm")
+    expect(button).to_be_focused()
+
+
+def test_nothing_sticks_out_of_a_narrow_window(browser, service):
+    service.post("/v1/reset", json={"policy": "wide", "start_id": 2**62})
+    browser.set_viewport_size({"width": 360, "height": 640})
+    page = visit(browser, service)
+    expect(page.locator("#census table").first).to_be_visible()
+    overflowing = page.evaluate(
+        """[...document.querySelectorAll("html, section, dl > div")]
+            .filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText)"""
+    )
+    assert overflowing == []
+
+
+def test_text_from_the_server_is_never_markup(page):
+    event = {"sequence": 1, "time": 0, "step": 0, "kind": MARKUP, "message": MARKUP, "count": 1}
+    page.route("**/v1/events", lambda route: route.fulfill(json={"events": [event]}))
+    expect(page.locator("#events p")).to_have_text([MARKUP])
+    assert page.locator("#injected").count() == 0
+
+
+def test_a_token_is_asked_for_and_a_restart_is_survived(browser):
+    """One test, because each server takes a second to start."""
+    with serving(env={"TENSORSOAK_TOKEN": "right"}) as first:
+        page = visit(browser, first)
+        press(page, "Pause")
+        press(page, "Cancel")
+        expect(page.locator("#problem")).to_contain_text("401")
+        press(page, "Pause")
+        page.locator("#token").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.locator("#token-refused")).to_be_visible()
+        assert first.status()["state"] == "running"
+        page.locator("#token").fill("right")
+        page.keyboard.press("Enter")
+        expect(page.locator("#state")).to_have_text("paused")
+        page.reload()
+        press(page, "Resume")  # with no second prompt
+        expect(page.locator("#state")).to_have_text("running")
+        jump(page, "0", "IDs left")
+        wait_for(lambda: len(set(line(page, "native"))) > 1)
+
+    expect(page.locator("#offline")).to_be_visible()
+    with serving("--port", first.base_url.port, "--policy", "fixed"):
+        expect(page.locator("#facts")).to_contain_text("policy fixed")
+        expect(page.locator("#offline")).to_be_hidden()
+        expect(page.locator("#no-events")).to_be_visible()
+        assert len(set(line(page, "native"))) == 1  # the first process's leak is gone
