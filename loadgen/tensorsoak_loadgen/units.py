@@ -85,7 +85,7 @@ def format_duration(seconds: float) -> str:
     if 0 < seconds < 0.9995:
         return f"{seconds * 1000:.3g} ms"
     if seconds < 120:
-        return f"{seconds:.3g} s"
+        return f"{round(seconds, 1):g} s"
     for large, small, below in (("min", "s", 60), ("h", "min", 48), ("d", "h", 100)):
         per_large = int(_SECONDS[large] / _SECONDS[small])
         whole, rest = divmod(round(seconds / _SECONDS[small]), per_large)

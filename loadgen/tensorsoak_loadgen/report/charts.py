@@ -17,7 +17,7 @@ MAX_LINES = 8
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
 _COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE)
 # The counts coincide in a healthy run, so each must show through the ones drawn over it.
-_STROKES = {Role.LOGICAL: (4, "solid"), Role.NATIVE: (2.5, "solid"), Role.LIVE: (2, "dot")}
+_STROKES = {Role.LOGICAL: (4, "solid"), Role.NATIVE: (2.5, "solid"), Role.LIVE: (2.5, "dash")}
 _TIME_UNITS = ((4 * 86400, 86400, "days"), (3 * 3600, 3600, "hours"), (600, 60, "minutes"))
 
 

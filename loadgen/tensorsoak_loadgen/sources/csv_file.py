@@ -106,7 +106,7 @@ def _split_off_time(
     columns: Sequence[Cells], wanted: str | None, note: Note
 ) -> tuple[Cells, list[Cells]]:
     """The time column and the others, in the rows that have a time."""
-    parts = find_time(columns, wanted)
+    parts = find_time(columns, wanted, note)
     time, others = parts[-1], [cells for cells in columns if cells not in parts]
     untimed = time.missing_rows()
     if len(untimed) > len(time.texts) / 2:

@@ -39,7 +39,7 @@ _HOUR = 3600
 _MAX_ROWS_AT_ONE_TIME = 100
 
 
-def find_time(columns: Sequence[Cells], wanted: str | None) -> list[Cells]:
+def find_time(columns: Sequence[Cells], wanted: str | None, note: Note) -> list[Cells]:
     """The time column, or a date column and a clock column."""
     if wanted is not None:
         if found := [cells for cells in columns if cells.name == wanted]:
@@ -58,6 +58,7 @@ def find_time(columns: Sequence[Cells], wanted: str | None) -> list[Cells]:
     if candidates:
         return [min(candidates, key=lambda cells: cells in days)]
     if len(numbers) > 1 and role_of(numbers[0].name) is Role.OTHER:
+        note(f"{numbers[0].name!r} is taken for the time (see --time-column and --time-unit)")
         return numbers[:1]
     names = ", ".join(repr(cells.name) for cells in columns[:6])
     raise BadInputError(f"none of the columns ({names}) holds times: name one with --time-column")

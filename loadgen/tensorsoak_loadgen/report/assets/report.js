@@ -32,7 +32,7 @@ function heights(chart) {
   const values = chart.lines.flatMap((line) => line.y);
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
   const span = high - low || 1;
-  return [low - 0.04 * span, low + 1.1 * span];
+  return [low - 0.04 * span, low + 1.16 * span];
 }
 
 function layout(chart) {
