@@ -57,7 +57,7 @@ def as_text(judgement: Judgement) -> str:
     lines = [sentence(judgement), *(f"Also: {describe(s)}" for s in judgement.symptoms[1:])]
     if judgement.series:
         header, rows = findings_table(judgement)
-        lines += ["", *_aligned([[title.upper() for title in header], *rows])]
+        lines += ["", *aligned([[title.upper() for title in header], *rows])]
     diagnosis = f" ({judgement.diagnosis})" if judgement.diagnosis else ""
     return "\n".join([*lines, "", f"verdict: {judgement.verdict}{diagnosis}"])
 
@@ -120,6 +120,6 @@ def _duration(seconds: float | None) -> str:
     return "" if (finite := _finite(seconds)) is None else format_duration(finite)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -15,24 +15,30 @@ class FetchError(Exception):
     """No complete answer came. The message says why."""
 
 
+def open_client(url: str, timeout: float) -> httpx.Client:
+    """A client that suits this URL, which is checked first."""
+    try:
+        parsed = httpx.URL(url)
+        usable = parsed.scheme in ("http", "https") and parsed.host.encode("idna")
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    if not usable or not 0 <= (parsed.port or 0) <= 65535:
+        raise BadInputError(f"{without_credentials(url)} is not a valid http or https URL")
+    return httpx.Client(
+        timeout=timeout,
+        follow_redirects=True,
+        max_redirects=3,
+        trust_env=not _is_loopback(parsed.host),
+        # Uncompressed, the size limit holds before any memory is spent.
+        headers={"accept-encoding": "identity"},
+    )
+
+
 class Fetcher:
     def __init__(self, url: str, timeout: float, max_bytes: int) -> None:
-        try:
-            self.url = httpx.URL(url)
-            usable = self.url.scheme in ("http", "https") and self.url.host.encode("idna")
-        except (httpx.InvalidURL, ValueError):
-            usable = False
-        if not usable or not 0 <= (self.url.port or 0) <= 65535:
-            raise BadInputError(f"{without_credentials(url)} is not a valid http or https URL")
+        self._client = open_client(url, timeout)
+        self.url = httpx.URL(url)
         self._timeout, self._max_bytes = timeout, max_bytes
-        self._client = httpx.Client(
-            timeout=timeout,
-            follow_redirects=True,
-            max_redirects=3,
-            trust_env=not _is_loopback(self.url.host),
-            # Uncompressed, the size limit holds before any memory is spent.
-            headers={"accept-encoding": "identity"},
-        )
 
     def get(self, accept: str, params: Mapping[str, str] | None = None) -> tuple[int, bytes]:
         """The status and the body."""

@@ -1,19 +1,14 @@
 """Samples a live target on a schedule, straight to disk."""
 
 import math
-import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 
-from rich.console import Console
-
+from tensorsoak_loadgen.sources.progress import progress, terminate_as_interrupt
 from tensorsoak_loadgen.sources.roles import Note
 from tensorsoak_loadgen.sources.samples import SampleWriter
 from tensorsoak_loadgen.units import format_duration
 from tensorsoak_loadgen.verdict.signals import MIN_DOWN_SAMPLES
-
-_LOGGED_LINES = 10
 
 
 def default_interval(duration: float) -> float:
@@ -34,7 +29,7 @@ def watch(
     start = time.monotonic()
     taken = down = 0
     try:
-        with _terminate_as_interrupt(), _progress(duration, note) as show:
+        with terminate_as_interrupt(), progress(duration, note) as show:
             while True:
                 elapsed = time.monotonic() - start
                 values = sample()
@@ -52,35 +47,3 @@ def watch(
                 time.sleep((min(due, duration) if now < duration else min(due, now + 1)) - now)
     except KeyboardInterrupt:
         note(f"stopped after {format_duration(time.monotonic() - start)}: judging what there is")
-
-
-@contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
-@contextmanager
-def _progress(duration: float, note: Note) -> Iterator[Callable[[float, str], None]]:
-    """One changing line on a terminal, and ten lines in a log."""
-    console = Console(stderr=True)
-
-    def line(elapsed: float, counts: str) -> str:
-        return f"{format_duration(round(elapsed))} of {format_duration(duration)}, {counts}"
-
-    if console.is_terminal:
-        with console.status("", refresh_per_second=4) as status:
-            yield lambda elapsed, counts: status.update(f"{line(elapsed, counts)} (Ctrl-C judges)")
-        return
-    logged = -1
-
-    def log(elapsed: float, counts: str) -> None:
-        nonlocal logged
-        if (part := int(elapsed / max(1, duration / _LOGGED_LINES))) > logged:
-            logged = part
-            note(line(elapsed, counts))
-
-    yield log

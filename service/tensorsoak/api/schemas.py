@@ -93,6 +93,7 @@ class Status(BaseModel):
     live: int
     native_bytes: int
     mean_return: float = Field(description="Of the last 100 episodes; 500 is perfect")
+    weight_norm: float | None = Field(description="Of the agent's weights; null if not finite")
     failure: Failure | None
     rate: float | Literal["max"]
     seed: int

@@ -8,25 +8,16 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tensorsoak.cli.errors import InputError, complain
-from tensorsoak.cli.options import parser
+from tensorsoak.cli.errors import EXIT_STATUSES, InputError, as_input_error, complain
+from tensorsoak.cli.options import parser, span
 from tensorsoak_loadgen.output import claim_folder
-from tensorsoak_loadgen.report.summary import as_json, as_text, printable
-from tensorsoak_loadgen.series import BadInputError
-from tensorsoak_loadgen.units import format_size, parse_duration, parse_moment, parse_size
+from tensorsoak_loadgen.report.summary import as_json, as_text
+from tensorsoak_loadgen.units import format_size, parse_moment, parse_size
 from tensorsoak_loadgen.verdict.thresholds import Thresholds
 
 DEFAULTS = Thresholds()
-EXIT_STATUSES = {"clean": 0, "leak": 1, "failed": 1, "inconclusive": 3}
 LIVE, PROMETHEUS, CSV = "A metrics page or a process", "Prometheus", "CSV"
 SERIES, VERDICT, OUTPUT = "Series", "Verdict", "Output"
-
-
-@parser
-def span(text: str) -> float:
-    if not 0.01 <= (seconds := parse_duration(text)) <= parse_duration("520w"):
-        raise ValueError(f"{text!r} is not a duration from 10ms to 520w")
-    return seconds
 
 
 @parser
@@ -126,7 +117,7 @@ def judge(
         raise InputError("--overwrite is for --out")
     given = {"min_bytes": min_growth, "min_count": min_count, "limit": limit}
     thresholds = Thresholds(**{name: value for name, value in given.items() if value is not None})
-    try:
+    with as_input_error():
         request = Request(
             source=source,
             pid=pid,
@@ -146,16 +137,10 @@ def judge(
         )
         if out:
             claim_folder(out, files.NAMES, overwrite)
-        series = gather(request, out / files.SAMPLES if out else None, _note)
+        series = gather(request, out / files.SAMPLES if out else None, complain)
         judgement = judge(series, thresholds)
         if out:
             files.write_results(out, judgement, series, request.title, command)
-            _note(f"the report is {out / files.REPORT}")
-    except (BadInputError, OSError) as error:
-        raise InputError(printable(" ".join(str(error).split()))) from None
+            complain(f"the report is {out / files.REPORT}")
     print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
     raise typer.Exit(EXIT_STATUSES[judgement.verdict])
-
-
-def _note(message: str) -> None:
-    complain(printable(message))

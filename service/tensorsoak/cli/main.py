@@ -13,9 +13,10 @@ from tensorsoak.cli.judge import judge
 from tensorsoak.cli.replay import replay
 from tensorsoak.cli.repro import repro
 from tensorsoak.cli.serve import serve
+from tensorsoak.cli.soak import soak
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (serve, judge, repro, replay, dashboards):
+for command in (serve, soak, judge, repro, replay, dashboards):
     app.command()(command)
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import typer
 
 from tensorsoak.training.settings import MAX_RATE, MIN_MEMORY_LIMIT, MIN_RATE
-from tensorsoak_loadgen.units import parse_size
+from tensorsoak_loadgen.units import parse_duration, parse_size
 
 Value = TypeVar("Value")
 
@@ -41,3 +41,10 @@ def memory_limit(text: str) -> int:
     if not MIN_MEMORY_LIMIT <= (size := parse_size(text)) <= 2**60:
         raise ValueError(f"{text!r} is not a size from 1MiB to 1024PiB")
     return size
+
+
+@parser
+def span(text: str) -> float:
+    if not 0.01 <= (seconds := parse_duration(text)) <= parse_duration("520w"):
+        raise ValueError(f"{text!r} is not a duration from 10ms to 520w")
+    return seconds

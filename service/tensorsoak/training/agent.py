@@ -45,6 +45,7 @@ class Agent:
         self._updates = 0
         self._returns: deque[int] = deque(maxlen=RETURN_WINDOW)
         self.mean_return = 0.0
+        self.weight_norm = self.network.weight_norm()
 
     def step(self) -> None:
         """One action in each environment, then an update if that ended the episodes."""
@@ -73,6 +74,7 @@ class Agent:
                 ops.adam(parameter, moments, gradient, self._updates, LEARNING_RATE, ADAM_EPSILON)
         self._returns.extend(lengths.tolist())
         self.mean_return = sum(self._returns) / len(self._returns)
+        self.weight_norm = self.network.weight_norm()
         self._carts.restart()
 
     def _gradients(self, scale: float) -> list[Tensor]:

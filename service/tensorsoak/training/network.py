@@ -1,5 +1,7 @@
 """The policy network, 4-16-2 with tanh, and its gradients."""
 
+import math
+
 import numpy as np
 
 from tensorsoak.runtime import ops
@@ -19,6 +21,9 @@ class PolicyNetwork:
             np.zeros(ACTIONS),
         )
         self.parameters = [ops.upload(runtime.variable(values)) for values in initial]
+
+    def weight_norm(self) -> float:
+        return math.hypot(*(x for each in self.parameters for x in each.read().ravel().tolist()))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The hidden activations and the action probabilities."""

@@ -196,6 +196,7 @@ class Simulation:
             memory_limit_bytes=settings.memory_limit,
             step=run.steps,
             mean_return=run.agent.mean_return,
+            weight_norm=run.agent.weight_norm,
             next_id=backend.counter.next_id,
             ids_until_wrap=ids_until_wrap,
             seconds_until_wrap=ids_until_wrap / rate if ids_until_wrap and rate else None,

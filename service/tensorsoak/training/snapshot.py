@@ -53,6 +53,7 @@ class Snapshot(NamedTuple):
     memory_limit_bytes: int
     step: int
     mean_return: float
+    weight_norm: float
     next_id: int | None
     ids_until_wrap: int | None
     seconds_until_wrap: float | None

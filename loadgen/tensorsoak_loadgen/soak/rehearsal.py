@@ -1,0 +1,104 @@
+"""One run of a scenario, under one policy, on a target that is already serving."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tensorsoak_loadgen.series import BadInputError, Series
+from tensorsoak_loadgen.soak.drill import Drill
+from tensorsoak_loadgen.soak.http_load import HttpLoad
+from tensorsoak_loadgen.soak.record import Evidence, Plan
+from tensorsoak_loadgen.soak.sampling import START_TIME, Sampling
+from tensorsoak_loadgen.soak.scenario import Arm, Disarm, Policy, Scenario
+from tensorsoak_loadgen.soak.target import Json, Target, UnavailableError
+from tensorsoak_loadgen.soak.timeline import Timeline, fault_path
+from tensorsoak_loadgen.sources.csv_file import read_csv
+from tensorsoak_loadgen.sources.metrics_page import DEFAULT_COLUMNS, MetricsPage
+from tensorsoak_loadgen.sources.roles import Note
+from tensorsoak_loadgen.sources.samples import SampleWriter
+from tensorsoak_loadgen.verdict.judge import Thresholds, judge
+
+_SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
+
+
+def rehearse(
+    plan: Plan,
+    policy: Policy,
+    target: Target,
+    has_exited: Callable[[], bool],
+    samples: Path,
+    note: Note,
+) -> Evidence:
+    scenario, expectation = plan.scenario, plan.scenario.expectation(policy, plan.variant)
+    timeline, drill, load = Timeline(scenario, target), None, None
+    with ExitStack() as stack:
+        page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics")))
+        _try_the_faults(scenario, target)
+        if plan.prometheus:
+            drill = Drill(plan.prometheus, expectation, scenario.alert_within)
+            stack.callback(drill.close)
+            target.call("POST", "/v1/reset", {"policy": policy})  # so that old alerts can clear
+            drill.prepare(target.url, page.sample().get(START_TIME), note)
+        status = _start(scenario, policy, target)
+        writer = stack.enter_context(closing(SampleWriter(samples, DEFAULT_COLUMNS)))
+        if plan.http_rate:
+            load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
+        sampling = Sampling(page, writer, timeline, drill, scenario.duration, has_exited)
+        sampling.run(note)
+
+    failure = forensics = None
+    with suppress(UnavailableError):
+        timeline.settle(sampling.elapsed)
+        failure = target.status()["failure"]
+        forensics = target.call("GET", "/v1/handles")
+    series = read_csv(samples)
+    thresholds = Thresholds(limit=status["memory_limit_bytes"])
+    patched = timeline.patch_time if expectation.before_patch else None
+    return Evidence(
+        expectation,
+        judge(series, thresholds),
+        before_patch=None if patched is None else judge(_until(series, patched), thresholds),
+        series=series,
+        seconds=sampling.elapsed,
+        interrupted=sampling.interrupted,
+        settings={name: status[name] for name in _SETTINGS}
+        | {"start_id": scenario.service.start_id, "duration_seconds": scenario.duration},
+        marks=timeline.marks,
+        doubts=timeline.misses() + (drill.doubts if drill else []),
+        failure=failure,
+        forensics=forensics,
+        alerts=drill.results(timeline.fault_time or 0) if drill else None,
+        load=load.result() if load else None,
+    )
+
+
+def _try_the_faults(scenario: Scenario, target: Target) -> None:
+    """A misspelt fault or parameter is refused now, and not ten hours into the run."""
+    known = [fault["name"] for fault in target.call("GET", "/v1/faults")["faults"]]
+    for number, action in enumerate(scenario.timeline, 1):
+        if isinstance(action, Arm | Disarm) and action.fault not in known:
+            raise BadInputError(
+                f"timeline {number}: no fault is called {action.fault!r};"
+                f" there are {', '.join(known)}"
+            )
+        if isinstance(action, Arm) and action.parameters:
+            if target.status()["failure"]:
+                target.call("POST", "/v1/reset")
+            target.call("PUT", fault_path(action.fault), action.parameters)
+            target.call("DELETE", fault_path(action.fault))
+
+
+def _start(scenario: Scenario, policy: Policy, target: Target) -> Json:
+    settings = scenario.service
+    fresh = settings.model_dump(include={"seed", "start_id", "id_bits"})
+    fresh |= {"policy": policy, "memory_limit_bytes": settings.memory_limit}
+    if settings.rate:
+        target.call("PATCH", "/v1/trainer", {"rate": settings.rate})
+    return target.call("POST", "/v1/reset", fresh)
+
+
+def _until(series: Sequence[Series], end: float) -> list[Series]:
+    return [
+        replace(s, times=s.times[s.times <= end], values=s.values[s.times <= end]) for s in series
+    ]

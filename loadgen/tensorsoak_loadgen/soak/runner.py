@@ -1,0 +1,101 @@
+"""A soak: the scenario under each policy in turn, with its target and its files."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from tensorsoak_loadgen.output import claim_folder
+from tensorsoak_loadgen.report.files import REPORT, SAMPLES
+from tensorsoak_loadgen.series import BadInputError
+from tensorsoak_loadgen.soak import results
+from tensorsoak_loadgen.soak.launch import launched
+from tensorsoak_loadgen.soak.record import Outcome, Plan, Run
+from tensorsoak_loadgen.soak.rehearsal import rehearse
+from tensorsoak_loadgen.soak.scenario import POLICIES, Policy
+from tensorsoak_loadgen.soak.scoring import score
+from tensorsoak_loadgen.soak.target import Json, Target, UnavailableError
+from tensorsoak_loadgen.sources.progress import terminate_as_interrupt
+from tensorsoak_loadgen.sources.roles import Note
+
+
+def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
+    before = _look_at(plan.url, plan.token) if plan.url else None
+    policies = plan.policies or [
+        plan.scenario.service.policy or (before["policy"] if before else POLICIES[0])
+    ]
+    folders = _claim_folders(plan, policies)
+    runs: list[Run] = []
+    with terminate_as_interrupt():
+        for policy in policies:
+            try:
+                runs.append(run := _run(plan, policy, folders[policy], before, note))
+            except (KeyboardInterrupt, UnavailableError) as error:
+                if not runs and isinstance(error, UnavailableError):
+                    raise BadInputError(f"the target cannot be set up: {error}") from None
+                cause = str(error) or "interrupted"
+                runs.append(run := Run(policy, Outcome.INCONCLUSIVE, f"not run: {cause}", None))
+            if folder := folders[policy]:
+                results.write_run(folder, plan, run)
+                if run.evidence:
+                    note(f"the report is {folder / REPORT}")
+            on_run(run)
+            if run.outcome is not Outcome.NOT_APPLICABLE and (
+                not run.evidence or run.evidence.interrupted
+            ):
+                break
+    runs += [Run(p, Outcome.INCONCLUSIVE, "not run", None) for p in policies[len(runs) :]]
+    if plan.out and len(policies) > 1:
+        results.write_summary(plan.out, plan, runs)
+    return runs
+
+
+def _look_at(url: str, token: str | None) -> Json:
+    with closing(Target(url, token)) as target:
+        try:
+            status = target.status()
+        except UnavailableError as error:
+            raise BadInputError(f"cannot reach {target.shown_url}: {error}") from None
+    if status.get("policy") not in POLICIES:
+        raise BadInputError(f"{target.shown_url} is not a tensorsoak service; try `judge` on it")
+    return status
+
+
+def _claim_folders(plan: Plan, policies: Sequence[Policy]) -> dict[Policy, Path | None]:
+    if not plan.out:
+        return dict.fromkeys(policies)
+    folders = {policy: plan.out / policy if len(policies) > 1 else plan.out for policy in policies}
+    for folder in dict.fromkeys([plan.out, *folders.values()]):
+        claim_folder(folder, results.NAMES, plan.overwrite)
+    return dict(folders)
+
+
+def _run(plan: Plan, policy: Policy, folder: Path | None, before: Json | None, note: Note) -> Run:
+    if obstacle := plan.scenario.obstacle(policy):
+        return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
+    note(f"{plan.name} under {policy}")
+    with (
+        tempfile.TemporaryDirectory(prefix="tensorsoak-") as scratch,
+        _target(plan) as (target, has_exited),
+    ):
+        samples = (folder or Path(scratch)) / SAMPLES
+        evidence = rehearse(plan, policy, target, has_exited, samples, note)
+        run = Run(policy, *score(evidence), evidence)
+        # A surprise is left in place, to be looked at.
+        if before and run.outcome is not Outcome.FAILED:
+            with suppress(UnavailableError):
+                target.call("POST", "/v1/reset", {key: before[key] for key in ("policy", "seed")})
+                target.call("PATCH", "/v1/trainer", {"rate": before["rate"]})
+    return run
+
+
+@contextmanager
+def _target(plan: Plan) -> Iterator[tuple[Target, Callable[[], bool]]]:
+    with ExitStack() as stack:
+        url, process = plan.url, None
+        if not url:
+            limit = plan.scenario.service.memory_limit
+            flags = ["--memory-limit", str(limit)] if limit else []
+            url, process = stack.enter_context(launched([*plan.serve_command, *flags]))
+        target = stack.enter_context(closing(Target(url, plan.token)))
+        yield target, lambda: process is not None and process.poll() is not None

@@ -1,0 +1,104 @@
+"""The loop of a run: act, sample, and stop when the scenario is over."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tensorsoak_loadgen.soak.drill import Drill
+from tensorsoak_loadgen.soak.target import UnavailableError
+from tensorsoak_loadgen.soak.timeline import Timeline
+from tensorsoak_loadgen.sources.metrics_page import GAUGES, MetricsPage
+from tensorsoak_loadgen.sources.progress import progress
+from tensorsoak_loadgen.sources.roles import Note
+from tensorsoak_loadgen.sources.samples import SampleWriter
+from tensorsoak_loadgen.units import format_size
+from tensorsoak_loadgen.verdict.signals import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
+
+FAILED = 'tensorsoak_state{state="failed"}'
+START_TIME = "process_start_time_seconds"
+SAMPLES_AFTER_FAILURE = 10  # enough for the verdict to see that orphans stay, or a death does
+MAX_SAMPLES = 400_000
+
+
+def sample_interval(duration: float) -> float:
+    """A second at most where that fits: from a wrap to the cliff is only a minute."""
+    return max(min(1.0, max(0.1, duration / 300)), duration / MAX_SAMPLES)
+
+
+@dataclass
+class Sampling:
+    page: MetricsPage
+    writer: SampleWriter
+    timeline: Timeline
+    drill: Drill | None
+    duration: float
+    has_exited: Callable[[], bool]
+    elapsed: float = 0.0
+    interrupted: bool = False
+
+    def __post_init__(self) -> None:
+        self._start_time: float | None = None
+        self._last_answer = 0.0
+        self._samples_since_failure = 0
+
+    def run(self, note: Note) -> None:
+        interval, start = sample_interval(self.duration), time.monotonic()
+        try:
+            with progress(self.duration, note) as show:
+                while True:
+                    self.elapsed = time.monotonic() - start
+                    values = self._tick(note)
+                    show(self.elapsed - self.timeline.held_seconds, _counts(values))
+                    if self._is_over():
+                        return
+                    now = time.monotonic() - start
+                    time.sleep((math.floor(now / interval) + 1) * interval - now)
+        except KeyboardInterrupt:
+            self.interrupted = True
+            note("interrupted: judging what there is")
+
+    def _tick(self, note: Note) -> Mapping[str, float]:
+        now, values, marks = self.elapsed, self.page.sample(), len(self.timeline.marks)
+        self.writer.write(now, values)
+        if values["up"]:
+            self._last_answer = now
+        if self._samples_since_failure or self._shows_failure(values):
+            self._samples_since_failure += 1
+        if values["up"]:
+            with suppress(UnavailableError):
+                if not self._samples_since_failure:
+                    self.timeline.advance(now)
+                elif self._samples_since_failure == 1:
+                    self.timeline.settle(now)
+        for _, label in self.timeline.marks[marks:]:
+            note(f"{now:.1f} s: {label}")
+        if self.drill:
+            self.drill.poll(now)
+        return values
+
+    def _shows_failure(self, values: Mapping[str, float]) -> bool:
+        started = values.get(START_TIME)
+        self._start_time = self._start_time or started
+        restarted = started and abs(started - (self._start_time or 0)) > START_TIME_JITTER_SECONDS
+        gone = self.has_exited() or self.elapsed - self._last_answer > ALWAYS_SUSTAINED_SECONDS
+        return bool(values.get(FAILED) or restarted or gone)
+
+    def _is_over(self) -> bool:
+        timeline = self.timeline
+        if self.drill and self.drill.is_waiting(self.elapsed - (timeline.fault_time or 0)):
+            return False
+        if self._samples_since_failure:
+            return self._samples_since_failure >= SAMPLES_AFTER_FAILURE
+        return not timeline.is_holding and self.elapsed - timeline.held_seconds >= self.duration
+
+
+def _counts(values: Mapping[str, float]) -> str:
+    if not values["up"]:
+        return "no answer"
+    resident, logical, native, live, _ = (values.get(name, 0) for name in GAUGES)
+    counts = f"logical {logical:,.0f}, native {native:,.0f}, live {live:,.0f}"
+    return f"{counts}, resident {format_size(resident)}" + (
+        ", failed" if values.get(FAILED) else ""
+    )

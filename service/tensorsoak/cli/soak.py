@@ -1,0 +1,111 @@
+"""`tensorsoak soak`"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tensorsoak.cli.errors import EXIT_STATUSES, InputError, as_input_error, complain
+from tensorsoak.cli.options import span
+from tensorsoak.runtime.policy import Policy
+from tensorsoak_loadgen.report.summary import aligned
+
+SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
+MAX_HTTP_RATE = 2000
+
+
+def flag(metavar: str, help: str, **more: Any) -> Any:
+    return typer.Option(help=help, metavar=metavar, **more)
+
+
+def soak(
+    scenario: Annotated[
+        str | None, typer.Argument(metavar="SCENARIO", help="A built-in name, or a TOML file.")
+    ] = None,
+    policy: Annotated[list[str] | None, flag("P", "May be repeated, or all.")] = None,
+    variant: Annotated[
+        str | None, flag("V", "Of the scenario's faults; fixed is the cure.")
+    ] = None,
+    duration: Annotated[
+        float | None, flag("TIME", "Action times scale with it.", parser=span)
+    ] = None,
+    url: Annotated[str | None, flag("HTTP", "Reset and drive this service.")] = None,
+    prometheus: Annotated[str | None, flag("HTTP", "Check its alerts too. Needs --url.")] = None,
+    http_rate: Annotated[
+        int | None, flag("N", "Requests a second on the read routes.", min=0, max=MAX_HTTP_RATE)
+    ] = None,
+    out: Annotated[Path | None, flag("DIR", "Gets the samples, results and report.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="An earlier run's files.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="For machines.")] = False,
+    list_all: Annotated[bool, typer.Option("--list", help="The built-in scenarios.")] = False,
+) -> None:
+    """Rehearse a failure, judge it blind, and hold the verdict against what is expected.
+
+    Exits with 0 if the run went as expected, 1 if not, 2 for bad input, 3 if inconclusive.
+    """
+    from tensorsoak_loadgen.soak import results, runner, tables
+    from tensorsoak_loadgen.soak.record import Plan, Run, overall
+    from tensorsoak_loadgen.soak.scenario_file import adapted, load_scenario
+
+    if list_all:
+        _print_scenarios(as_json)
+        return
+    if scenario is None:
+        raise InputError("give a scenario; --list shows the built-in ones")
+    if prometheus and not url:
+        raise InputError("--prometheus needs --url: the service that this Prometheus scrapes")
+    if overwrite and not out:
+        raise InputError("--overwrite is for --out")
+    repeated = {
+        "--variant": variant,
+        "--duration": duration and f"{duration:.10g}s",
+        "--url": url,
+        "--prometheus": prometheus,
+        "--http-rate": http_rate,
+    }
+    flags = [word for name, value in repeated.items() if value for word in (name, str(value))]
+
+    def show(run: Run) -> None:
+        if not as_json:
+            print(tables.describe_run(plan, run), end="\n\n" if len(plan.policies) > 1 else "\n")
+            sys.stdout.flush()
+
+    with as_input_error():
+        plan = Plan(
+            name=Path(scenario).stem,
+            scenario=adapted(load_scenario(scenario), duration, variant),
+            serve_command=SERVE,
+            command=["tensorsoak", "soak", scenario, *flags],
+            policies=_policies(policy or []),
+            variant=variant,
+            url=url,
+            token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
+            prometheus=prometheus,
+            http_rate=http_rate,
+            out=out,
+            overwrite=overwrite,
+        )
+        runs = runner.soak(plan, complain, show)
+    if as_json:
+        print(json.dumps(results.soak_as_json(plan, runs), indent=2))
+    elif len(runs) > 1:
+        print(tables.compare(runs))
+    raise typer.Exit(EXIT_STATUSES[overall(runs)])
+
+
+def _policies(given: list[str]) -> list[Any]:
+    known = [policy.value for policy in Policy]
+    names = [name.strip() for words in given for name in words.split(",")]
+    if unknown := [name for name in names if name not in (*known, "all")]:
+        raise InputError(f"--policy {unknown[0]!r} is not one of {', '.join(known)} or all")
+    return known if "all" in names else list(dict.fromkeys(names))
+
+
+def _print_scenarios(as_json: bool) -> None:
+    from tensorsoak_loadgen.soak.scenario_file import built_in_names, load_scenario
+
+    described = {name: load_scenario(name).description for name in built_in_names()}
+    print(json.dumps(described, indent=2) if as_json else "\n".join(aligned([*described.items()])))
