@@ -195,7 +195,7 @@ groups:
           description: "{{ $labels.instance }} has {{ $value | humanize }} live tensors outside its handle table."
           runbook: docs/runbook.md#tensorsoakorphanedtensors
 
-      # increase() misses an error that came before the first scrape, so a young process's count too.
+      # increase() misses an error that came before the first scrape, so in a young process any counts.
       - alert: TensorsoakLifetimeErrors
         expr: |
           increase(tensorsoak_errors_total{job="tensorsoak", kind!~"out_of_memory|ids_exhausted|internal"}[1m]) > 0
@@ -210,10 +210,12 @@ groups:
 
       # ---- Progress
 
+      # Running at both of the last two scrapes, with no step between them.
       - alert: TensorsoakTrainingStalled
         expr: |
           irate(tensorsoak_steps_total{job="tensorsoak"}[1m]) == 0
           and ignoring (state) last_over_time(tensorsoak_state{job="tensorsoak", state="running"}[1m]) == 1
+          and ignoring (state) idelta(tensorsoak_state{job="tensorsoak", state="running"}[1m]) == 0
         for: 20s
         labels: {severity: critical}
         annotations:
