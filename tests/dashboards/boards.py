@@ -1,0 +1,30 @@
+"""The committed dashboards, and their queries as Grafana would send them."""
+
+import json
+import re
+
+from support.processes import ROOT
+
+FOLDER = ROOT / "dashboards" / "grafana"
+BOARDS = {name: json.loads((FOLDER / f"{name}.json").read_text()) for name in ("instance", "fleet")}
+
+
+def panel(board, title):
+    (found,) = (each for each in BOARDS[board]["panels"] if each["title"] == title)
+    return found
+
+
+def annotations(board):
+    return BOARDS[board]["annotations"].get("list", [])
+
+
+def filled(expression, instance):
+    """At a scrape every second, the rate interval is 4 s."""
+    values = {"job": "tensorsoak", "instance": instance, "__rate_interval": "4s"}
+    return re.sub(r"\$(\w+)", lambda match: values[match[1]], expression)
+
+
+def words(field_config):
+    """The text that a tile shows in place of each value."""
+    (mapping,) = field_config["mappings"]
+    return {result["text"]: int(value) for value, result in mapping["options"].items()}

@@ -1,0 +1,164 @@
+"""The dashboards and provisioning files, as files."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from boards import BOARDS, FOLDER, annotations, filled, panel, words
+from promtool import Case, verify
+from service_model import FUNCTION_CACHE, HALF, MB, change, reset, scrapes
+
+UNITS = {"none", "short", "s", "bytes", "percentunit", "cps"}  # IDs from Grafana's unit list
+DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
+
+each_board = pytest.mark.parametrize("name", BOARDS)
+
+
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
+def test_the_committed_json_is_current():
+    from tensorsoak.dashboards.generate import render  # the SDK is slow to import
+
+    committed = {path.name: path.read_text() for path in FOLDER.iterdir()}
+    generated = {path.name: text for path, text in render().items()}
+    assert committed == generated, "run: python -m tensorsoak.dashboards.generate"
+
+
+def test_both_match_grafanas_schema():
+    if not (path := os.environ.get("TENSORSOAK_TEST_GRAFANA_SCHEMA")):
+        pytest.skip("TENSORSOAK_TEST_GRAFANA_SCHEMA does not name Grafana's dashboard schema")
+    schema = json.loads(Path(path).read_text())
+    # Grafana takes any value in these two, and the SDK itself writes strings there. The schema
+    # says "object", which would refuse every override by name.
+    for definition, key in (("MatcherConfig", "options"), ("DynamicConfigValue", "value")):
+        schema["definitions"][definition]["properties"][key] = True
+    validator = jsonschema.Draft7Validator(schema)
+    assert not validator.is_valid(BOARDS["fleet"] | {"panels": [{"type": "stat", "titel": ""}]})
+    for board in BOARDS.values():
+        validator.validate(board)
+
+
+@each_board
+def test_it_keeps_the_linters_conventions(name):
+    board = BOARDS[name]
+    assert not {"id", "__inputs"} & set(board)
+    assert board["editable"] is False
+    assert [v["name"] for v in board["templating"]["list"]] == ["datasource", "job", "instance"]
+    for each in board["panels"]:
+        assert each["title"] and each["description"]
+        assert each["fieldConfig"]["defaults"]["unit"] in UNITS
+        assert each["datasource"] == DATASOURCE
+    for query in [t for each in board["panels"] for t in each["targets"]] + annotations(name):
+        assert query["datasource"] == DATASOURCE
+        assert set(re.findall(r"\[(.*?)\]", query["expr"])) <= {"$__rate_interval"}
+        selectors = re.findall(
+            r"\b((?:tensorsoak|process_|ALERTS|up\b)[\w:]*)(.{0,40})", query["expr"]
+        )
+        assert selectors
+        for metric, rest in selectors:
+            is_constant = metric.startswith("tensorsoak:threshold")
+            assert is_constant or rest.startswith('{job=~"$job", instance=~"$instance"')
+
+
+@each_board
+def test_panels_fill_the_grid_without_overlapping(name):
+    places = [each["gridPos"] for each in BOARDS[name]["panels"]]
+    cells = [(p["y"] + y, p["x"] + x) for p in places for y in range(p["h"]) for x in range(p["w"])]
+    height = max(p["y"] + p["h"] for p in places)
+    assert sorted(cells) == [(y, x) for y in range(height) for x in range(24)]
+    assert len({each["id"] for each in BOARDS[name]["panels"]}) == len(places)
+
+
+@each_board
+def test_tiles_show_the_present_and_charts_name_their_lines(name):
+    for each in BOARDS[name]["panels"]:
+        options, config = each["options"], each["fieldConfig"]
+        assert len({target["refId"] for target in each["targets"]}) == len(each["targets"])
+        if each["type"] == "stat":
+            assert options["reduceOptions"]["calcs"] == ["lastNotNull"]
+            assert all(target["instant"] for target in each["targets"])
+            assert config["defaults"]["noValue"]
+            assert config["defaults"]["thresholds"]["steps"][0]["color"] not in ("red", "green")
+        if each["type"] == "timeseries":
+            legends = {target["legendFormat"] for target in each["targets"]}
+            assert options["legend"]["showLegend"] and all(legends)
+            assert {override["matcher"]["options"] for override in config["overrides"]} <= legends
+
+
+def test_the_tables_steps_and_styles_name_columns_that_exist():
+    table = panel("fleet", "Instances")
+    join, keep, organize = (step["options"] for step in table["transformations"])
+    columns = {join["byField"], "policy", *(f"Value #{t['refId']}" for t in table["targets"][:-1])}
+    assert set(keep["include"]["names"]) == set(organize["renameByName"]) == columns
+    styled = {override["matcher"]["options"] for override in table["fieldConfig"]["overrides"]}
+    assert styled == set(organize["renameByName"].values()) - {"Policy"}
+    assert f"/d/{BOARDS['instance']['uid']}?" in json.dumps(table)
+
+
+def test_the_wrap_tile_changes_colour_where_the_alerts_fire(tmp_path):
+    config = panel("instance", "Time to a harmful wrap")["fieldConfig"]["defaults"]
+    starts = {step["color"]: step["value"] for step in config["thresholds"]["steps"]}
+    values = [
+        (0, "tensorsoak:threshold:wrap_critical_seconds", starts["orange"]),
+        (0, "tensorsoak:threshold:wrap_warning_seconds", starts["green"]),
+    ]
+    verify(tmp_path, {"any": Case(scrapes({}, 1), values=values)})
+
+
+def test_the_top_row_follows_a_run_through_its_states(tmp_path):
+    def shows(second, title, shown):
+        tile = panel("instance", title)
+        value = words(tile["fieldConfig"]["defaults"])[shown] if isinstance(shown, str) else shown
+        return second, f"round({filled(tile['targets'][0]['expr'], '$instance')})", value
+
+    wrap, cliff = "Time to a harmful wrap", "Time to the cliff"
+    rollover = {5: change(next_id=-HALF), 30: change(policy="fixed"), 55: reset(policy="pool")}
+    seconds_to_fill = (2**30 - 190_000) / (3 * MB)
+    cases = {
+        "rollover": Case(
+            scrapes(rollover, 55),
+            {29: "NativeLeak"},
+            [
+                shows(4, "Leak", "No growth"),
+                shows(4, wrap, round((HALF - 17) / 20_000) - 4),
+                shows(4, cliff, "Not in sight"),
+                shows(10, "Leak", "Growing"),
+                shows(29, "Leak", "Leaking"),
+                shows(54, "Leak", "Has leaked"),
+                shows(54, wrap, "Never"),
+                shows(55, "Leak", "No growth"),
+                shows(55, wrap, "Never"),
+            ],
+        ),
+        "bytes": Case(
+            scrapes({0: change(gains=FUNCTION_CACHE), 40: change(state="failed")}, 55),
+            {30: "NativeBytesLeak", 41: "NativeBytesLeak TrainingFailed"},
+            [
+                shows(10, cliff, round(seconds_to_fill - 10)),
+                shows(30, "Leak", "Leaking"),
+                shows(41, "State", "Failed"),
+                shows(41, wrap, None),
+                shows(50, cliff, None),
+            ],
+        ),
+        "states": Case(
+            scrapes({5: change(state="paused"), 50: change(up=False)}, 55),
+            values=[
+                shows(4, "State", "Running"),
+                shows(5, "State", "Paused"),
+                shows(50, "State", "Down"),
+            ],
+        ),
+    }
+    verify(tmp_path, cases)
+
+
+def test_provisioning_points_where_the_deployment_mounts():
+    folder = FOLDER.parent / "provisioning"
+    (source,) = yaml.safe_load((folder / "datasources/prometheus.yml").read_text())["datasources"]
+    (provider,) = yaml.safe_load((folder / "dashboards/tensorsoak.yml").read_text())["providers"]
+    assert (source["type"], source["url"]) == (DATASOURCE["type"], "$PROMETHEUS_URL")
+    assert provider["options"]["path"] == "/var/lib/grafana/dashboards"

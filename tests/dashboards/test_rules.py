@@ -1,0 +1,266 @@
+"""The alert rules, under `promtool test rules`. In a lossy run every fourth scrape fails."""
+
+import csv
+import re
+
+import pytest
+import yaml
+from promtool import RULES, Case, promtool, verify
+from service_model import (
+    DROPPED,
+    FUNCTION_CACHE,
+    HALF,
+    MB,
+    MODEL_RELOAD,
+    OWNERLESS,
+    change,
+    collide,
+    reset,
+    restart,
+    scrapes,
+    wrap_in,
+)
+
+from support.processes import DATA, ROOT
+
+DOCS = ROOT / "docs/alerts.md"
+MINUTE, HOUR = 60, 3600
+WRAP = "WrapApproaching WrapImminent"
+LEAKS = {
+    "LogicalLeak": DROPPED,
+    "NativeLeak": OWNERLESS,
+    "NativeBytesLeak": FUNCTION_CACHE,
+    "HostLeak": MODEL_RELOAD,
+}
+ALERTS = [r for r in yaml.safe_load(RULES.read_text())["groups"][0]["rules"] if "alert" in r]
+
+
+@pytest.mark.parametrize(("every", "seconds"), [(1, 80), (15, 120)])
+def test_nothing_fires_without_a_fault_though_every_fourth_scrape_fails(tmp_path, every, seconds):
+    scripts = {
+        "healthy": {},
+        "warm-up": {t * every: change(base_bytes=(70 + t) * MB) for t in range(1, 9)},
+        "one step": {15: change(logical=5000, native=9000, native_bytes=200 * MB)},
+        "one step on the host": {15: change(host_bytes=600 * MB)},
+        "reset": {15: reset(), 45: reset()},
+        "pause": {15: change(state="paused"), seconds - 30: change(state="running")},
+        "a step every 5 s": {0: change(rate=1)},
+        "one lost scrape": {15: change(up=False), 30: change(up=True)},
+        "wrap under fixed": {15: wrap_in(10, policy="fixed")},
+        "zero under fixed": {15: change(policy="fixed", next_id=-200_000)},
+        "wrap under workaround": {15: wrap_in(10, policy="workaround")},
+        "wrap under wide": {15: wrap_in(10, policy="wide")},
+        "pool": {15: reset(policy="pool")},
+        # A period close to a divisor of the scrape interval looks like a slow ramp.
+        **{f"sawtooth of {s} s": {15: change(sawtooth_seconds=s)} for s in (0.99, 1.98, 2.13, 2.2)},
+    }
+    cases = {name: Case(scrapes(s, seconds, every, lossy=True)) for name, s in scripts.items()}
+    cases["no scrape fails"] = Case(scrapes({}, seconds, every))
+    verify(tmp_path, cases, every=every, evaluate_every=1)
+
+
+def test_each_leak_fires_only_its_own_alert_and_a_reset_clears_it(tmp_path):
+    cases = {}
+    for alert, gains in LEAKS.items():
+        script = {5: change(gains=gains), 44: reset(gains=gains)}
+        firing = {25: "", 40: alert, 44: "", 64: "", 79: alert}
+        cases[alert] = Case(scrapes(script, 80, lossy=True), firing)
+    cases["one leak, then another"] = Case(
+        scrapes({5: change(gains=DROPPED), 44: reset(gains=FUNCTION_CACHE)}, 80, lossy=True),
+        {40: "LogicalLeak", 44: "", 79: "NativeBytesLeak"},
+    )
+    cases["a leak that stops"] = Case(
+        scrapes({0: change(gains=OWNERLESS), 30: change(gains=None)}, 80, lossy=True),
+        {30: "NativeLeak", 75: ""},
+    )
+    verify(tmp_path, cases)
+
+
+@pytest.mark.parametrize("lossy", [False, True], ids=["whole", "lossy"])
+def test_a_rollover_is_forecast_then_caught_within_30_s_and_before_the_cliff(tmp_path, lossy):
+    # The wrap is at 10 s. 1 GiB at 19 MB/s lasts 56.5 s, and is half gone after 28.3 s.
+    firing = {
+        4: "",
+        6: WRAP,
+        12: "",
+        36: "NativeLeak",
+        42: "NativeLeak MemoryLimitNear",
+        65: "NativeLeak MemoryLimitNear",
+        68: "NativeLeak TrainingFailed",
+    }
+    restarted = {second: f"{names} Restarting" for second, names in firing.items()}
+    before = change(handles=10**9, next_id=-(10**9), native=10**5, native_bytes=100 * MB)
+    cases = {
+        "first run": Case(
+            scrapes({5: wrap_in(5), 72: reset()}, 75, lossy=lossy), firing | {72: "", 75: ""}
+        ),
+        "restarted": Case(
+            scrapes({0: before, 2: restart(), 5: wrap_in(5)}, 70, lossy=lossy), restarted
+        ),
+    }
+    verify(tmp_path, cases)
+
+
+def test_the_other_alerts_fire_and_clear(tmp_path):
+    collision = "OrphanedTensors LifetimeErrors TrainingFailed"
+    scripts = {
+        "collision": (
+            {5: collide(), 12: reset()},
+            {4: "", 6: collision, 12: "LifetimeErrors", 66: ""},
+        ),
+        "error before the first scrape": (
+            {0: restart(state="failed", kernel=1)},
+            {1: "LifetimeErrors TrainingFailed", 66: "TrainingFailed"},
+        ),
+        "old error": ({0: change(kernel=1)}, {}),
+        "stall": (
+            {5: change(stalled=True), 40: change(stalled=False)},
+            {20: "", 28: "TrainingStalled", 42: ""},
+        ),
+        "stall after a restart": (
+            {5: restart(stalled=True)},
+            {6: "Restarting", 28: "Restarting TrainingStalled"},
+        ),
+        "down": ({5: change(up=False), 40: change(up=True)}, {30: "", 36: "TargetDown", 40: ""}),
+        "wrap averted by a patch": ({0: wrap_in(600), 8: change(policy="fixed")}, {6: WRAP, 8: ""}),
+        "wrap averted by pool": ({0: wrap_in(600), 8: reset(policy="pool")}, {6: WRAP, 8: ""}),
+    }
+    cases = {
+        name: Case(scrapes(script, 66, lossy=True), firing)
+        for name, (script, firing) in scripts.items()
+    }
+    verify(tmp_path, cases)
+
+
+def test_the_forecast_counts_to_where_each_policy_is_harmed(tmp_path):
+    def case(policy, next_id, ids_left, firing, rate=20_000):
+        seconds = 'round(tensorsoak:seconds_until_harm{instance="$instance"})'
+        script = {0: change(policy=policy, next_id=next_id, rate=rate)}
+        return Case(scrapes(script, 5), {5: firing}, [(5, seconds, round(ids_left / rate) - 5)])
+
+    cases = {"legacy, back to 0": case("legacy", -(10**7), 10**7, WRAP)}
+    for minutes, firing in {
+        361: "",
+        359: "WrapApproaching",
+        31: "WrapApproaching",
+        29: WRAP,
+    }.items():
+        ids = minutes * MINUTE * 20_000
+        cases[f"legacy {minutes}"] = case("legacy", HALF - ids, ids, firing)
+        cases[f"workaround {minutes}"] = case("workaround", -ids, ids, firing)
+    cases["a whole lap"] = case("workaround", 100, 2**32 - 100, "WrapApproaching", rate=10**6)
+    verify(tmp_path, cases)
+
+
+def test_a_scrape_every_15_s_catches_the_same_faults_later(tmp_path):
+    def case(script, firing, lossy=True):
+        return Case(scrapes(script, 120, 15, lossy), firing)
+
+    cases = {
+        alert: case(
+            {15: change(gains=gains, limit=2**33), 120: reset()}, {15: "", 95: alert, 120: ""}
+        )
+        for alert, gains in LEAKS.items()
+    }
+    cases["rollover"] = case({0: wrap_in(30, limit=2**33)}, {16: WRAP, 31: "", 120: "NativeLeak"})
+    cases["no scrape fails"] = case(
+        {15: change(next_id=-HALF, limit=2**33)}, {30 + 24: "NativeLeak"}, lossy=False
+    )
+    cases["stall"] = case({15: change(stalled=True)}, {55: "TrainingStalled"})
+    cases["down"] = case({15: change(up=False)}, {46: "TargetDown"})
+    cases["collision"] = case(
+        {45: collide()}, {60: "OrphanedTensors LifetimeErrors TrainingFailed"}
+    )
+    verify(tmp_path, cases, every=15, evaluate_every=1)
+
+
+def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
+    def case(script, firing):
+        return Case(scrapes(script, 100 * MINUTE, 30), firing)
+
+    cases = {
+        alert: case(
+            {0: change(gains={k: v / 100 for k, v in gains.items()}), 90 * MINUTE: reset()},
+            {55 * MINUTE: "", 80 * MINUTE: alert, 90 * MINUTE: ""},
+        )
+        for alert, gains in LEAKS.items()
+    }
+    cases["one step"] = case({10 * MINUTE: change(host_bytes=600 * MB)}, {})
+    cases["restart"] = case({MINUTE: restart()}, {4 * MINUTE: "Restarting", 8 * MINUTE: ""})
+    cases["full, but hours from the limit"] = case(
+        {0: change(native_bytes=600 * MB, gains={"native_bytes": 30_000})},
+        {80 * MINUTE: "NativeBytesLeak"},
+    )
+    verify(tmp_path, cases, every=30, evaluate_every=2 * MINUTE)
+
+
+INCIDENT_RATE = 22_377
+INCIDENT_WRAP = HALF // INCIDENT_RATE  # 26.7 hours
+
+
+def test_the_incident_at_true_scale_is_forecast_by_six_hours(tmp_path):
+    # Each check reads the last evaluation before it, which is up to 5 minutes old.
+    firing = {
+        INCIDENT_WRAP - 6 * HOUR - MINUTE: "",
+        INCIDENT_WRAP - 6 * HOUR + 5 * MINUTE: "WrapApproaching",
+        INCIDENT_WRAP - 31 * MINUTE: "WrapApproaching",
+        INCIDENT_WRAP - 25 * MINUTE: WRAP,
+    }
+    run = scrapes({0: change(rate=INCIDENT_RATE)}, INCIDENT_WRAP, 30)
+    verify(tmp_path, {"day two": Case(run, firing)}, every=30, evaluate_every=5 * MINUTE)
+
+
+def test_the_incidents_last_minutes_are_caught_before_the_cliff(tmp_path):
+    handles = (INCIDENT_WRAP - 30) * INCIDENT_RATE
+    run = scrapes({0: change(rate=INCIDENT_RATE, handles=handles, next_id=handles)}, 85)
+    firing = {29: WRAP, 60: "NativeLeak MemoryLimitNear", 85: "NativeLeak TrainingFailed"}
+    verify(tmp_path, {"day two": Case(run, firing)})
+
+
+def test_the_docs_adapter_judges_recordings_of_real_tfjs_node(tmp_path):
+    (adapter,) = re.findall(r"```yaml\n(groups:.*?)```", DOCS.read_text(), re.DOTALL)
+    (tmp_path / "tfjs.yml").write_text(adapter)
+    page = (DATA / "series/tfjs-node-scrape.prom").read_text()
+    names = {
+        "logical": "tfjs_logical_tensors",
+        "native": "tfjs_native_tensors",
+        "rss": "process_resident_memory_bytes",
+    }
+    assert all(f"\n{name} " in page for name in names.values())
+
+    def recording(run):
+        rows = csv.DictReader((DATA / f"series/tfjs-node-{run}.csv").read_text().splitlines())
+        return [{(names[column], ""): float(row[column]) for column in names} for row in rows]
+
+    ids = [HALF + (second - 10) * INCIDENT_RATE for second in range(20)]
+    counter = [{("tfjs_next_id", ""): (id + HALF) % (2 * HALF) - HALF} for id in ids]
+    cases = {
+        "healthy": Case(recording("healthy")),
+        "rollover": Case(recording("rollover"), {45: "", 45 + 30: "NativeLeak"}),
+        "counter": Case(counter, {5: WRAP, 15: ""}),
+    }
+    verify(tmp_path, cases, rules=(tmp_path / "tfjs.yml", RULES), job="trainer")
+
+
+def test_the_rules_are_blind():
+    assert not re.search("tensorsoak_fault_|tensorsoak_events_total", RULES.read_text())
+
+
+def test_the_rules_read_only_what_the_service_exports(service):
+    exported = {name.partition("{")[0] for name in service.metrics()}
+    read = set(re.findall(r"\b(?:tensorsoak|process)_\w+", RULES.read_text()))
+    assert len(read) > 10
+    assert read <= exported
+
+
+def test_promtool_finds_nothing_in_the_rules_or_the_metrics(service):
+    assert "SUCCESS" in promtool("check", "rules", "--lint-fatal", RULES)
+    assert promtool("check", "metrics", input=service.get("/metrics").text) == ""
+
+
+@pytest.mark.parametrize("rule", ALERTS, ids=lambda rule: rule["alert"])
+def test_each_alert_is_documented_and_points_to_its_runbook_entry(rule):
+    name, severity = rule["alert"], rule["labels"]["severity"]
+    assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
+    assert f"\n## {name}\n" in (ROOT / "docs/runbook.md").read_text()
+    assert f"| `{name}` | {severity} |" in DOCS.read_text()
