@@ -11,16 +11,27 @@ SANITIZED := -std=c11 -g -O1 -Wall -Wextra -Werror -Inative \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
 FAILING_MALLOC := tests/native/failing_malloc.c -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
-.PHONY: run test test-native lint format setup clean
+FUZZ_SECONDS ?= 20
+
+.PHONY: run test test-slow test-native fuzz lint format setup clean
 
 run: setup
 	@exec $(BIN)/tensorsoak serve $(ARGS)
 
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
+
+# These mostly wait, so more run at once than there are cores.
+test-slow: setup
+	$(BIN)/pytest -m slow -n 4 $(ARGS)
 
 test-native: $(C_TESTS)
 	@set -e; for test in $^; do $$test; done
+
+fuzz: build/native/fuzz_store
+	@mkdir -p build/fuzz-corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=800 -len_control=0 -timeout=20 -verbosity=0 \
+		-print_final_stats=1 -artifact_prefix=build/ build/fuzz-corpus
 
 lint: setup
 	$(BIN)/ruff check .
@@ -44,6 +55,10 @@ clean:
 	{ $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; } || \
 		{ rm -rf .tools; $(PYTHON) -m pip install --quiet --target .tools uv; }
 
+build/native/fuzz_store: CC := clang
+build/native/fuzz_store: SANITIZED += -fsanitize=fuzzer
 build/native/%: tests/native/%.c $(C_SOURCES) $(C_HEADERS) $(wildcard tests/native/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZED) $< $(C_SOURCES) $(FAILING_MALLOC) -lm -o $@
+
+include benchmarks/bench.mk

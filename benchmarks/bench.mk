@@ -1,0 +1,22 @@
+# The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
+.PHONY: bench endurance drills
+
+bench: setup build/bench/table
+	build/bench/table
+	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks.verdict
+
+drills: setup
+	$(BIN)/python tests/drill_table.py $(ARGS)
+
+endurance: setup
+	$(BIN)/python -m benchmarks.endurance $(ARGS)
+
+build/bench/%.o: native/table/%.c $(C_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -O3 -DNDEBUG -c $< -o $@
+
+build/bench/table: benchmarks/table.cc build/bench/handle_table.o build/bench/id_policy.o
+	$(CXX) -std=c++17 -O3 -DNDEBUG -Wall -Inative $^ -o $@ \
+		$$(pkg-config --cflags --libs absl_flat_hash_map)

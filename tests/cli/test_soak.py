@@ -1,0 +1,144 @@
+"""`soak`, with real services. tests/scenarios runs every built-in scenario in full."""
+
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+
+from support.processes import COMMAND, environment, run_cli, serving, wait_for
+
+BRIEF_JUMP = """
+duration = 4
+[[timeline]]
+at = 1
+action = "jump"
+ids_left = {ids_left}
+[expect.legacy]
+verdict = "leak"
+diagnosis = "native_leak"
+"""
+
+
+def scenario_file(folder, text):
+    (path := folder / "mine.toml").write_text(text)
+    return path
+
+
+@contextmanager
+def sampling(folder, *arguments):
+    """A soak that has taken some samples."""
+    samples = folder / "samples.csv"
+    command = [*COMMAND, "soak", "healthy", "--duration", "25", "--out", folder, *arguments]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=environment()) as process:
+        try:
+            wait_for(lambda: samples.exists() and samples.read_text().count("\n") > 5)
+            yield process
+        finally:
+            process.kill()
+
+
+def result_in(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+def test_policies_are_compared_and_each_leaves_its_files(tmp_path):
+    scenario, out = scenario_file(tmp_path, BRIEF_JUMP.format(ids_left=13)), tmp_path / "out"
+    flags = ["--policy", "legacy", "--policy", "pool,wide", "--http-rate", 20, "--out", out]
+    soak = run_cli("soak", scenario, *flags)
+    assert soak.returncode == 0, soak.stdout + soak.stderr
+    legacy, pool, wide = (" ".join(row.split()) for row in soak.stdout.splitlines()[-3:])
+    assert legacy == "legacy leak (native_leak) leak (native_leak) passed"
+    assert (pool, wide) == (
+        "pool - - not applicable: pool has no counter to jump",
+        "wide clean clean passed",
+    )
+
+    result = result_in(out / "legacy")
+    assert (result["passed"], result["verdict"], result["diagnosis"]) == (
+        True,
+        "leak",
+        "native_leak",
+    )
+    assert result["forensics"]["ranges"][0]["first_hex"] == "0x80000000"
+    assert (result["http"]["errors"], result["http"]["requests"] >= 80) == ({}, True)
+    assert "0x80000000" in (out / "legacy/report.html").read_text()
+    suite = ElementTree.parse(out / "junit.xml").find("testsuite")
+    assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["3", "0", "1"]
+    judged = json.loads(run_cli("judge", out / "legacy/samples.csv", "--json").stdout)
+    assert judged["diagnosis"] == "native_leak"
+
+    again = run_cli("soak", scenario, *flags)
+    assert (again.returncode, "--overwrite" in again.stderr) == (2, True)
+
+
+def test_a_jump_that_never_wraps_and_a_fault_that_never_fires_prove_nothing(service, tmp_path):
+    text = BRIEF_JUMP.format(ids_left=10**9).replace("duration = 4", "duration = 1.5")
+    text += (
+        '[[timeline]]\nafter = 0\naction = "arm"\nfault = "stall"\nparameters.steps_left = 999999'
+    )
+    text += '\n[service]\nrate = 5000\nmemory_limit = "8MiB"'
+    soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url, "--json")
+    result = json.loads(soak.stdout)
+    assert (soak.returncode, result["passed"], result["verdict"]) == (3, False, "inconclusive")
+    assert "the jump never wrapped; stall never fired" in result["reason"]
+    assert (result["settings"]["rate"], result["settings"]["memory_limit_bytes"]) == (5000, 8 << 20)
+    restored = service.status()
+    assert (restored["rate"], restored["memory_limit_bytes"]) == (20_000, 256 << 20)
+
+
+def test_a_failure_ends_a_long_run_and_a_surprise_is_left_in_place(service, tmp_path):
+    text = 'duration = "4m"\n[service]\nid_bits = 12'
+    soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url, "--duration", "30s")
+    assert (soak.returncode, "expected clean, but found failed (crash)" in soak.stdout) == (1, True)
+    assert "30 s of 30 s" not in soak.stderr
+    assert service.status()["state"] == "failed"
+
+
+def test_ctrl_c_still_judges_and_stops_the_service(tmp_path):
+    with sampling(tmp_path) as soak:
+        (child,) = psutil.Process(soak.pid).children()
+        soak.send_signal(signal.SIGINT)
+        assert soak.wait(60) == 3
+    assert not child.is_running()
+    assert result_in(tmp_path)["interrupted"]
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_kill_loses_no_samples_and_leaves_no_service(tmp_path):
+    with sampling(tmp_path) as soak:
+        (child,) = psutil.Process(soak.pid).children()
+    wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    assert json.loads(run_cli("judge", tmp_path / "samples.csv", "--json").stdout)["series"]
+
+
+def test_a_service_that_dies_is_a_finding(tmp_path):
+    with sampling(tmp_path) as soak:
+        psutil.Process(soak.pid).children()[0].kill()
+        assert soak.wait(60) == 1
+    assert (result_in(tmp_path)["verdict"], result_in(tmp_path)["diagnosis"]) == ("failed", "crash")
+
+
+def test_a_target_that_restarts_is_a_finding(tmp_path):
+    with serving() as first, sampling(tmp_path, "--url", first.url) as soak:
+        first.process.kill()
+        first.process.wait()
+        with serving("--port", first.base_url.port):
+            assert soak.wait(60) == 1
+    assert "restarted" in result_in(tmp_path)["reason"]
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ('fault = "stal"', "timeline 1: no fault is called 'stal'"),
+        ('fault = "stall"\nparameters.steps = 1', "unknown key 'steps'"),
+    ],
+)
+def test_a_bad_fault_is_refused_before_the_run(service, tmp_path, action, message):
+    text = f'duration = "30h"\n[[timeline]]\nat = "10h"\naction = "arm"\n{action}'
+    soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url)
+    assert (soak.returncode, message in soak.stderr) == (2, True)
