@@ -39,7 +39,8 @@ void ts_store_close(ts_store *store) {
         next = orphan->next_orphan;
         free(orphan);
     }
-    store->orphans = NULL;
+    free(store->spare_scalar);
+    store->orphans = store->spare_scalar = NULL;
     store->live = store->bytes = store->host_bytes = store->limit = 0;
     heap_trim(held);
 }
@@ -95,13 +96,26 @@ static inline ts_status tensor_register(ts_store *store, ts_tensor *tensor) {
     return TS_OK;
 }
 
+/* One scalar's block is kept for the next. malloc and free would double a fast-forward's time. */
+static ts_tensor *block_take(ts_store *store, size_t bytes) {
+    ts_tensor *spare = store->spare_scalar;
+    if (!spare || bytes != sizeof(float)) return malloc(sizeof(ts_tensor) + bytes);
+    store->spare_scalar = NULL;
+    return spare;
+}
+
+static void block_give(ts_store *store, ts_tensor *tensor) {
+    if (!store->spare_scalar && tensor->bytes == sizeof(float)) store->spare_scalar = tensor;
+    else free(tensor);
+}
+
 ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
                             ts_handle *out, ts_tensor **tensor) {
     size_t bytes;
     if (!shape_bytes(shape, dtype, &bytes))
         return ts_store_refuse(store, "a tensor has up to 4 axes and fewer than 2^31 elements");
     if (!ts_store_has_room(store, sizeof(ts_tensor) + bytes)) return TS_OVER_LIMIT;
-    ts_tensor *made = malloc(sizeof *made + bytes);
+    ts_tensor *made = block_take(store, bytes);
     if (!made) return TS_NO_MEMORY;
     *made = (ts_tensor){.step = store->step,
                         .bytes = bytes,
@@ -112,7 +126,7 @@ ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_
                         .owned = true};
     ts_status status = tensor_register(store, made);
     if (status != TS_OK) {
-        free(made);
+        block_give(store, made);
         return status;
     }
     *out = (ts_handle){made->id, made->serial};
@@ -168,11 +182,12 @@ ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial) {
     store->live--;
     store->bytes -= sizeof *tensor + tensor->bytes;
     ts_status status = tensor->dtype == TS_STRING ? guard_check(store, tensor) : TS_OK;
-    free(tensor);
+    block_give(store, tensor);
     return status;
 }
 
-ts_status ts_store_fast_forward(ts_store *store, uint64_t count) {
+/* Flattened, so that the checks of a constant shape fold away. */
+__attribute__((flatten)) ts_status ts_store_fast_forward(ts_store *store, uint64_t count) {
     const ts_shape scalar = {0};
     const float zero = 0;
     uint64_t before = store->allocated;

@@ -91,6 +91,7 @@ typedef struct {
     size_t overrun_bytes;
 
     ts_tensor *orphans;
+    ts_tensor *spare_scalar;
     ts_ids ids;
     ts_table table;
     ts_functions functions;
