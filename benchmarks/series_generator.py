@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from tensorsoak_loadgen.series import Floats, Role, Series, Unit
 
@@ -85,7 +86,7 @@ def sawtooth(rng: Generator, age: Floats) -> Floats:
 
 
 def step(rng: Generator, age: Floats) -> Floats:
-    return log_uniform(rng, 5, 150) * (age > rng.uniform(0.05, 0.7)).astype(float)
+    return np.asarray(log_uniform(rng, 5, 150) * (age > rng.uniform(0.05, 0.7)))
 
 
 def bursts(rng: Generator, age: Floats) -> Floats:
@@ -206,7 +207,7 @@ def _noise(rng: Generator, count: int) -> Floats:
     return np.array(noise)
 
 
-def _scraped(rng: Generator, count: int) -> np.typing.NDArray[np.bool_]:
+def _scraped(rng: Generator, count: int) -> NDArray[np.bool_]:
     """Up to a fifth are missed: scattered, or in a few outages."""
     missed = rng.choice([0, rng.uniform(0, 0.2), 0.2])
     scraped = rng.random(count) >= missed
@@ -217,4 +218,4 @@ def _scraped(rng: Generator, count: int) -> np.typing.NDArray[np.bool_]:
         for start in rng.integers(1, count - width, outages):
             scraped[start : start + width] = False
     scraped[0] = True
-    return scraped
+    return np.asarray(scraped)

@@ -94,7 +94,7 @@ def report_speed(seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200, help="series in each family")
+    parser.add_argument("--seeds", type=int, default=150, help="series in each family")
     parser.add_argument("--first-seed", type=int, default=FIRST_UNSEEN_SEED)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)

@@ -7,7 +7,7 @@ a constant.
 import numpy as np
 
 from tensorsoak_loadgen.series import Floats
-from tensorsoak_loadgen.verdict.floor import MAD_TO_SIGMA, Points
+from tensorsoak_loadgen.verdict.points import MAD_TO_SIGMA, Points
 
 BLOCKS = 100
 REPEATS = np.arange(3.5, 16, 0.1)
@@ -39,7 +39,8 @@ def without_cycle(samples: Points) -> Points:
     detrended = usable * (
         slopes - trend @ np.linalg.lstsq(trend * usable[:, None], slopes * usable, rcond=None)[0]
     )
-    power = np.abs(np.exp(2j * np.pi * np.outer(REPEATS, at[1:] - gaps / 2)) @ detrended) ** 2
+    phasors = np.exp(2j * np.pi * np.outer(REPEATS, at[1:] - gaps / 2))
+    power = np.abs((phasors * detrended).sum(axis=1)) ** 2
     if usable.sum() < BLOCKS / 3 or 2 * power.max() <= CONVINCING / 2 * usable.sum() * (
         detrended @ detrended
     ):

@@ -81,9 +81,9 @@ def _orphans(live: Series, native: Series) -> Symptom | None:
     kept = np.minimum.accumulate(gap.values[::-1])[::-1] - gap.values[0]
     # Gauges that are not read together part for a moment, so the gap must outdo its own falls.
     stayed = float(kept[-MIN_ORPHAN_SAMPLES])
-    if stayed < 1 or (
-        (np.diff(gap.values) < 0).mean() > 0.1 and stayed < 3 * np.diff(gap.values).std()
-    ):
+    moves = np.diff(gap.values)
+    jitter = 3 * moves.std() if (moves < 0).mean() > 0.1 else 0.0
+    if stayed < max(1, jitter):
         return None
     onset = float(gap.times[np.argmax(kept >= 1)])
     evidence = (
@@ -104,7 +104,7 @@ def _native_leak(
     if _rate(native) and logical.verdict is Verdict.CLEAN:
         return _symptom(Kind.NATIVE_LEAK, native, f"while {logical.series.name} does not")
     gap = find_leak(_gap(native.series, logical.series))
-    if _rate(gap) < MIN_GAP_SHARE * _rate(native):
+    if not _rate(gap) or _rate(gap) < MIN_GAP_SHARE * _rate(native):
         return None
     # A gap also grows when the logical count falls, and then nothing is lost.
     if not _rate(native) and np.ptp(native.series.values) < np.ptp(gap.series.values) / 2:

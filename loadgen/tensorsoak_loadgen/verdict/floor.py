@@ -7,37 +7,18 @@ series later returns. What is left when they are taken out is the floor, and onl
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tensorsoak_loadgen.series import Floats
+from tensorsoak_loadgen.verdict.points import Mask, Points, block_lows, roughness
 
-Mask = NDArray[np.bool_]
-
-BLOCK_COUNTS = (64, 45, 32, 23, 16)
-# Fewer blocks blur the onset, so they must be this much smoother to be worth it.
-SMOOTHER = 0.6
 # A final climb this many times as long as any excursion is not one more of them.
 OVERDUE = 1.5
 MIN_TEETH = 3
+MANY_TEETH = 14
+# A trough that this many blocks stay above is floor, and not a dip between two bursts.
+HELD_BLOCKS = 4
+# Shares of the run.
 SHORTEST_EDGE = 0.07
 LONGEST_EXCURSION = 0.4
-MAD_TO_SIGMA = 1.4826
-
-
-@dataclass(frozen=True)
-class Points:
-    times: Floats
-    values: Floats
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def __getitem__(self, which: slice | Mask | NDArray[np.intp]) -> "Points":
-        return Points(self.times[which], self.values[which])
-
-    @property
-    def span(self) -> float:
-        return float(self.times[-1] - self.times[0])
 
 
 @dataclass(frozen=True)
@@ -61,69 +42,38 @@ class Floor:
     excursions: tuple[Excursion, ...]
     may_step: Mask
     """For each gap between points: whether the samples in it allow that the floor jumped."""
-    final_surge: float
-    """How far the series ends above the floor, in a rise too recent to judge."""
+    beyond: Points
+    """The block lows from the floor's last point on: an excursion not yet over, or a new leak."""
+
+    @property
+    def tallest_excursion(self) -> float:
+        return max((excursion.height for excursion in self.excursions), default=0.0)
 
 
 def find_floor(samples: Points, min_growth: float) -> Floor:
     lows, noise = block_lows(samples, min_growth)
     tolerance = tolerance_for(noise, min_growth)
-    # A long one that never left the floor is a decline, which the fit can follow.
-    excursions = [
-        excursion
-        for excursion in find_excursions(lows, tolerance)
-        if excursion.seconds < LONGEST_EXCURSION * samples.span or _is_tooth(lows, excursion)
-    ]
-    floor = lows[_between(lows, excursions, tolerance)]
-    widest = max((excursion.seconds for excursion in excursions), default=0.0)
-    edge = samples.times[-1] - max(widest, SHORTEST_EDGE * samples.span)
-    if _is_sawtooth(samples, lows, excursions):
-        # Its last trough is as good as any other.
-        last_stop = excursions[-1].stop
-        edge = max(edge, lows.times[last_stop + lows.values[last_stop:].argmin()])
-    floor = floor[~_surging(floor, edge, tolerance)]
-    noise = max(noise, _trough_noise(samples, lows, excursions))
+    excursions = _passing_excursions(lows, tolerance)
+    trough_noise = _trough_noise(samples, lows, excursions)
+    if 2 * trough_noise > tolerance:
+        # Teeth ran together wherever a trough was scraped high.
+        tolerance = 2 * trough_noise
+        excursions = _passing_excursions(lows, tolerance)
+    floor = _without_final_excursion(
+        lows[_between(lows, excursions, tolerance)], samples, lows, excursions, tolerance
+    )
     if len(floor) >= 8:
-        noise = max(noise, roughness(floor))
-    surge = float(lows.values[-1] - floor.values[-1])
-    return Floor(floor, noise, tuple(excursions), _may_step(samples, floor), surge)
-
-
-def without_dropouts(samples: Points, min_growth: float) -> Points:
-    """One bad scrape far below its neighbours would make all before it an excursion."""
-    values = samples.values
-    depth = np.minimum(values[:-2], values[2:]) - values[1:-1]
-    usual = np.quantile(np.abs(np.diff(values)), 0.9)
-    return samples[~np.pad(depth > max(min_growth, 5 * usual), 1)]
-
-
-def block_lows(samples: Points, min_growth: float) -> tuple[Points, float]:
-    """The lowest sample of each block, and their noise. Blocks widen to swallow a fast sawtooth."""
-    best = _lowest_of_blocks(samples, BLOCK_COUNTS[0])
-    best_noise = _block_noise(best)
-    for count in BLOCK_COUNTS[1:]:
-        if best_noise < min_growth / 8:
-            break
-        lows = _lowest_of_blocks(samples, count)
-        if (noise := _block_noise(lows)) < SMOOTHER * best_noise:
-            best, best_noise = lows, noise
-    return best, best_noise
+        # Crowded excursions inflated the first estimate, and hid the troughs' own scatter.
+        own = roughness(floor)
+        noise = float(np.clip(noise, own, 2 * own))
+    noise = max(noise, trough_noise)
+    beyond = lows[lows.times >= floor.times[-1]]
+    return Floor(floor, noise, tuple(excursions), _may_step(samples, floor), beyond)
 
 
 def tolerance_for(noise: float, min_growth: float) -> float:
     """How far above the floor a point may lie and still be on it."""
     return max(3.5 * noise, min_growth / 2)
-
-
-def roughness(points: Points) -> float:
-    """The noise's σ, from how far each point lies off the line through its neighbours."""  # noqa: RUF002
-    if len(points) < 3:
-        return 0.0
-    times, values = points.times, points.values
-    share = (times[1:-1] - times[:-2]) / (times[2:] - times[:-2])
-    off_line = values[1:-1] - (1 - share) * values[:-2] - share * values[2:]
-    spread = np.sqrt(1 + share**2 + (1 - share) ** 2)
-    return MAD_TO_SIGMA * float(np.median(np.abs(off_line) / spread))
 
 
 def find_excursions(lows: Points, tolerance: float) -> list[Excursion]:
@@ -138,10 +88,13 @@ def find_excursions(lows: Points, tolerance: float) -> list[Excursion]:
     return excursions
 
 
-def _block_noise(lows: Points) -> float:
-    # An idle first half must not hide how rough the second is.
-    whole, late = roughness(lows), roughness(lows[len(lows) // 2 :])
-    return late if late > 2 * whole else whole
+def _passing_excursions(lows: Points, tolerance: float) -> list[Excursion]:
+    """A long one that never left the floor is a decline, which the fit can follow."""
+    return [
+        excursion
+        for excursion in find_excursions(lows, tolerance)
+        if excursion.seconds < LONGEST_EXCURSION * lows.span or _is_tooth(lows, excursion)
+    ]
 
 
 def _may_step(samples: Points, floor: Points) -> Mask:
@@ -150,17 +103,6 @@ def _may_step(samples: Points, floor: Points) -> Mask:
     narrow = np.diff(floor.times) < SHORTEST_EDGE * samples.span
     possible: Mask = narrow | (jumps > 0.4 * np.diff(floor.values))
     return possible
-
-
-def _lowest_of_blocks(samples: Points, count: int) -> Points:
-    if len(samples) <= count:
-        return samples
-    edges = np.linspace(0, len(samples), count + 1).astype(int)
-    lowest = [
-        start + int(samples.values[start:stop].argmin())
-        for start, stop in zip(edges[:-1], edges[1:], strict=True)  # noqa: RUF007
-    ]
-    return samples[np.array(lowest)]
 
 
 def _is_tooth(lows: Points, excursion: Excursion) -> bool:
@@ -175,7 +117,9 @@ def _trough_noise(samples: Points, lows: Points, excursions: list[Excursion]) ->
     for excursion in excursions:
         start, stop = np.searchsorted(samples.times, lows.times[[excursion.start, excursion.stop]])
         climbs.append(np.median(np.diff(samples.values[start : stop + 1])))
-    return 0.7 * float(np.median(climbs)) if climbs else 0.0
+    # A few troughs can line up by chance, so they are trusted less.
+    share = 0.7 if len(excursions) < MANY_TEETH else 0.35
+    return share * float(np.median(climbs)) if climbs else 0.0
 
 
 def _between(lows: Points, excursions: list[Excursion], tolerance: float) -> Mask:
@@ -214,9 +158,28 @@ def _are_crowded(excursions: list[Excursion]) -> bool:
     return away > 0.55 * (excursions[-1].stop + 1 - excursions[0].start)
 
 
+def _without_final_excursion(
+    floor: Points, samples: Points, lows: Points, excursions: list[Excursion], tolerance: float
+) -> Points:
+    """The run may have ended during an excursion, which then looks like floor."""
+    widest = max((excursion.seconds for excursion in excursions), default=0.0)
+    edge = samples.times[-1] - max(widest, SHORTEST_EDGE * samples.span)
+    if excursions:
+        after = lows[excursions[-1].stop :]
+        trough = int(after.values.argmin())
+        held = len(after) - trough > HELD_BLOCKS and not _are_crowded(excursions)
+        if held or _is_sawtooth(samples, lows, excursions):
+            edge = max(edge, after.times[trough])
+        elif len(after) <= 2 and len(floor) > 4:
+            # It ended on the way down, perhaps still short of the floor.
+            floor = floor[floor.times < after.times[0]]
+    return floor[~_surging(floor, edge, tolerance)]
+
+
 def _is_sawtooth(samples: Points, lows: Points, excursions: list[Excursion]) -> bool:
     """Whether the excursions come one upon another, and the last ends in a full, sudden fall."""
-    if len(excursions) < MIN_TEETH or not _are_crowded(excursions):
+    few = len(excursions) < MIN_TEETH and not _is_tooth(lows, excursions[-1])
+    if few or not _are_crowded(excursions):
         return False
     ends = np.searchsorted(
         samples.times, lows.times[[excursions[-1].stop - 1, excursions[-1].stop]]

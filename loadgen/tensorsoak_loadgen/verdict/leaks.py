@@ -8,10 +8,13 @@ from tensorsoak_loadgen.series import Series
 from tensorsoak_loadgen.verdict import wording
 from tensorsoak_loadgen.verdict.cycle import without_cycle
 from tensorsoak_loadgen.verdict.findings import SeriesFinding, Verdict
-from tensorsoak_loadgen.verdict.floor import Points, without_dropouts
 from tensorsoak_loadgen.verdict.growth import Course, Growth
 from tensorsoak_loadgen.verdict.lives import MIN_SAMPLES, guess_restarts, read_lives
+from tensorsoak_loadgen.verdict.points import Points, without_dropouts
 from tensorsoak_loadgen.verdict.thresholds import Thresholds
+
+# A share of the run.
+LONGEST_OUTAGE = 0.6
 
 
 def find_leak(
@@ -24,6 +27,9 @@ def find_leak(
     samples = Points(series.times, series.values)[np.diff(series.times, prepend=-np.inf) > 0]
     if len(samples) < MIN_SAMPLES:
         reason = f"too few samples: {len(samples)} of the {MIN_SAMPLES} needed"
+        return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
+    if (outage := float(np.diff(samples.times).max())) > LONGEST_OUTAGE * samples.span:
+        reason = f"has no samples for {wording.duration(outage)}, which is most of the run"
         return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
     min_growth = thresholds.min_growth(series)
     samples = without_cycle(without_dropouts(samples, min_growth))

@@ -2,41 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from tensorsoak_loadgen.verdict.floor import (
-    Points,
-    block_lows,
-    find_excursions,
-    find_floor,
-    tolerance_for,
-)
+from tensorsoak_loadgen.verdict.floor import Excursion, find_excursions, find_floor, tolerance_for
 from tensorsoak_loadgen.verdict.growth import Course, Growth, read_growth
+from tensorsoak_loadgen.verdict.points import Points, block_lows
 from tensorsoak_loadgen.verdict.shape import SETTLED_BY
 
 MIN_SAMPLES = 20
 # Shares of the run.
 SHORTEST_FIRST_LIFE = 0.15
 SHORT_LIFE = 0.25
+# Cutting at a fall in the noise leaves two pieces that both tend to rise.
+TWO_LIVES_MARGIN = 1.4
 
 
 def guess_restarts(samples: Points, min_growth: float) -> list[float]:
     """A restart is a sudden fall that ends one long excursion. A collector's repeat."""
     lows, noise = block_lows(samples, min_growth)
-    tolerance = tolerance_for(noise, min_growth)
-    excursions = find_excursions(lows, tolerance)
+    excursions = find_excursions(lows, tolerance_for(noise, min_growth))
     if not excursions:
         return []
     *others, longest = sorted(excursions, key=lambda excursion: excursion.blocks)
-    if longest.seconds < SHORTEST_FIRST_LIFE * samples.span:
-        return []
-    if others and others[-1].blocks > longest.blocks / 2:
-        return []
-    if (
-        sum(other.height > 0.7 * longest.height for other in others) >= 2
-        and longest.blocks < len(lows) / 3
-    ):
+    if longest.seconds < SHORTEST_FIRST_LIFE * samples.span or _repeats(longest, others, len(lows)):
         return []
     inside = lows[longest.start : longest.stop + 1]
     # Teeth whose troughs were scraped a little high run together, and are no life.
@@ -54,10 +44,16 @@ def guess_restarts(samples: Points, min_growth: float) -> list[float]:
     return [float(samples.times[first + falls.argmax() + 1])]
 
 
+def _repeats(longest: Excursion, others: Sequence[Excursion], blocks: int) -> bool:
+    as_long = any(other.blocks > longest.blocks / 2 for other in others)
+    as_tall = sum(other.height > 0.7 * longest.height for other in others) >= 2
+    return as_long or (as_tall and longest.blocks < blocks / 3)
+
+
 def read_lives(samples: Points, restarts: Sequence[float], min_growth: float) -> Growth | None:
     """None if no life is long enough to read."""
     cuts = [0, *np.searchsorted(samples.times, restarts).tolist(), len(samples)]
-    lives = [samples[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
+    lives = [samples[start:stop] for start, stop in pairwise(cuts)]
     lives = [life for life in lives if len(life) >= MIN_SAMPLES]
     if not lives:
         return None
@@ -68,7 +64,9 @@ def read_lives(samples: Points, restarts: Sequence[float], min_growth: float) ->
     earlier = _read_life(longest, samples.span, min_growth)
     if leak := _leak_across(longest, earlier, lives[-1], last, samples.span, min_growth):
         return leak
-    if not earlier.leaks and last.final_level < earlier.final_level + earlier.resolution:
+    outlasts_warm_up = last.leaks and lives[-1].span > SETTLED_BY * samples.span
+    below_earlier = last.final_level < earlier.final_level + earlier.resolution
+    if below_earlier and not earlier.leaks and not outlasts_warm_up:
         # Whatever the last life does, it is only on its way back to where the other settled.
         settled = earlier.course in (Course.FLAT, Course.LEVELLED)
         return earlier if settled else replace(earlier, course=Course.LEVELLED)
@@ -98,7 +96,7 @@ def _leak_across(
         leak = replace(last, amount=last.amount + extra, since=min(float(since), last.since))
     else:
         return None
-    return leak if leak.amount >= 1.4 * min_growth else None
+    return leak if leak.amount >= TWO_LIVES_MARGIN * min_growth else None
 
 
 def _read_life(life: Points, whole_span: float, min_growth: float) -> Growth:

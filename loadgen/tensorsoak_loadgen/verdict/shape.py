@@ -130,12 +130,15 @@ def _choose(
 ) -> list[int]:
     """Adds the best piece while one pays, and after each reconsiders those already chosen."""
     level = np.ones(len(values)) if constant is None else constant
+    sizes = (columns**2).sum(axis=0)
 
     def best_addition(chosen: list[int]) -> tuple[float, list[int]]:
         basis = np.linalg.qr(np.column_stack([level, columns[:, chosen]]))[0]
         left = values - basis @ (basis.T @ values)
-        fresh = columns - basis @ (basis.T @ columns)
-        profit = (left @ fresh) ** 2 / ((fresh**2).sum(axis=0) + 1e-9) - prices
+        # Not `@`: at this size BLAS wakes its threads, which costs tenfold on a busy machine.
+        shared = np.einsum("ij,ik->jk", basis, columns)
+        fresh = np.maximum(sizes - (shared**2).sum(axis=0), 0) + 1e-9
+        profit = np.einsum("i,ik->k", left, columns) ** 2 / fresh - prices
         best = int(profit.argmax())
         cost = float(left @ left + prices[chosen].sum())
         return (cost - profit[best], [*chosen, best]) if profit[best] > 0 else (cost, chosen)

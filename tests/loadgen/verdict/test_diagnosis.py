@@ -192,3 +192,9 @@ def test_nothing_to_judge_is_inconclusive():
     assert judge(process(without=UNITS)).verdict is Verdict.INCONCLUSIVE
     assert judge(process(TIMES[:0])).verdict is Verdict.INCONCLUSIVE
     assert judge(process(TIMES[:1])).verdict is Verdict.INCONCLUSIVE
+
+
+def test_counts_that_were_never_scraped_together_are_judged_apart():
+    logical = Series("logical", TIMES, 0 * TIMES, Role.LOGICAL, Unit.COUNT)
+    native = Series("native", TIMES + 100, 0 * TIMES, Role.NATIVE, Unit.COUNT)
+    assert judge([logical, native]).verdict is Verdict.CLEAN
