@@ -4,10 +4,11 @@ const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const YEAR = 365.25 * 86400;
+// From which number a unit is used, its name, and its size if that is another number.
 const BYTE_UNITS = [
-  [2 ** 40, "TiB"],
-  [2 ** 30, "GiB"],
-  [2 ** 20, "MiB"],
+  [1000 * 2 ** 30, "TiB", 2 ** 40],
+  [1000 * 2 ** 20, "GiB", 2 ** 30],
+  [1000 * 2 ** 10, "MiB", 2 ** 20],
   [2 ** 10, "KiB"],
 ];
 const TIME_UNITS = [
