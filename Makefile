@@ -62,3 +62,5 @@ build/native/%: tests/native/%.c $(C_SOURCES) $(C_HEADERS) $(wildcard tests/nati
 	$(CC) $(SANITIZED) $< $(C_SOURCES) $(FAILING_MALLOC) -lm -o $@
 
 include benchmarks/bench.mk
+
+include deploy/deploy.mk

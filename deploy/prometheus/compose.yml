@@ -1,0 +1,10 @@
+global:
+  scrape_interval: 1s
+  evaluation_interval: 1s
+
+rule_files: [rules.yml]
+
+scrape_configs:
+  - job_name: tensorsoak
+    static_configs:
+      - targets: ["legacy:8731", "fixed:8731"]
