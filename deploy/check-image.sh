@@ -11,13 +11,12 @@ export STORAGE_DRIVER=${STORAGE_DRIVER:-vfs} BUILDAH_ISOLATION=chroot
 
 image=localhost/tensorsoak-check:$$
 scratch=$(mktemp -d)
-container='' root='' server=''
+container='' server=''
 
 clean_up() {
     set +e
     [[ -z $server ]] || kill -KILL "$server"
     wait
-    [[ -z $root ]] || umount "$root"
     [[ -z $container ]] || buildah rm "$container" >/dev/null
     buildah rmi "$image" &>/dev/null
     rm -rf "$scratch"
@@ -64,7 +63,16 @@ has_no_compiler() {
     inside sh -c 'for c in cc gcc c++ g++ clang as ld; do ! command -v $c || exit 1; done'
 }
 
-root_is_read_only() { { inside touch /tmp/probe 2>&1 || true; } | grep -q 'Read-only file system'; }
+mount_read_only() {
+    for name; do mounts+=(--volume "$root/$name:/$name:ro"); done
+}
+
+nothing_is_writable() {
+    local found
+    found=$(inside sh -c 'find / -path /dev -prune -o -path /proc -prune -o -path /sys -prune \
+        -o ! -type l -writable -print 2>/dev/null; echo searched')
+    [[ $found == searched ]] || { echo "$found" >&2 && false; }
+}
 
 options=(--format docker --tag "$image")
 [[ -z ${BASE_IMAGE:-} ]] || options+=(--build-arg "BASE_IMAGE=$BASE_IMAGE")
@@ -82,13 +90,11 @@ check "the user is not root" test "$(inside id -u)" -gt 0
 check "there is no compiler, assembler or linker" has_no_compiler
 check "the health check fails while nothing serves" fails inside "${health[@]}"
 
-# buildah run has no --read-only, so the root is made so from outside, once it has the mount
-# points that buildah would otherwise create at each run.
-directory=$(buildah mount "$container")
-touch "$directory"/{run/.containerenv,etc/hosts,etc/hostname,etc/resolv.conf}
-mount --bind "$directory" "$directory" && root=$directory
-mount -o remount,bind,ro "$root"
-check "the root is read-only from here on" root_is_read_only
+# buildah run has no --read-only, so directories are mounted read-only one by one. The rest belong to
+# root, and the check searches them all.
+root=$(buildah mount "$container")
+mount_read_only opt reports run/lock tmp usr var
+check "nothing is writable from here on" nothing_is_writable
 
 # With no PID namespace, the shell's PID is also the service's on the host.
 inside sh -c 'echo $$ && exec "$@"' sh "${start[@]}" >"$scratch/log" &
@@ -108,5 +114,6 @@ check "its exit status is 0" wait "$runner"
 
 install --directory --mode 1777 "$scratch/tmp" "$scratch/reports"
 mounts=(--volume "$scratch/tmp:/tmp" --volume "$scratch/reports:/reports")
+mount_read_only opt run/lock usr var
 soak() { inside tensorsoak soak rollover --out /reports/rollover >&2; }
 check "a soak passes with only /tmp and /reports to write to" soak
