@@ -51,7 +51,6 @@ services:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?make up writes one to deploy/.env}
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/instance.json
-      GF_DASHBOARDS_MIN_REFRESH_INTERVAL: 1s
       GF_ANALYTICS_REPORTING_ENABLED: "false"
     volumes:
       - ../dashboards/provisioning/datasources:/etc/grafana/provisioning/datasources:ro

@@ -118,7 +118,8 @@ def test_the_three_buttons_lead_through_a_rollover(page, service):
 
     page.reload()
     expect(page.locator("#native")).to_have_text("17")
-    assert min(line(page, "native")) < line(page, "native")[-1] - 50  # the leak is still drawn
+    # The leak is still drawn, above the newest sample once that is from after the reset.
+    wait_for(lambda: min(heights := line(page, "native")) < heights[-1] - 50)
 
 
 def test_a_failure_and_a_refusal_are_shown_in_the_services_words(page, service):

@@ -54,7 +54,10 @@ def compose():
 def clone(tmp_path):
     """Enough of one to run make in, without touching the real .env."""
     shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
-    shutil.copy(ROOT / "Makefile", tmp_path)
+    for makefile in [ROOT / "Makefile", *ROOT.glob("*/*.mk")]:
+        copy = tmp_path / makefile.relative_to(ROOT)
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(makefile, copy)
     return tmp_path
 
 
