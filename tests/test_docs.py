@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.processes import ROOT, run_cli
+from tensorsoak_loadgen.soak.scenario_file import parse_scenario
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -42,3 +43,8 @@ def test_every_metric_is_documented(service):
     names = re.findall(r"^# TYPE (tensorsoak_\w+)", service.get("/metrics").text, re.MULTILINE)
     assert names
     assert [name for name in names if f"`{name}" not in documented] == []
+
+
+def test_the_example_scenario_is_valid():
+    (example,) = blocks("toml")
+    assert parse_scenario(example.encode()).action_times() == [2, 3, 5]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsoak_loadgen.series import Role, Series, Unit
-from tensorsoak_loadgen.verdict import wording
+from tensorsoak_loadgen.units import format_duration
 from tensorsoak_loadgen.verdict.findings import Kind, SeriesFinding, Symptom, Verdict
 
 FindLeak = Callable[[Series], SeriesFinding]
@@ -87,7 +87,7 @@ def _orphans(live: Series, native: Series) -> Symptom | None:
         return None
     onset = float(gap.times[np.argmax(kept >= 1)])
     evidence = (
-        f"{live.name} rose {kept[-1]:,.0f} above {native.name} from {wording.duration(onset)} on"
+        f"{live.name} rose {kept[-1]:,.0f} above {native.name} from {format_duration(onset)} on"
     )
     return Symptom(Kind.ORPHANS, evidence, onset)
 

@@ -15,6 +15,7 @@ LEVELLED_BY = 0.63
 PAUSED_BY = 0.8
 SHORTEST_LEAK = 0.08
 MIN_STAIRS = 3
+MIN_RUNAWAY_SAMPLES = 5
 
 
 class Course(Enum):
@@ -24,6 +25,9 @@ class Course(Enum):
     STAIRS = auto()
     RECENT_RISE = auto()
     RECENT_HALT = auto()
+
+
+_LEAKING = (Course.RAMP, Course.STAIRS)
 
 
 class Reading(NamedTuple):
@@ -47,7 +51,7 @@ class Growth:
 
     @property
     def leaks(self) -> bool:
-        return self.course in (Course.RAMP, Course.STAIRS)
+        return self.course in _LEAKING
 
 
 def read_growth(samples: Points, min_growth: float, share_of_run: float = 1.0) -> Growth:
@@ -67,9 +71,11 @@ def read_growth(samples: Points, min_growth: float, share_of_run: float = 1.0) -
     if course is Course.RAMP and share_of_run < 1 and smooth and _is_slowing(shape):
         # A short life may end before its warm-up does.
         course, amount, since = Course.LEVELLED, float(np.ptp(shape.fitted)), 1.0
-    leaks = course in (Course.RAMP, Course.STAIRS)
-    rate = amount / ((1 - since) * span) if leaks else 0.0
-    return Growth(course, amount, start + since * span, rate, float(shape.fitted[-1]), resolution)
+    final_level = float(shape.fitted[-1])
+    if course not in _LEAKING and (runaway := _runaway(samples, resolution)):
+        (course, amount, since), final_level = runaway, float(samples.values[-1])
+    rate = amount / ((1 - since) * span) if course in _LEAKING else 0.0
+    return Growth(course, amount, start + since * span, rate, final_level, resolution)
 
 
 def _course(shape: Shape, floor: Floor, resolution: float) -> Reading:
@@ -79,6 +85,24 @@ def _course(shape: Shape, floor: Floor, resolution: float) -> Reading:
         or _late_rise(shape, floor, resolution)
         or _rest(shape, resolution)
     )
+
+
+def _runaway(samples: Points, resolution: float) -> Reading | None:
+    """A final climb that is too brief for the floor to show, and tops all that came before.
+
+    A rollover is one: a day of calm, then a minute to the memory limit.
+    """
+    before = samples.values[samples.times <= samples.times[-1] - SHORTEST_LEAK * samples.span]
+    excess = float(samples.values[-3:].min() - before.max())
+    if excess < 2 * resolution:
+        return None
+    climb = samples[np.flatnonzero(samples.values <= before.max())[-1] :]
+    amount = float(climb.values[-1] - np.median(before[-len(before) // 20 :]))
+    seconds = climb.span * max(1, amount / float(climb.values[-1] - climb.values[0]))
+    steady = len(climb) >= MIN_RUNAWAY_SAMPLES and _is_gradual(climb)
+    beyond_any_burst = excess > max(2 * np.ptp(before), before.max() / 2)
+    course = Course.RAMP if steady and beyond_any_burst else Course.RECENT_RISE
+    return Reading(course, amount, max(0.0, 1 - seconds / samples.span))
 
 
 def _late_rise(shape: Shape, floor: Floor, resolution: float) -> Reading | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_loadgen.series import Role, Series
-from tensorsoak_loadgen.verdict import wording
+from tensorsoak_loadgen.units import format_duration
 from tensorsoak_loadgen.verdict.findings import Kind, Symptom
 
 SIGNAL_ROLES = frozenset({Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP})
@@ -41,7 +41,7 @@ def read_vitals(series: Sequence[Series]) -> Vitals:
     crashes = [
         *(_failure(one) for one in having(Role.FAILED)),
         *(_crash("the process restarted", time) for time in restarts[:1]),
-        *(_outage(one) for one in having(Role.UP)),
+        *(_outage(one) for one in having(Role.UP) if not restarts),
     ]
     excuses = having(Role.PAUSED) + having(Role.FAILED)
     stalls = [_stall(one, excuses) for one in having(Role.PROGRESS)]
@@ -62,7 +62,7 @@ def read_vitals(series: Sequence[Series]) -> Vitals:
 
 
 def _crash(what: str, time: float) -> Symptom:
-    return Symptom(Kind.CRASH, f"{what} at {wording.duration(time)}", time)
+    return Symptom(Kind.CRASH, f"{what} at {format_duration(time)}", time)
 
 
 def _restarts(start_time: Series) -> list[float]:
@@ -119,5 +119,5 @@ def _stall(progress: Series, excuses: Sequence[Series]) -> Symptom | None:
     if silence < max(sustained, patience * longest_wait):
         return None
     since = float(times[last])
-    what = f"stopped at {wording.duration(since)}" if len(ticks) else "never moved"
+    what = f"stopped at {format_duration(since)}" if len(ticks) else "never moved"
     return Symptom(Kind.STALL, f"{progress.name} {what}, with no pause or failure reported", since)

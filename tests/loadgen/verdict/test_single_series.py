@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from benchmarks.series_generator import FAMILIES, generate
 
-from tensorsoak_loadgen.series import Series, Unit
+from tensorsoak_loadgen.series import Role, Series, Unit
 from tensorsoak_loadgen.verdict.findings import Verdict
-from tensorsoak_loadgen.verdict.judge import Thresholds, judge_series
+from tensorsoak_loadgen.verdict.judge import Thresholds, judge, judge_series
 
 MIB = 2**20
 T = np.arange(1000.0)
@@ -133,3 +133,14 @@ def test_generated_series_meet_the_accuracy_target():
     assert leaking.count(Verdict.LEAK) >= 0.97 * len(leaking)
     assert healthy.count(Verdict.LEAK) <= 0.02 * len(healthy)
     assert healthy.count(Verdict.INCONCLUSIVE) <= 0.05 * len(healthy)
+
+
+@pytest.mark.parametrize("restarted_for", [0, 7200])
+def test_a_minute_of_runaway_after_a_day_of_calm_is_a_leak(restarted_for):
+    times = np.arange(0, 86_460.0 + restarted_for, 5)
+    added = np.clip(times - 86_400, 0, None) * 14e6 * (times < 86_460)
+    started = Series("start", times, 1e9 * (times >= 86_460), Role.START_TIME)
+    (found,) = judge([Series("rss", times, 180e6 + added, unit=Unit.BYTES), started]).series
+    assert found.verdict is Verdict.LEAK
+    assert found.onset == pytest.approx(86_400, abs=10)
+    assert found.rate_per_second == pytest.approx(14e6, rel=0.1)
