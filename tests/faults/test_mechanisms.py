@@ -9,10 +9,10 @@ def test_a_fixed_reload_never_serves_a_stale_graph(bench):
     simulation = bench()
     fault = simulation.put("model_reload", variant="fixed", every_steps=1)
     for scale in (1, 2, 0.5):
-        fault.saved = [(kernel * scale, bias + 0.1) for kernel, bias in fault.saved]
+        fault.saved = fault.saved * scale + 0.01
         expected = PROBE
-        for kernel, bias in fault.saved:
-            expected = np.tanh(expected @ kernel + bias)
+        for layer in fault.saved:
+            expected = np.tanh(expected @ layer[:-1] + layer[-1])
         assert simulation.steps(1).failure is None
         np.testing.assert_allclose(fault.prediction, expected, atol=1e-3)
     assert (fault.globals.names, fault.globals.graphs) == ({}, {})
