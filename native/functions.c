@@ -67,7 +67,7 @@ ts_status ts_function_instantiate(ts_store *store, int64_t key, uint64_t seed, u
 ts_status ts_function_run(ts_store *store, ts_handle *out, int64_t x_id, int64_t handle) {
     instance *function = instance_find(store, handle);
     if (!function) return TS_NO_FUNCTION;
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *x = ts_call_input(&call, x_id, TS_FLOAT32, TS_ANY_RANK);
     if (call.status != TS_OK) return call.status;
     float *y = ts_call_output(&call, out, TS_OP_RUN_FUNCTION, TS_FLOAT32, x->shape);

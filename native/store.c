@@ -186,6 +186,20 @@ ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial) {
     return status;
 }
 
+ts_status ts_store_release_outputs(ts_store *store, const ts_outputs *outputs) {
+    ts_status first = TS_OK;
+    int64_t culprit = store->culprit;
+    for (const ts_handle *each = outputs->handles; each < outputs->handles + outputs->count;
+         each++) {
+        ts_status status = ts_store_release(store, each->id, each->serial);
+        if (first != TS_OK || status == TS_OK) continue;
+        first = status;
+        culprit = each->id;
+    }
+    store->culprit = culprit;
+    return first;
+}
+
 /* Flattened, so that the checks of a constant shape fold away. */
 __attribute__((flatten)) ts_status ts_store_fast_forward(ts_store *store, uint64_t count) {
     const ts_shape scalar = {0};

@@ -12,7 +12,7 @@
 
 #include "table/id_policy.h"
 
-enum { TS_MAX_RANK = 4, TS_MAX_SITES = 16 };
+enum { TS_MAX_RANK = 4, TS_MAX_SITES = 16, TS_MAX_INPUTS = 4, TS_MAX_OUTPUTS = 5 };
 
 typedef enum { TS_FLOAT32, TS_INT32, TS_STRING } ts_dtype;
 
@@ -62,6 +62,11 @@ typedef struct {
     uint64_t serial;
 } ts_handle;
 
+typedef struct {
+    int32_t count;
+    ts_handle handles[TS_MAX_OUTPUTS];
+} ts_outputs;
+
 /* See functions.h. */
 typedef struct {
     size_t bytes;
@@ -85,9 +90,11 @@ typedef struct {
     uint64_t collisions;
     int64_t collision_id;
     uint64_t collision_step, wrap_step;
-    int64_t culprit;       /* the ID behind the last TS_UNKNOWN_ID or TS_NO_FUNCTION */
-    const char *complaint; /* the reason for the last TS_BAD_ARGUMENT */
-    ts_tensor damaged;     /* the header behind the last TS_OVERRUN */
+    int64_t culprit;               /* the ID behind the last TS_UNKNOWN_ID or TS_NO_FUNCTION */
+    const char *complaint;         /* the reason for the last TS_BAD_ARGUMENT */
+    int64_t inputs[TS_MAX_INPUTS]; /* of the kernel that made that complaint */
+    int32_t input_count;
+    ts_tensor damaged; /* the header behind the last TS_OVERRUN */
     size_t overrun_bytes;
 
     ts_tensor *orphans;
@@ -121,6 +128,9 @@ ts_status ts_store_read(ts_store *store, int64_t id, void *data, size_t bytes);
 /* The host lets go of a handle. If the policy's guard passes, whatever is under `id` is freed. */
 ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial);
 
+/* Releases each in turn, and reports the first that fails. */
+ts_status ts_store_release_outputs(ts_store *store, const ts_outputs *outputs);
+
 /* Allocates and releases `count` scalars, one by one, through the policy. */
 ts_status ts_store_fast_forward(ts_store *store, uint64_t count);
 
@@ -132,6 +142,7 @@ static inline void *ts_tensor_data(const ts_tensor *tensor) { return (void *)(te
 
 static inline ts_status ts_store_refuse(ts_store *store, const char *complaint) {
     store->complaint = complaint;
+    store->input_count = 0;
     return TS_BAD_ARGUMENT;
 }
 

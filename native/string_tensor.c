@@ -10,7 +10,7 @@ enum { GUARD_BYTE = 0xff };
 static size_t capacity_of(const ts_tensor *tensor) { return tensor->bytes - TS_STRING_GUARD_BYTES; }
 
 ts_status ts_string_create(ts_store *store, ts_handle *out, int32_t cells) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     int64_t capacity = (int64_t)cells * TS_STRING_CELL_BYTES;
     if (!ts_call_require(&call, cells > 0 && capacity + TS_STRING_GUARD_BYTES <= INT32_MAX,
                          "the number of cells is out of range"))
@@ -25,7 +25,7 @@ ts_status ts_string_create(ts_store *store, ts_handle *out, int32_t cells) {
 
 ts_status ts_string_write(ts_store *store, int64_t id, const char *text, size_t bytes,
                           bool checked) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     ts_tensor *tensor = ts_call_find(&call, id);
     if (!tensor || !ts_call_require(&call, tensor->dtype == TS_STRING, "not a string tensor"))
         return call.status;

@@ -58,7 +58,7 @@ static void combine(ts_op op, float *y, const ts_shape *shape, const ts_tensor *
 }
 
 ts_status ts_kernel_binary(ts_store *store, ts_handle *out, int64_t a_id, int64_t b_id, ts_op op) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *a = ts_call_input(&call, a_id, TS_FLOAT32, TS_ANY_RANK);
     const ts_tensor *b = ts_call_input(&call, b_id, TS_FLOAT32, TS_ANY_RANK);
     if (!ts_call_require(&call, op >= TS_OP_ADD && op <= TS_OP_DIV, "not a binary op"))
@@ -71,7 +71,7 @@ ts_status ts_kernel_binary(ts_store *store, ts_handle *out, int64_t a_id, int64_
 }
 
 ts_status ts_kernel_square(ts_store *store, ts_handle *out, int64_t x_id) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *x = ts_call_input(&call, x_id, TS_FLOAT32, TS_ANY_RANK);
     if (call.status != TS_OK) return call.status;
     float *y = ts_call_output(&call, out, TS_OP_SQUARE, TS_FLOAT32, x->shape);
@@ -121,7 +121,7 @@ static void reduce(float *y, const ts_shape *kept, const ts_tensor *x) {
 }
 
 ts_status ts_kernel_sum(ts_store *store, ts_handle *out, int64_t x_id, int64_t axes_id) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *x = ts_call_input(&call, x_id, TS_FLOAT32, TS_ANY_RANK);
     const ts_tensor *axes = ts_call_input(&call, axes_id, TS_INT32, 1);
     if (call.status != TS_OK) return call.status;

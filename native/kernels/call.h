@@ -10,11 +10,13 @@ enum { TS_ANY_RANK = -1 };
 typedef struct {
     ts_store *store;
     ts_status status;
+    int32_t input_count;
 } ts_call;
 
 /* Whether the call may go on. */
 static inline bool ts_call_require(ts_call *call, bool condition, const char *complaint) {
     if (call->status == TS_OK && !condition) call->status = ts_store_refuse(call->store, complaint);
+    call->store->input_count = call->input_count;
     return call->status == TS_OK;
 }
 
@@ -23,6 +25,8 @@ static inline ts_tensor *ts_call_find(ts_call *call, int64_t id) {
     if (call->status == TS_UNKNOWN_ID) return NULL;
     ts_tensor *tensor = ts_store_find(call->store, id);
     if (!tensor) call->status = TS_UNKNOWN_ID;
+    assert(call->input_count < TS_MAX_INPUTS);
+    call->store->inputs[call->input_count++] = id;
     return tensor;
 }
 

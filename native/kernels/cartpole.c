@@ -27,7 +27,7 @@ static void advance(float *state, float force) {
 
 ts_status ts_kernel_cartpole(ts_store *store, int64_t states_id, int64_t actions_id,
                              int64_t lengths_id, int32_t *running) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     ts_tensor *states = ts_call_input(&call, states_id, TS_FLOAT32, 2);
     const ts_tensor *actions = ts_call_input(&call, actions_id, TS_INT32, 1);
     ts_tensor *lengths = ts_call_input(&call, lengths_id, TS_INT32, 1);

@@ -54,4 +54,18 @@ ts_status ts_kernel_adam(ts_store *store, int64_t parameter, int64_t mean, int64
 ts_status ts_kernel_cartpole(ts_store *store, int64_t states, int64_t actions, int64_t lengths,
                              int32_t *running);
 
+/* rollout.c */
+
+typedef struct {
+    int64_t states, lengths, scale;
+    int64_t observations, actions; /* the record of the episodes so far */
+    int64_t layers[4];             /* weights and bias, twice */
+    int32_t running;               /* out */
+} ts_rollout;
+
+/* Scales the states, runs the network, samples actions, records both from `row` on, and moves the
+ * carts. Unlike the others it can fail part of the way: release `outputs` whatever it returns. */
+ts_status ts_kernel_rollout(ts_store *store, ts_outputs *outputs, ts_rollout *on, int32_t row,
+                            uint64_t key);
+
 #endif

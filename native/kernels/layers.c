@@ -62,7 +62,7 @@ static const char INNER_MISMATCH[] = "the inner dimensions differ";
 
 ts_status ts_kernel_matmul(ts_store *store, ts_handle *out, int64_t a_id, int64_t b_id,
                            bool transpose_a) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *a = ts_call_input(&call, a_id, TS_FLOAT32, 2);
     const ts_tensor *b = ts_call_input(&call, b_id, TS_FLOAT32, 2);
     if (call.status != TS_OK) return call.status;
@@ -83,7 +83,7 @@ static void add_to_rows(float *restrict y, size_t rows, const float *restrict bi
 
 ts_status ts_kernel_dense(ts_store *store, ts_handle *out, int64_t x_id, int64_t weights_id,
                           int64_t bias_id, bool tanh) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *x = ts_call_input(&call, x_id, TS_FLOAT32, 2);
     const ts_tensor *weights = ts_call_input(&call, weights_id, TS_FLOAT32, 2);
     const ts_tensor *bias = ts_call_input(&call, bias_id, TS_FLOAT32, 1);
@@ -126,7 +126,7 @@ static void multiply_transposed(float *y, view a, view b) {
 
 ts_status ts_kernel_tanh_backward(ts_store *store, ts_handle *out, int64_t gradient_id,
                                   int64_t weights_id, int64_t hidden_id) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *gradient = ts_call_input(&call, gradient_id, TS_FLOAT32, 2);
     const ts_tensor *weights = ts_call_input(&call, weights_id, TS_FLOAT32, 2);
     const ts_tensor *hidden = ts_call_input(&call, hidden_id, TS_FLOAT32, 2);
@@ -151,7 +151,7 @@ static void softmax_row(float *y, const float *logits, size_t length) {
 }
 
 ts_status ts_kernel_softmax(ts_store *store, ts_handle *out, int64_t logits_id) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *logits = ts_call_input(&call, logits_id, TS_FLOAT32, 2);
     if (call.status != TS_OK) return call.status;
     float *y = ts_call_output(&call, out, TS_OP_SOFTMAX, TS_FLOAT32, logits->shape);

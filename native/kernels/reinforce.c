@@ -15,7 +15,7 @@ static int32_t draw(const float *probabilities, int32_t choices, float unit) {
 
 ts_status ts_kernel_sample(ts_store *store, ts_handle *out, int64_t probabilities_id,
                            uint64_t key) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *probabilities = ts_call_input(&call, probabilities_id, TS_FLOAT32, 2);
     if (call.status != TS_OK) return call.status;
     int32_t rows = ts_rows(probabilities), choices = ts_columns(probabilities);
@@ -54,7 +54,7 @@ static void subtract_baseline(float *row, const int32_t *lengths, int32_t episod
 
 ts_status ts_kernel_advantages(ts_store *store, ts_handle *out, int64_t lengths_id, int32_t steps,
                                float discount) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *lengths = ts_call_input(&call, lengths_id, TS_INT32, 1);
     if (call.status != TS_OK) return call.status;
     int32_t episodes = ts_rows(lengths);
@@ -73,7 +73,7 @@ ts_status ts_kernel_advantages(ts_store *store, ts_handle *out, int64_t lengths_
 
 ts_status ts_kernel_policy_gradient(ts_store *store, ts_handle *out, int64_t probabilities_id,
                                     int64_t actions_id, int64_t advantages_id, float scale) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *probabilities = ts_call_input(&call, probabilities_id, TS_FLOAT32, 2);
     const ts_tensor *actions = ts_call_input(&call, actions_id, TS_INT32, 1);
     const ts_tensor *advantages = ts_call_input(&call, advantages_id, TS_FLOAT32, 1);
@@ -101,7 +101,7 @@ ts_status ts_kernel_adam(ts_store *store, int64_t parameter_id, int64_t mean_id,
                          float learning_rate, float epsilon) {
     const double beta1 = 0.9, beta2 = 0.999;
     const int64_t ids[] = {parameter_id, mean_id, variance_id, gradient_id};
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     ts_tensor *in[4];
     for (int i = 0; i < 4; i++) in[i] = ts_call_input(&call, ids[i], TS_FLOAT32, TS_ANY_RANK);
     for (int i = 1; i < 4 && call.status == TS_OK; i++)

@@ -17,7 +17,7 @@ static char *row_at(const ts_tensor *tensor, int32_t row) {
 
 ts_status ts_kernel_take_rows(ts_store *store, ts_handle *out, int64_t x_id, int32_t first,
                               int32_t count) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     const ts_tensor *x = ts_call_find(&call, x_id);
     if (!x || !ts_call_require(&call, has_rows(x, first, count), "the rows are out of range"))
         return call.status;
@@ -29,7 +29,7 @@ ts_status ts_kernel_take_rows(ts_store *store, ts_handle *out, int64_t x_id, int
 }
 
 ts_status ts_kernel_put_rows(ts_store *store, int64_t target_id, int64_t rows_id, int32_t first) {
-    ts_call call = {store, TS_OK};
+    ts_call call = {.store = store};
     ts_tensor *target = ts_call_find(&call, target_id);
     const ts_tensor *rows = ts_call_find(&call, rows_id);
     if (call.status != TS_OK) return call.status;

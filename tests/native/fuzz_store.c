@@ -44,12 +44,21 @@ static ts_status upload(fuzz *f, ts_handle *out) {
     return ts_store_upload(f->store, byte(f) % 3, &shape, data, bytes, out);
 }
 
+static ts_status rollout(fuzz *f) {
+    ts_outputs outputs;
+    ts_rollout on = {id(f), id(f), id(f), id(f), id(f), {id(f), id(f), id(f), id(f)}, 0};
+    ts_kernel_rollout(f->store, &outputs, &on, (int32_t)number(f), 0);
+    ts_store_release_outputs(f->store, &outputs);
+    return TS_OK; /* it may spend IDs even when it fails */
+}
+
 static ts_status call(fuzz *f, ts_handle *out) {
     static char scratch[MAX_DATA];
     static ts_census census;
     ts_store *s = f->store;
     uint8_t which = byte(f) % 32;
-    if (which >= 28) return upload(f, out);
+    if (which == 28) return rollout(f);
+    if (which > 28) return upload(f, out);
     int64_t a = id(f), b = id(f), c = id(f), n = number(f), m = number(f), handle;
     int32_t running;
     switch (which) {

@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes, 
 
 from tensorsoak import KernelError, Runtime
 from tensorsoak.runtime import ops
+from tensorsoak.runtime.rollout import Rollout
 
 SIDES = st.sampled_from([1, 2, 3, 4, 5, 16, 19, 35])
 
@@ -136,6 +137,29 @@ def test_cartpole_obeys_the_equations_of_motion(runtime):
     assert ops.cartpole(states, runtime.tensor(actions, "int32"), lengths) == stands(expected).sum()
     assert_close(states, expected)
     assert (lengths.read() == stands(before)).all()
+
+
+def test_a_rollout_is_its_kernels_called_one_by_one():
+    def tensors(runtime):
+        t, zeros = runtime.tensor, np.zeros
+        layers = [t(normal(*shape)) for shape in [(4, 16), (16,), (16, 2), (2,)]]
+        state = [t(normal(8, 4) / 9), t(zeros(8), "int32"), t([2.4, 2, 0.21, 2])]
+        record = [t(zeros((24, 4))), t(zeros(24), "int32")]
+        return [ops.upload(each) for each in (*state, *record, *layers)]
+
+    with Runtime() as fused, Runtime() as eager:
+        ours, theirs = tensors(fused), tensors(eager)
+        standing = Rollout(*ours[:3], ours[5:], *ours[3:5]).step(row=8, key=5)
+        states, lengths, scale, observations, actions, *layers = theirs
+        with eager.tidy():
+            seen = states / scale
+            logits = ops.dense(ops.dense(seen, *layers[:2], tanh=True), *layers[2:], tanh=False)
+            chosen = ops.sample(ops.softmax(logits), 5)
+            ops.put_rows(observations, seen, 8)
+            ops.put_rows(actions, chosen, 8)
+            assert ops.cartpole(states, chosen, lengths) == standing
+        assert (fused.next_id, fused.counts()) == (eager.next_id, eager.counts())
+        assert all((a.read() == b.read()).all() for a, b in zip(ours, theirs, strict=True))
 
 
 KERNELS = {

@@ -6,14 +6,14 @@ It follows tfjs-node's backend step by step, mistakes included, which `tensorsoa
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tensorsoak.runtime._native import ffi, lib
 from tensorsoak.runtime.counter import Counter
-from tensorsoak.runtime.errors import DisposedError, ErrorKind, OutOfMemoryError
+from tensorsoak.runtime.errors import DisposedError, ErrorKind, OutOfMemoryError, TensorsoakError
 from tensorsoak.runtime.headers import DTYPE_CODES, Sites, shape_and_dtype
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy, native_policy
 from tensorsoak.runtime.statuses import error_for
@@ -21,7 +21,7 @@ from tensorsoak.runtime.statuses import error_for
 Array = NDArray[Any]
 
 MAX_RANK: int = lib.TS_MAX_RANK
-_release = lib.ts_store_release
+_release, _release_outputs = lib.ts_store_release, lib.ts_store_release_outputs
 
 
 class Counts(NamedTuple):
@@ -107,7 +107,12 @@ class Backend:
         if buffer.references <= 0:
             status = _release(self.store, buffer.id, buffer.serial)
             if status:
-                self.fail(status, "delete", unknown=ErrorKind.DELETE_UNKNOWN_ID)
+                raise self.error(status, "delete", ErrorKind.DELETE_UNKNOWN_ID)
+
+    def release_outputs(self, outputs: Any) -> None:
+        """For the temporaries of one call, which never become tensors."""
+        if status := _release_outputs(self.store, outputs):
+            raise self.error(status, "delete", ErrorKind.DELETE_UNKNOWN_ID)
 
     def is_owner(self, buffer: Buffer) -> bool:
         """Whether the buffer's ID still leads to its own data."""
@@ -124,7 +129,7 @@ class Backend:
 
     def delete_internal(self, buffer: Buffer) -> None:
         if status := _release(self.store, buffer.id, buffer.serial):
-            self.fail(status, "delete", unknown=ErrorKind.DELETE_UNKNOWN_ID)
+            raise self.error(status, "delete", ErrorKind.DELETE_UNKNOWN_ID)
 
     def fast_forward(self, count: int) -> None:
         self.store.site = self.sites.code("fast-forward")
@@ -133,7 +138,7 @@ class Backend:
     def hold_on_host(self, change: int, action: str) -> None:
         """Counts host memory toward the limit, or with a negative change stops counting it."""
         if change > 0 and not lib.ts_store_has_room(self.store, change):
-            self.fail(lib.TS_OVER_LIMIT, action)
+            raise self.error(lib.TS_OVER_LIMIT, action)
         self.store.host_bytes += change
 
     def read(self, buffer: Buffer) -> Array:
@@ -155,25 +160,21 @@ class Backend:
         self.logical = 0
         self.closed = True
 
-    def check(self, status: int, action: str, inputs: Sequence[int] = ()) -> None:
+    def check(self, status: int, action: str) -> None:
         if status:
-            self.fail(status, action, inputs)
+            raise self.error(status, action)
 
-    def fail(
-        self,
-        status: int,
-        action: str,
-        inputs: Sequence[int] = (),
-        unknown: ErrorKind = ErrorKind.INPUT_UNKNOWN_ID,
-    ) -> NoReturn:
-        """Raises the error that a C status stands for."""
+    def error(
+        self, status: int, action: str, unknown: ErrorKind = ErrorKind.INPUT_UNKNOWN_ID
+    ) -> TensorsoakError:
+        """What a C status stands for. Ask before the next call, which may change the details."""
         self._require_open()
-        raise error_for(status, self.store, self.sites, action, inputs, unknown)
+        return error_for(status, self.store, self.sites, action, unknown)
 
     def _find(self, id: int, kind: ErrorKind) -> Any:
         tensor = lib.ts_store_find(self.store, id)
         if not tensor:
-            self.fail(lib.TS_UNKNOWN_ID, "find", unknown=kind)
+            raise self.error(lib.TS_UNKNOWN_ID, "find", kind)
         return tensor
 
     def _require_open(self) -> None:

@@ -1,4 +1,4 @@
-"""The kernels that training needs beyond a Tensor's arithmetic. kernels.h defines each."""
+"""The kernels beyond a Tensor's arithmetic, one by one. kernels.h defines each."""
 
 from tensorsoak.runtime._native import ffi, lib
 from tensorsoak.runtime.tensor import Tensor
@@ -17,8 +17,7 @@ def take_rows(x: Tensor, first: int, count: int) -> Tensor:
 def put_rows(target: Tensor, rows: Tensor, first: int) -> None:
     backend, target_id, rows_id = target._backend, target._input(), rows._input()
     status = lib.ts_kernel_put_rows(backend.store, target_id, rows_id, first)
-    if status:
-        backend.fail(status, "put_rows", (target_id, rows_id))
+    backend.check(status, "put_rows")
 
 
 def transposed_matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -67,7 +66,7 @@ def adam(
     backend = parameter._backend
     ids = [tensor._input() for tensor in (parameter, *moments, gradient)]
     status = lib.ts_kernel_adam(backend.store, *ids, update, learning_rate, epsilon)
-    backend.check(status, "adam", ids)
+    backend.check(status, "adam")
 
 
 def cartpole(states: Tensor, actions: Tensor, lengths: Tensor) -> int:
@@ -75,6 +74,5 @@ def cartpole(states: Tensor, actions: Tensor, lengths: Tensor) -> int:
     backend, running = states._backend, ffi.new("int32_t *")
     ids = (states._input(), actions._input(), lengths._input())
     status = lib.ts_kernel_cartpole(backend.store, *ids, running)
-    if status:
-        backend.fail(status, "cartpole", ids)
+    backend.check(status, "cartpole")
     return int(running[0])

@@ -1,6 +1,5 @@
 """Turns a C status, and the details that the store kept with it, into an error."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from tensorsoak.runtime import errors
@@ -16,7 +15,7 @@ _UNKNOWN_ID_VERBS = {
 
 
 def error_for(
-    status: int, store: Any, sites: Sites, action: str, inputs: Sequence[int], unknown: ErrorKind
+    status: int, store: Any, sites: Sites, action: str, unknown: ErrorKind
 ) -> errors.TensorsoakError:
     match status:
         case lib.TS_UNKNOWN_ID:
@@ -34,7 +33,7 @@ def error_for(
             message = f"no ID for {action}: all {store.table.count:,} are in use"
             return errors.IdsExhaustedError(message)
         case lib.TS_NO_ROOM:
-            return errors.NoRoomError(f"{action}: the text does not fit in ID {inputs[0]}")
+            return errors.NoRoomError(f"{action}: the text does not fit in ID {store.inputs[0]}")
         case lib.TS_OVERRUN:
             damaged = store.damaged
             return errors.OverrunError(
@@ -43,9 +42,10 @@ def error_for(
             )
         case lib.TS_NO_FUNCTION:
             return errors.FunctionNotFoundError(f"function handle {store.culprit} not found")
+    inputs = tuple(store.inputs[0 : store.input_count])
     given = "; ".join(_describe(store, id) for id in inputs)
     message = f"{action}: {ffi.string(store.complaint).decode()}"
-    return errors.KernelError(f"{message} ({given})" if given else message, tuple(inputs))
+    return errors.KernelError(f"{message} ({given})" if given else message, inputs)
 
 
 def _describe(store: Any, id: int) -> str:

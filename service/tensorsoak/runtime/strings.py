@@ -25,7 +25,7 @@ def write(tensor: Tensor, text: str, *, checked: bool) -> None:
         raise ValueError("a string tensor is padded with NUL, and cannot hold one")
     backend, id, data = tensor._backend, tensor._input(), text.encode()
     status = lib.ts_string_write(backend.store, id, data, len(data), checked)
-    backend.check(status, "write_string", (id,))
+    backend.check(status, "write_string")
 
 
 def read(tensor: Tensor) -> str:

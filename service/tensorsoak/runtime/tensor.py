@@ -131,7 +131,7 @@ class Tensor:
         out = backend.out
         status = kernel(backend.store, out, *ids, *attributes)
         if status:
-            backend.fail(status, name, ids)
+            raise backend.error(status, name)
         backend.logical += 1
         return Tensor(backend, self._scopes, Buffer(out.id, out.serial, None))
 

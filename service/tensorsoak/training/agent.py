@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from tensorsoak.runtime import ops
+from tensorsoak.runtime.rollout import Rollout
 from tensorsoak.runtime.runtime import Runtime, backend_of
 from tensorsoak.runtime.tensor import Tensor
 from tensorsoak.training.cartpole import ENVIRONMENTS, MAX_EPISODE_STEPS, STATE_WIDTH, CartPoles
@@ -41,6 +42,14 @@ class Agent:
         rows = MAX_EPISODE_STEPS * ENVIRONMENTS
         self._observations = self._zeros((rows, STATE_WIDTH))
         self._actions = self._zeros((rows,), "int32")
+        self._rollout = Rollout(
+            self._carts.states,
+            self._carts.lengths,
+            self._scale,
+            self.network.parameters,
+            self._observations,
+            self._actions,
+        )
         self._sample_key = int(random.integers(2**62))
         self._updates = 0
         self._returns: deque[int] = deque(maxlen=RETURN_WINDOW)
@@ -50,16 +59,11 @@ class Agent:
     def step(self) -> None:
         """One action in each environment, then an update if that ended the episodes."""
         carts = self._carts
-        row = carts.steps * ENVIRONMENTS
         self._sample_key += 1
         self._store.site = self._rollout_site
-        with self._runtime.tidy():
-            observations = carts.states / self._scale
-            actions = ops.sample(self.network.forward(observations)[1], self._sample_key)
-            ops.put_rows(self._observations, observations, row)
-            ops.put_rows(self._actions, actions, row)
-            episodes_over = carts.step(actions)
-        if episodes_over:
+        standing = self._rollout.step(carts.steps * ENVIRONMENTS, self._sample_key)
+        carts.steps += 1
+        if not standing or carts.steps == MAX_EPISODE_STEPS:
             self._learn()
 
     def _learn(self) -> None:

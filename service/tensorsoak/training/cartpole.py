@@ -5,7 +5,6 @@ import numpy as np
 from tensorsoak.runtime import ops
 from tensorsoak.runtime.backend import Array
 from tensorsoak.runtime.runtime import Runtime
-from tensorsoak.runtime.tensor import Tensor
 
 ENVIRONMENTS = 16
 MAX_EPISODE_STEPS = 500
@@ -22,12 +21,6 @@ class CartPoles:
         self.states = ops.upload(runtime.tensor(self._initial_states()))
         self.lengths = ops.upload(runtime.tensor(np.zeros(ENVIRONMENTS), "int32"))
         self.steps = 0
-
-    def step(self, actions: Tensor) -> bool:
-        """Returns whether every episode is over."""
-        standing = ops.cartpole(self.states, actions, self.lengths)
-        self.steps += 1
-        return not standing or self.steps == MAX_EPISODE_STEPS
 
     def restart(self) -> None:
         with self._runtime.tidy():
