@@ -1,5 +1,5 @@
 # The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
-.PHONY: bench endurance drills
+.PHONY: bench endurance drill-table
 
 bench: setup build/bench/table
 	build/bench/table
@@ -7,7 +7,7 @@ bench: setup build/bench/table
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.verdict
 
-drills: setup
+drill-table: setup
 	$(BIN)/python tests/drill_table.py $(ARGS)
 
 endurance: setup

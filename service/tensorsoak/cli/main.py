@@ -1,5 +1,6 @@
 """The `tensorsoak` command."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -35,6 +36,8 @@ def root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
         sys.exit(app(standalone_mode=False))
     except InputError as error:
