@@ -31,7 +31,7 @@ test-native: $(C_TESTS)
 fuzz: build/native/fuzz_store
 	@mkdir -p build/fuzz-corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=800 -len_control=0 -timeout=20 -verbosity=0 \
-		-print_final_stats=1 -artifact_prefix=build/ build/fuzz-corpus
+		-print_funcs=0 -print_final_stats=1 -artifact_prefix=build/ build/fuzz-corpus
 
 lint: setup
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@
 #include "kernels/kernels.h"
 #include "string_tensor.h"
 
-enum { LIMIT = 1 << 20, MAX_DATA = 4096, RECENT = 8 };
+enum { LIMIT = 1 << 20, MAX_DATA = 4096, RECENT = 16 };
 
 typedef struct {
     const uint8_t *data;
@@ -46,7 +46,10 @@ static ts_status upload(fuzz *f, ts_handle *out) {
 
 static ts_status rollout(fuzz *f) {
     ts_outputs outputs;
-    ts_rollout on = {id(f), id(f), id(f), id(f), id(f), {id(f), id(f), id(f), id(f)}, 0};
+    /* The starters in their right places, each swapped for any other ID now and then. */
+    int64_t ids[9];
+    for (int i = 0; i < 9; i++) ids[i] = byte(f) < 224 ? i : id(f);
+    ts_rollout on = {ids[0], ids[1], ids[2], ids[3], ids[4], {ids[5], ids[6], ids[7], ids[8]}, 0};
     ts_kernel_rollout(f->store, &outputs, &on, (int32_t)number(f), 0);
     ts_store_release_outputs(f->store, &outputs);
     return TS_OK; /* it may spend IDs even when it fails */
@@ -95,6 +98,25 @@ static ts_status call(fuzz *f, ts_handle *out) {
     }
 }
 
+/* Tensors that fit the kernels, or chance would seldom get past their checks. */
+static void upload_starters(fuzz *f) {
+    static const struct {
+        ts_dtype dtype;
+        int32_t rows, columns;
+    } starters[] = {{TS_FLOAT32, 3, 4}, {TS_INT32, 3, 0},   {TS_FLOAT32, 4, 0}, {TS_FLOAT32, 6, 4},
+                    {TS_INT32, 6, 0},   {TS_FLOAT32, 4, 3}, {TS_FLOAT32, 3, 0}, {TS_FLOAT32, 3, 2},
+                    {TS_FLOAT32, 2, 0}, {TS_INT32, 3, 0}};
+    float data[24];
+    for (size_t i = 0; i < sizeof starters / sizeof *starters; i++) {
+        int32_t rows = starters[i].rows, columns = starters[i].columns;
+        for (int j = 0; j < 24; j++) data[j] = starters[i].dtype == TS_INT32 ? 0 : 0.1f;
+        ts_shape shape = {columns ? 2 : 1, {rows, columns}};
+        size_t bytes = sizeof *data * (size_t)(rows * (columns ? columns : 1));
+        ts_handle *out = &f->recent[f->made++];
+        CHECK(ts_store_upload(f->store, starters[i].dtype, &shape, data, bytes, out) == TS_OK);
+    }
+}
+
 static void check_the_books(const ts_store *store) {
     static ts_census census;
     CHECK(ts_census_take(store, &census) == TS_OK);
@@ -110,6 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz f = {.data = data, .left = size};
     ts_policy policy = byte(&f) % 6;
     if (ts_store_create(policy, byte(&f) % 2 ? 8 : 32, LIMIT, &f.store) != TS_OK) return 0;
+    upload_starters(&f);
     while (f.left) {
         ts_handle out = {0};
         uint64_t allocated = f.store->allocated - f.store->forwarded;
