@@ -10,7 +10,7 @@ typedef struct {
 } survey;
 
 static void tally_add(ts_tally *tally, const ts_tensor *tensor) {
-    size_t bytes = sizeof *tensor + tensor->bytes;
+    size_t bytes = ts_block_bytes(tensor->bytes);
     tally->entries++;
     tally->bytes += bytes;
     tally->unowned_entries += !tensor->owned;

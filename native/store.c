@@ -92,7 +92,7 @@ static inline ts_status tensor_register(ts_store *store, ts_tensor *tensor) {
     if (store->ids.wraps != wraps) store->wrap_step = store->step;
     tensor->serial = ++store->allocated;
     store->live++;
-    store->bytes += sizeof *tensor + tensor->bytes;
+    store->bytes += ts_block_bytes(tensor->bytes);
     return TS_OK;
 }
 
@@ -114,7 +114,7 @@ ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_
     size_t bytes;
     if (!shape_bytes(shape, dtype, &bytes))
         return ts_store_refuse(store, "a tensor has up to 4 axes and fewer than 2^31 elements");
-    if (!ts_store_has_room(store, sizeof(ts_tensor) + bytes)) return TS_OVER_LIMIT;
+    if (!ts_store_has_room(store, ts_block_bytes(bytes))) return TS_OVER_LIMIT;
     ts_tensor *made = block_take(store, bytes);
     if (!made) return TS_NO_MEMORY;
     *made = (ts_tensor){.step = store->step,
@@ -180,7 +180,7 @@ ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial) {
         return TS_UNKNOWN_ID;
     }
     store->live--;
-    store->bytes -= sizeof *tensor + tensor->bytes;
+    store->bytes -= ts_block_bytes(tensor->bytes);
     ts_status status = tensor->dtype == TS_STRING ? guard_check(store, tensor) : TS_OK;
     block_give(store, tensor);
     return status;

@@ -140,6 +140,12 @@ ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_
 
 static inline void *ts_tensor_data(const ts_tensor *tensor) { return (void *)(tensor + 1); }
 
+/* The heap block of a tensor with this much data, as a 64-bit malloc lays it out. Without the size
+ * word and the padding, a gigabyte of leaked scalars would take 15% more than the limit. */
+static inline size_t ts_block_bytes(size_t data_bytes) {
+    return (sizeof(size_t) + sizeof(ts_tensor) + data_bytes + 15) / 16 * 16;
+}
+
 static inline ts_status ts_store_refuse(ts_store *store, const char *complaint) {
     store->complaint = complaint;
     store->input_count = 0;

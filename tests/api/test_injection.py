@@ -56,9 +56,12 @@ def test_a_fast_forward_leaks_past_the_wrap_and_is_not_counted_as_training(servi
 
 
 def test_a_fast_forward_stops_at_the_memory_limit(service):
+    before = service.metrics()["process_resident_memory_bytes"]
     service.post("/v1/counter", json={"ids_left": 1})
     service.post(FORWARD, json={"ids": 2**30})
     status = forwarded(service)
+    grown = service.metrics()["process_resident_memory_bytes"] - before
+    assert grown < 1.03 * status["memory_limit_bytes"]
     assert (status["fast_forward"]["state"], status["failure"]["kind"]) == (
         "failed",
         "out_of_memory",

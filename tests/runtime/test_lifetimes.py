@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -87,6 +89,12 @@ def test_a_failed_delete_names_the_id_and_still_lowers_the_logical_count():
         victim.square()
 
 
+def test_errors_can_cross_to_another_process():
+    for error in (UnknownIdError("gone", "read_unknown_id", 5), KernelError("wrong", (1, 2))):
+        copy = pickle.loads(pickle.dumps(error))
+        assert (str(copy), vars(copy)) == (str(error), vars(error))
+
+
 def test_the_memory_limit_is_an_error_that_freeing_cures():
     runtime = Runtime("fixed", memory_limit=100_000)
     x = runtime.tensor(np.ones(10_000))
@@ -120,6 +128,7 @@ def test_use_after_dispose_or_close_is_an_error(runtime, use):
         (lambda r: r.tensor([2**31], "int32"), ValueError, "int32"),
         (lambda r: r.tensor([1], "float64"), ValueError, "float32 or int32"),
         (lambda r: r.tensor(np.ones((1,) * 5)), ValueError, "4 axes"),
+        (lambda r: r.variable([1]).assign([2]), TypeError, "a Tensor is needed"),
         (lambda r: r.tensor(1) + Runtime().tensor(1), ValueError, "different runtimes"),
     ],
 )

@@ -42,6 +42,9 @@ class UnknownIdError(TensorsoakError):
         self.kind = kind
         self.id = id
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (str(self), self.kind, self.id)
+
 
 class KernelError(TensorsoakError):
     """A kernel refused what its input IDs led to."""
@@ -51,6 +54,9 @@ class KernelError(TensorsoakError):
     def __init__(self, message: str, ids: tuple[int, ...]) -> None:
         super().__init__(message)
         self.ids = ids
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (str(self), self.ids)
 
 
 class OverrunError(TensorsoakError):

@@ -159,6 +159,8 @@ class Tensor:
         return Tensor(self._backend, self._scopes, buffer).keep()
 
     def _peer(self, other: Tensor) -> Tensor:
+        if not isinstance(other, Tensor):
+            raise TypeError(f"a Tensor is needed, not {type(other).__name__}")
         if other._backend is not self._backend:
             raise ValueError("the tensors belong to different runtimes")
         return other
