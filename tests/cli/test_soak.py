@@ -98,11 +98,21 @@ def test_a_failure_ends_a_long_run_and_a_surprise_is_left_in_place(service, tmp_
     assert service.status()["state"] == "failed"
 
 
+def test_a_fast_forward_stops_when_training_wraps_before_it(service, tmp_path):
+    text = BRIEF_JUMP.format(ids_left=0).replace('"jump"', '"fast_forward"')
+    scenario = scenario_file(tmp_path, text + "[service]\nid_bits = 22")
+    result = json.loads(run_cli("soak", scenario, "--url", service.url, "--json").stdout)
+    assert (result["passed"], result["failure"]) == (True, None), result["reason"]
+
+
 def test_ctrl_c_still_judges_and_stops_the_service(tmp_path):
     with sampling(tmp_path) as soak:
         (child,) = psutil.Process(soak.pid).children()
-        soak.send_signal(signal.SIGINT)
-        assert soak.wait(60) == 3
+        # Again and again, as impatient people do.
+        wait_for(lambda: soak.send_signal(signal.SIGINT) or (tmp_path / "junit.xml").exists())
+        soak.wait(60)
+    assert result_in(tmp_path)["outcome"] == "inconclusive"
+    assert (tmp_path / "samples.csv").read_text().count("\n") > 5
     assert not child.is_running()
     assert result_in(tmp_path)["interrupted"]
     assert (tmp_path / "report.html").exists()
@@ -134,11 +144,12 @@ def test_a_target_that_restarts_is_a_finding(tmp_path):
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        ('fault = "stal"', "timeline 1: no fault is called 'stal'"),
-        ('fault = "stall"\nparameters.steps = 1', "unknown key 'steps'"),
+        ('action = "jump"\nnext_id = 2147483648', "timeline 1: the jump is outside"),
+        ('action = "arm"\nfault = "stal"', "timeline 1: no fault is called 'stal'"),
+        ('action = "arm"\nfault = "stall"\nparameters.steps = 1', "unknown key 'steps'"),
     ],
 )
-def test_a_bad_fault_is_refused_before_the_run(service, tmp_path, action, message):
-    text = f'duration = "30h"\n[[timeline]]\nat = "10h"\naction = "arm"\n{action}'
+def test_a_bad_action_is_refused_before_the_run(service, tmp_path, action, message):
+    text = f'duration = "30h"\n[[timeline]]\nat = "10h"\n{action}'
     soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url)
     assert (soak.returncode, message in soak.stderr) == (2, True)

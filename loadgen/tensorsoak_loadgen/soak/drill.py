@@ -24,7 +24,7 @@ _TIMEOUT_SECONDS, _MAX_BYTES = 5, 32 << 20
 @dataclass(frozen=True)
 class AlertResult:
     name: str
-    result: Literal["fired", "tolerated", "late", "unexpected", "missing", "no such rule"]
+    result: Literal["fired", "tolerated", "early", "late", "unexpected", "missing", "no such rule"]
     seconds_after_fault: float | None
 
     @property
@@ -81,18 +81,21 @@ class Drill:
         all_fired = bool(expected) and all(name in self._fired for name in expected)
         return since_fault < self._alert_within and not all_fired
 
-    def results(self, fault_time: float) -> list[AlertResult]:
+    def results(self, first_action: float, fault_time: float) -> list[AlertResult]:
         names = dict.fromkeys([*self._expectation.alerts, *self._fired])
-        return [self._result(name, fault_time) for name in names]
+        return [self._result(name, first_action, fault_time) for name in names]
 
     def close(self) -> None:
         self._alerts.close()
 
-    def _result(self, name: str, fault_time: float) -> AlertResult:
+    def _result(self, name: str, first_action: float, fault_time: float) -> AlertResult:
         if name not in self._fired:
             return AlertResult(name, "missing" if name in self._rules else "no such rule", None)
         delay = round(self._fired[name] - fault_time, 1)
         if name in self._expectation.alerts:
+            # A forecast rightly comes before the wrap, but nothing can come before the jump.
+            if self._fired[name] <= first_action:
+                return AlertResult(name, "early", delay)
             return AlertResult(name, "fired" if delay <= self._alert_within else "late", delay)
         tolerated = name in self._expectation.tolerate
         return AlertResult(name, "tolerated" if tolerated else "unexpected", delay)

@@ -31,6 +31,8 @@ class Plan:
     command: Sequence[str] = ()
     """Runs this again, bar the policy."""
     policies: Sequence[Policy] = ()
+    shortened: bool = False
+    """Whether --duration is below the scenario's own."""
     variant: str | None = None
     url: str | None = None
     token: str | None = None
@@ -48,6 +50,7 @@ class Evidence:
     series: Sequence[Series] = ()
     seconds: float = 0.0
     interrupted: bool = False
+    shortened: bool = False
     settings: Json = field(default_factory=dict)
     marks: Sequence[tuple[float, str]] = ()
     doubts: Sequence[str] = ()

@@ -10,11 +10,12 @@ from tensorsoak_loadgen.soak.drill import Drill
 from tensorsoak_loadgen.soak.http_load import HttpLoad
 from tensorsoak_loadgen.soak.record import Evidence, Plan
 from tensorsoak_loadgen.soak.sampling import START_TIME, Sampling
-from tensorsoak_loadgen.soak.scenario import Arm, Disarm, Policy, Scenario
+from tensorsoak_loadgen.soak.scenario import Arm, Disarm, Jump, Policy, Scenario
 from tensorsoak_loadgen.soak.target import Json, Target, UnavailableError
 from tensorsoak_loadgen.soak.timeline import Timeline, fault_path
 from tensorsoak_loadgen.sources.csv_file import read_csv
 from tensorsoak_loadgen.sources.metrics_page import DEFAULT_COLUMNS, MetricsPage
+from tensorsoak_loadgen.sources.progress import Interruption
 from tensorsoak_loadgen.sources.roles import Note
 from tensorsoak_loadgen.sources.samples import SampleWriter
 from tensorsoak_loadgen.verdict.judge import Thresholds, judge
@@ -28,6 +29,7 @@ def rehearse(
     target: Target,
     has_exited: Callable[[], bool],
     samples: Path,
+    interruption: Interruption,
     note: Note,
 ) -> Evidence:
     scenario, expectation = plan.scenario, plan.scenario.expectation(policy, plan.variant)
@@ -41,11 +43,12 @@ def rehearse(
             target.call("POST", "/v1/reset", {"policy": policy})  # so that old alerts can clear
             drill.prepare(target.url, page.sample().get(START_TIME), note)
         status = _start(scenario, policy, target)
+        _check_the_jumps(scenario, status)
         writer = stack.enter_context(closing(SampleWriter(samples, DEFAULT_COLUMNS)))
         if plan.http_rate:
             load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
         sampling = Sampling(page, writer, timeline, drill, scenario.duration, has_exited)
-        sampling.run(note)
+        sampling.run(interruption, note)
 
     failure = forensics = None
     with suppress(UnavailableError):
@@ -55,6 +58,7 @@ def rehearse(
     series = read_csv(samples)
     thresholds = Thresholds(limit=status["memory_limit_bytes"])
     patched = timeline.patch_time if expectation.before_patch else None
+    first_action = timeline.marks[0][0] if timeline.marks else 0
     return Evidence(
         expectation,
         judge(series, thresholds),
@@ -62,13 +66,14 @@ def rehearse(
         series=series,
         seconds=sampling.elapsed,
         interrupted=sampling.interrupted,
+        shortened=plan.shortened,
         settings={name: status[name] for name in _SETTINGS}
         | {"start_id": scenario.service.start_id, "duration_seconds": scenario.duration},
         marks=timeline.marks,
         doubts=timeline.misses() + (drill.doubts if drill else []),
         failure=failure,
         forensics=forensics,
-        alerts=drill.results(timeline.fault_time or 0) if drill else None,
+        alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
         load=load.result() if load else None,
     )
 
@@ -87,6 +92,18 @@ def _try_the_faults(scenario: Scenario, target: Target) -> None:
                 target.call("POST", "/v1/reset")
             target.call("PUT", fault_path(action.fault), action.parameters)
             target.call("DELETE", fault_path(action.fault))
+
+
+def _check_the_jumps(scenario: Scenario, status: Json) -> None:
+    wide = status["policy"] == "wide"
+    space = 2 ** (32 if wide else status["id_bits"])
+    rate = 0 if status["rate"] == "max" else status["rate"]
+    for number, jump in enumerate(scenario.timeline, 1):
+        if isinstance(jump, Jump) and (
+            (jump.ids_left or (jump.seconds_left or 0) * rate) > space
+            or not (wide or -space // 2 <= (jump.next_id or 0) < space // 2)
+        ):
+            raise BadInputError(f"timeline {number}: the jump is outside a space of {space:,} IDs")
 
 
 def _start(scenario: Scenario, policy: Policy, target: Target) -> Json:

@@ -75,8 +75,6 @@ def write_summary(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
 def write_run(folder: Path, plan: Plan, run: Run) -> None:
     write_summary(folder, plan, [run])
     if not (evidence := run.evidence):
-        for earlier in (files.SAMPLES, files.REPORT):  # only --overwrite lets them be there
-            (folder / earlier).unlink(missing_ok=True)
         return
     write_report(
         folder / files.REPORT,

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 from tensorsoak_loadgen.output import claim_folder
@@ -15,7 +16,7 @@ from tensorsoak_loadgen.soak.rehearsal import rehearse
 from tensorsoak_loadgen.soak.scenario import POLICIES, Policy
 from tensorsoak_loadgen.soak.scoring import score
 from tensorsoak_loadgen.soak.target import Json, Target, UnavailableError
-from tensorsoak_loadgen.sources.progress import terminate_as_interrupt
+from tensorsoak_loadgen.sources.progress import Interruption
 from tensorsoak_loadgen.sources.roles import Note
 
 
@@ -26,27 +27,29 @@ def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
     ]
     folders = _claim_folders(plan, policies)
     runs: list[Run] = []
-    with terminate_as_interrupt():
+    with Interruption() as interruption:
         for policy in policies:
             try:
-                runs.append(run := _run(plan, policy, folders[policy], before, note))
+                interruption.held = False
+                run = _run(plan, policy, folders[policy], before, interruption, note)
+                interruption.held = True
             except (KeyboardInterrupt, UnavailableError) as error:
                 if not runs and isinstance(error, UnavailableError):
                     raise BadInputError(f"the target cannot be set up: {error}") from None
-                cause = str(error) or "interrupted"
-                runs.append(run := Run(policy, Outcome.INCONCLUSIVE, f"not run: {cause}", None))
+                run = Run(
+                    policy, Outcome.INCONCLUSIVE, f"not run: {str(error) or 'interrupted'}", None
+                )
+            runs.append(run)
             if folder := folders[policy]:
                 results.write_run(folder, plan, run)
                 if run.evidence:
                     note(f"the report is {folder / REPORT}")
             on_run(run)
-            if run.outcome is not Outcome.NOT_APPLICABLE and (
-                not run.evidence or run.evidence.interrupted
-            ):
+            if interruption.requested:
                 break
-    runs += [Run(p, Outcome.INCONCLUSIVE, "not run", None) for p in policies[len(runs) :]]
-    if plan.out and len(policies) > 1:
-        results.write_summary(plan.out, plan, runs)
+        runs += [Run(p, Outcome.INCONCLUSIVE, "not run", None) for p in policies[len(runs) :]]
+        if plan.out and len(policies) > 1:
+            results.write_summary(plan.out, plan, runs)
     return runs
 
 
@@ -65,28 +68,44 @@ def _claim_folders(plan: Plan, policies: Sequence[Policy]) -> dict[Policy, Path 
     if not plan.out:
         return dict.fromkeys(policies)
     folders = {policy: plan.out / policy if len(policies) > 1 else plan.out for policy in policies}
-    for folder in dict.fromkeys([plan.out, *folders.values()]):
+    claimed = dict.fromkeys([plan.out, *folders.values()])
+    for folder in claimed:
         claim_folder(folder, results.NAMES, plan.overwrite)
+    for folder, name in product(claimed, results.NAMES):
+        (folder / name).unlink(missing_ok=True)  # or an earlier run's would pass for this one's
     return dict(folders)
 
 
-def _run(plan: Plan, policy: Policy, folder: Path | None, before: Json | None, note: Note) -> Run:
+def _run(
+    plan: Plan,
+    policy: Policy,
+    folder: Path | None,
+    before: Json | None,
+    interruption: Interruption,
+    note: Note,
+) -> Run:
     if obstacle := plan.scenario.obstacle(policy):
         return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
     note(f"{plan.name} under {policy}")
+    outcome = None
     with (
         tempfile.TemporaryDirectory(prefix="tensorsoak-") as scratch,
         _target(plan) as (target, has_exited),
     ):
-        samples = (folder or Path(scratch)) / SAMPLES
-        evidence = rehearse(plan, policy, target, has_exited, samples, note)
-        run = Run(policy, *score(evidence), evidence)
-        # A surprise is left in place, to be looked at.
-        if before and run.outcome is not Outcome.FAILED:
-            with suppress(UnavailableError):
-                target.call("POST", "/v1/reset", {key: before[key] for key in ("policy", "seed")})
-                target.call("PATCH", "/v1/trainer", {"rate": before["rate"]})
-    return run
+        try:
+            samples = (folder or Path(scratch)) / SAMPLES
+            evidence = rehearse(plan, policy, target, has_exited, samples, interruption, note)
+            outcome, reason = score(evidence)
+        finally:
+            if before and outcome is not Outcome.FAILED:  # a surprise is left to be looked at
+                _restore(target, before)
+    return Run(policy, outcome, reason, evidence)
+
+
+def _restore(target: Target, before: Json) -> None:
+    with suppress(UnavailableError):
+        target.call("POST", "/v1/reset", {key: before[key] for key in ("policy", "seed")})
+        target.call("PATCH", "/v1/trainer", {"rate": before["rate"]})
 
 
 @contextmanager

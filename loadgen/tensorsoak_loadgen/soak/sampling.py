@@ -10,7 +10,7 @@ from tensorsoak_loadgen.soak.drill import Drill
 from tensorsoak_loadgen.soak.target import UnavailableError
 from tensorsoak_loadgen.soak.timeline import Timeline
 from tensorsoak_loadgen.sources.metrics_page import GAUGES, MetricsPage
-from tensorsoak_loadgen.sources.progress import progress
+from tensorsoak_loadgen.sources.progress import Interruption, progress
 from tensorsoak_loadgen.sources.roles import Note
 from tensorsoak_loadgen.sources.samples import SampleWriter
 from tensorsoak_loadgen.units import format_size
@@ -43,15 +43,16 @@ class Sampling:
         self._last_answer = 0.0
         self._samples_since_failure = 0
 
-    def run(self, note: Note) -> None:
+    def run(self, interruption: Interruption, note: Note) -> None:
         interval, start = sample_interval(self.duration), time.monotonic()
         try:
             with progress(self.duration, note) as show:
                 while True:
-                    self.elapsed = time.monotonic() - start
+                    self.elapsed = round(time.monotonic() - start, 3)  # as samples.csv has it
                     values = self._tick(note)
                     show(self.elapsed - self.timeline.held_seconds, _counts(values))
                     if self._is_over():
+                        interruption.held = True
                         return
                     now = time.monotonic() - start
                     time.sleep((math.floor(now / interval) + 1) * interval - now)

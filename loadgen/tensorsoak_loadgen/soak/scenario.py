@@ -12,6 +12,18 @@ from tensorsoak_loadgen.verdict.findings import Kind, Verdict
 Policy = Literal["legacy", "workaround", "fixed", "pool", "wide"]
 POLICIES: tuple[Policy, ...] = get_args(Policy)
 PATCHABLE = POLICIES[:3]
+FailureKind = Literal[
+    "out_of_memory",
+    "ids_exhausted",
+    "read_unknown_id",
+    "delete_unknown_id",
+    "input_unknown_id",
+    "kernel",
+    "buffer_overrun",
+    "function_not_found",
+    "disposed",
+    "internal",
+]
 MAX_SECONDS = 366 * 86400
 
 
@@ -61,10 +73,11 @@ class Timed(Section):
     """From the start. It scales with the duration."""
     after: Seconds | None = None
     """From the action before. It does not scale."""
+    before_end: Seconds | None = None
 
     @model_validator(mode="after")
     def _has_one_time(self) -> Self:
-        self.require_one_of("at", "after")
+        self.require_one_of("at", "after", "before_end")
         return self
 
 
@@ -123,7 +136,7 @@ class Expectation(Section):
     verdict: Literal["clean", "leak", "failed"] = "clean"
     diagnosis: KindName | None = None
     also: list[KindName] = []
-    failure: str | None = None
+    failure: FailureKind | None = None
     before_patch: KindName | None = None
     alerts: list[str] = []
     tolerate: list[str] = []
@@ -172,7 +185,10 @@ class Scenario(Section):
     def action_times(self) -> list[float]:
         times = [0.0]
         for action in self.timeline:
-            times.append(times[-1] + (action.after or 0) if action.at is None else action.at)
+            if action.before_end is not None:
+                times.append(max(0, self.duration - action.before_end))
+            else:
+                times.append(times[-1] + (action.after or 0) if action.at is None else action.at)
         return times[1:]
 
     def expectation(self, policy: Policy, variant: str | None) -> Expectation:

@@ -7,6 +7,7 @@ from tensorsoak_loadgen.soak.scenario import Expectation
 from tensorsoak_loadgen.verdict.findings import Judgement, Kind, Verdict
 
 _ALERT_PROBLEMS = {
+    "early": "{} fired before anything was injected",
     "late": "{} fired too late",
     "unexpected": "{} fired unexpectedly",
     "missing": "{} did not fire",
@@ -19,11 +20,15 @@ def score(evidence: Evidence) -> tuple[Outcome, str]:
     problems = [*_verdict_problems(evidence), *_alert_problems(evidence)]
     # Harm that nobody asked for is a finding, whatever else went wrong with the run.
     crashed = found.diagnosis is Kind.CRASH and not _as_expected(evidence)
-    if crashed or (expected.verdict == "clean" and found.symptoms):
+    # A leak that is meant to be patched needs its time to level off.
+    unfinished = expected.before_patch and (evidence.interrupted or evidence.shortened)
+    if crashed or (expected.verdict == "clean" and found.symptoms and not unfinished):
         return Outcome.FAILED, "; ".join(problems)
     doubts = list(evidence.doubts)
     if evidence.interrupted and (problems or found.verdict is Verdict.CLEAN):
         doubts.append("the run was interrupted")
+    if evidence.shortened and any(_verdict_problems(evidence)):
+        doubts.append(f"--duration may be too short: {problems[0]}")
     if found.verdict is Verdict.INCONCLUSIVE:
         doubts.append("the samples allow no verdict")
     if doubts:

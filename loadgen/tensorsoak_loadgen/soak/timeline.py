@@ -7,7 +7,17 @@ from collections import deque
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from tensorsoak_loadgen.soak.scenario import Action, Arm, Disarm, FastForward, Jump, Patch, Scenario
+from tensorsoak_loadgen.series import BadInputError
+from tensorsoak_loadgen.soak.scenario import (
+    Action,
+    Arm,
+    Disarm,
+    FastForward,
+    Jump,
+    Patch,
+    Scenario,
+    Timed,
+)
 from tensorsoak_loadgen.soak.target import Json, Target
 
 INT32_MAX = 2**31 - 1
@@ -64,7 +74,10 @@ class Timeline:
             time, action = self._waiting[0]
             if time > now - self.held_seconds:
                 break
-            self._perform(action, now)
+            try:
+                self._perform(action, now)
+            except BadInputError as refusal:
+                self._misses.append(str(refusal))
             self._waiting.popleft()
 
     def settle(self, now: float) -> None:
@@ -84,13 +97,18 @@ class Timeline:
 
     def _perform(self, action: Action, now: float) -> None:
         call = self._target.call
-        body = action.model_dump(exclude_none=True, exclude={"at", "after", "action", "must_wrap"})
+        body = action.model_dump(
+            exclude_none=True, exclude={*Timed.model_fields, "action", "must_wrap"}
+        )
         details = ", ".join(f"{key} {value}".removesuffix(".0") for key, value in body.items())
         match action:
             case Jump():
                 self._jump(action, body, now)
                 label = f"jump: {details}"
             case FastForward():
+                status = self._target.status()
+                if action.ids is None and status["next_id"] is not None:
+                    self._crossing = Crossing("the fast-forward", False, status["wraps"])
                 self._forwarding = action if self._forward(action) else None
                 label = f"fast-forward: {details}"
             case Arm():
@@ -127,8 +145,8 @@ class Timeline:
             wide = status["policy"] == "wide"
             to_boundary = INT32_MAX + 1 - status["next_id"] if wide else status["ids_until_wrap"]
             gap = to_boundary - (action.ids_left or 0)
-            if gap < CLOSE_ENOUGH_IDS:
-                self._crossing = Crossing("the fast-forward", False, status["wraps"])
+            # Training may have crossed it since the last look, and the gap is then a whole lap.
+            if gap < CLOSE_ENOUGH_IDS or not self._crossing or self._crossing.has_happened(status):
                 return False
             ids = int(gap * APPROACH_SHARE)
         self._target.call("POST", "/v1/counter/fast-forward", {"ids": ids})

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from rich.console import Console
 
@@ -12,13 +13,30 @@ from tensorsoak_loadgen.units import format_duration
 _LOGGED_LINES = 10
 
 
-@contextmanager
-def terminate_as_interrupt() -> Iterator[None]:
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+class Interruption:
+    """Ctrl-C or SIGTERM raises KeyboardInterrupt, but only once, and not while it is held.
+
+    So a second signal cannot cut short the saving of what the first one stopped.
+    """
+
+    def __init__(self) -> None:
+        self.requested = False
+        self.held = False
+
+    def __enter__(self) -> Self:
+        self._previous = {
+            n: signal.signal(n, self._on_signal) for n in (signal.SIGINT, signal.SIGTERM)
+        }
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def _on_signal(self, *_: object) -> None:
+        raises, self.requested = not (self.requested or self.held), True
+        if raises:
+            raise KeyboardInterrupt
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 
-from tensorsoak_loadgen.sources.progress import progress, terminate_as_interrupt
+from tensorsoak_loadgen.sources.progress import Interruption, progress
 from tensorsoak_loadgen.sources.roles import Note
 from tensorsoak_loadgen.sources.samples import SampleWriter
 from tensorsoak_loadgen.units import format_duration
@@ -29,7 +29,7 @@ def watch(
     start = time.monotonic()
     taken = down = 0
     try:
-        with terminate_as_interrupt(), progress(duration, note) as show:
+        with Interruption(), progress(duration, note) as show:
             while True:
                 elapsed = time.monotonic() - start
                 values = sample()

@@ -74,9 +74,11 @@ def soak(
             sys.stdout.flush()
 
     with as_input_error():
+        written = load_scenario(scenario)
         plan = Plan(
             name=Path(scenario).stem,
-            scenario=adapted(load_scenario(scenario), duration, variant),
+            scenario=adapted(written, duration, variant),
+            shortened=(duration or written.duration) < written.duration,
             serve_command=SERVE,
             command=["tensorsoak", "soak", scenario, *flags],
             policies=_policies(policy or []),

@@ -1,11 +1,14 @@
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tensorsoak import Policy
 from tensorsoak.faults.catalog import FAULTS
+from tensorsoak.runtime.errors import ErrorKind
 from tensorsoak_loadgen.series import BadInputError
-from tensorsoak_loadgen.soak.scenario import POLICIES
+from tensorsoak_loadgen.soak.scenario import POLICIES, FailureKind
 from tensorsoak_loadgen.soak.scenario_file import (
     adapted,
     built_in_names,
@@ -41,7 +44,7 @@ def test_the_built_in_scenarios_cover_every_fault_and_are_short():
     names = built_in_names()
     assert {"healthy", "rollover", "collision", "hot-patch", "cliff", *FAULTS} <= set(names)
     assert max(load_scenario(name).duration for name in names) <= 20
-    assert list(POLICIES) == list(Policy)
+    assert (list(POLICIES), list(get_args(FailureKind))) == (list(Policy), list(ErrorKind))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -68,6 +71,7 @@ def test_a_file_is_read_however_it_was_saved(encoding, newline):
         ('action = "jump"', "", "timeline 2: needs an action"),
         ("expect.legacy", "expect.legasy", "expect: unknown key 'legasy'"),
         ('"leak"', '"leak"\ndiagnosis = "stall"', 'goes with verdict = "failed"'),
+        ('verdict = "leak"', 'failure = "bufer"', "failure: .*not 'bufer'"),
         ('"Café"', "Café", "not valid TOML.*line 1"),
     ],
 )
@@ -88,6 +92,7 @@ def test_a_longer_run_scales_at_and_not_after():
     scenario = adapted(parse_scenario(TEXT.encode()), 30 * 3600, "fixed")
     assert scenario.action_times() == [3 * 3600, 3 * 3600 + 2]
     assert scenario.timeline[0].parameters == {"steps_left": 9, "variant": "fixed"}
+    assert adapted(load_scenario("forecast"), 3600, None).action_times() == [3592]
     assert scenario.expectation("legacy", "fixed").verdict == "clean"
 
 
