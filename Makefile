@@ -15,7 +15,8 @@ FUZZ_SECONDS ?= 20
 
 .PHONY: run test test-slow test-native fuzz lint format setup clean
 
-run: setup
+run: | $(UV)
+	@$(UV) sync --frozen --quiet --no-dev --inexact
 	@exec $(BIN)/tensorsoak serve $(ARGS)
 
 test: setup
