@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import timeit
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from benchmarks.baselines import BASELINES
 from benchmarks.series_generator import FAMILIES, generate
+from tensorsoak_loadgen.series import Series
 from tensorsoak_loadgen.verdict.findings import Verdict
 from tensorsoak_loadgen.verdict.judge import judge_series
 
@@ -80,16 +82,17 @@ def report_accuracy(trials: Sequence[Trial]) -> None:
             print_row([name, spread(onsets), spread(rates)])
 
 
+def median_cpu_seconds(series: Series) -> float:
+    return float(
+        np.median(timeit.repeat(lambda: judge_series(series), timer=time.process_time, number=1))
+    )
+
+
 def report_speed(seed: int) -> None:
-    print_header("CPU time, slowest family", "Samples", "Seconds")
+    print_header("CPU time, slowest family", "Samples", "Seconds, median of five")
     for samples in (WEEK_AT_15_SECONDS, 10 * WEEK_AT_15_SECONDS):
-        slowest = 0.0
-        for family in FAMILIES:
-            series = generate(family, seed, samples).series
-            started = time.process_time()
-            judge_series(series)
-            slowest = max(slowest, time.process_time() - started)
-        print_row([f"{samples:,}", f"{slowest:.2f}"])
+        times = [median_cpu_seconds(generate(family, seed, samples).series) for family in FAMILIES]
+        print_row([f"{samples:,}", f"{max(times):.2f}"])
 
 
 def main() -> None:
