@@ -83,10 +83,12 @@ typedef struct {
     size_t host_bytes; /* held outside the store, but counted toward the limit */
 
     /* Read by the host. */
-    size_t live;
-    size_t bytes; /* of tensors alone; see ts_store_bytes */
     uint64_t allocated;
+    size_t live;
     uint64_t forwarded; /* the part of `allocated` that ts_store_fast_forward made */
+    /* Of tensors alone; see ts_store_bytes. Next to `live`, GCC would update both with one wide
+     * load, which stalls on the narrow stores before it. */
+    size_t bytes;
     uint64_t collisions;
     int64_t collision_id;
     uint64_t collision_step, wrap_step;
