@@ -109,7 +109,7 @@ class Timeline:
                 status = self._target.status()
                 if action.ids is None and status["next_id"] is not None:
                     self._crossing = Crossing("the fast-forward", False, status["wraps"])
-                self._forwarding = action if self._forward(action) else None
+                self._forwarding = action if self._forward(action, status) else None
                 label = f"fast-forward: {details}"
             case Arm():
                 armed = call("PUT", fault_path(action.fault), action.parameters)
@@ -136,9 +136,9 @@ class Timeline:
         else:
             self._crossing = Crossing("the jump", negative and action.next_id is not None, wraps)
 
-    def _forward(self, action: FastForward) -> bool:
+    def _forward(self, action: FastForward, status: Json) -> bool:
         """Starts it, or its next share. Returns False if there is nothing left to do."""
-        status, ids = self._target.status(), action.ids
+        ids = action.ids
         if ids is None and status["next_id"] is None:
             ids = 2 ** (status["id_bits"] - 1)  # pool: as many as would wrap a counter
         elif ids is None:
@@ -158,7 +158,7 @@ class Timeline:
         if state == "running":
             return
         in_shares = action.ids is None and status["next_id"] is not None
-        if state == "finished" and in_shares and self._forward(action):
+        if state == "finished" and in_shares and self._forward(action, status):
             return
         if state not in ("finished", "failed"):
             self._misses.append("the fast-forward was cancelled")
