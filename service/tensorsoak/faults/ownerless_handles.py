@@ -37,4 +37,4 @@ class OwnerlessHandles(Fault[OwnerlessHandlesParameters]):
         record = self.backend.create_internal(values)
         self.checksum = zlib.crc32(self.backend.read(record).data, self.checksum)
         if self.parameters.variant == "fixed":
-            self.backend.delete_internal(record)
+            self.backend.delete_handle(record)

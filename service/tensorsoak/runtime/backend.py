@@ -105,9 +105,7 @@ class Backend:
         self.logical -= 1
         buffer.references -= 1
         if buffer.references <= 0:
-            status = _release(self.store, buffer.id, buffer.serial)
-            if status:
-                raise self.error(status, "delete", ErrorKind.DELETE_UNKNOWN_ID)
+            self.delete_handle(buffer)
 
     def release_outputs(self, outputs: Any) -> None:
         """For the temporaries of one call, which never become tensors."""
@@ -127,7 +125,7 @@ class Backend:
             lib.ts_store_find(self.store, buffer.id).owned = False
         return buffer
 
-    def delete_internal(self, buffer: Buffer) -> None:
+    def delete_handle(self, buffer: Buffer) -> None:
         if status := _release(self.store, buffer.id, buffer.serial):
             raise self.error(status, "delete", ErrorKind.DELETE_UNKNOWN_ID)
 

@@ -129,9 +129,7 @@ class Tensor:
         """Runs a kernel that has one output."""
         backend = self._backend
         out = backend.out
-        status = kernel(backend.store, out, *ids, *attributes)
-        if status:
-            raise backend.error(status, name)
+        backend.check(kernel(backend.store, out, *ids, *attributes), name)
         backend.logical += 1
         return Tensor(backend, self._scopes, Buffer(out.id, out.serial, None))
 
