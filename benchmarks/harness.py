@@ -1,6 +1,5 @@
 """A real server process for a benchmark to drive, on loopback."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 import httpx
 import psutil
 
+from tensorsoak.cli.soak import SERVE
 from tensorsoak_loadgen.soak.launch import launched
 from tensorsoak_loadgen.soak.target import Json
 
@@ -47,9 +47,8 @@ class Service:
 
 @contextmanager
 def serving(*flags: str) -> Iterator[Service]:
-    command = [sys.executable, "-m", "tensorsoak", "serve"]
     with (
-        launched([*command, *flags]) as (url, child),
+        launched([*SERVE, *flags]) as (url, child),
         httpx.Client(base_url=url, timeout=30, trust_env=False) as client,
     ):
         service = Service(url, client, psutil.Process(child.pid))

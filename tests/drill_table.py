@@ -6,11 +6,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.processes import ROOT, run_cli, serving
-from support.prometheus import running_prometheus
+from support.processes import serving
+from support.prometheus import RULES, run_drill, running_prometheus
 from tensorsoak_loadgen.soak.scenario_file import built_in_names
 
-RULES = ROOT / "dashboards/prometheus/rules.yml"
 AT_ONCE = 3
 
 
@@ -20,16 +19,7 @@ def drill(scenario):
         tempfile.TemporaryDirectory() as scratch,
         running_prometheus(Path(scratch), [service.url], [RULES]) as prometheus,
     ):
-        soak = run_cli(
-            "soak",
-            scenario,
-            "--url",
-            service.url,
-            "--prometheus",
-            prometheus.url,
-            "--json",
-            timeout=600,
-        )
+        soak = run_drill(scenario, service, prometheus, timeout=600)
     if not soak.stdout:
         return False, f"| `{scenario}` | {soak.stderr.splitlines()[-1]} | |"
     result = json.loads(soak.stdout)

@@ -4,10 +4,8 @@ import json
 import subprocess
 from dataclasses import dataclass, field
 
-from support.processes import ROOT
+from support.prometheus import RULES
 from support.tools import require
-
-RULES = ROOT / "dashboards" / "prometheus" / "rules.yml"
 
 
 @dataclass

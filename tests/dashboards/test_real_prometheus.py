@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import pytest
 from boards import BOARDS, annotations, filled, panel, words
-from promtool import RULES
 
 from support.processes import serving, wait_for
-from support.prometheus import Prometheus, running_prometheus
+from support.prometheus import RULES, Prometheus, running_prometheus
 from support.tools import require
 
 RATE = 20_000

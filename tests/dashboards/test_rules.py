@@ -5,7 +5,7 @@ import re
 
 import pytest
 import yaml
-from promtool import RULES, Case, promtool, verify
+from promtool import Case, promtool, verify
 from service_model import (
     DROPPED,
     FUNCTION_CACHE,
@@ -22,6 +22,7 @@ from service_model import (
 )
 
 from support.processes import DATA, ROOT
+from support.prometheus import RULES
 
 DOCS = ROOT / "docs/alerts.md"
 MINUTE, HOUR = 60, 3600

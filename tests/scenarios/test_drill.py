@@ -4,16 +4,14 @@ import json
 
 import pytest
 
-from support.processes import ROOT, run_cli, serving
-from support.prometheus import running_prometheus
+from support.processes import serving
+from support.prometheus import RULES, run_drill, running_prometheus
 
 pytestmark = pytest.mark.slow
 
-RULES = ROOT / "dashboards/prometheus/rules.yml"
-
 
 def drill(scenario, service, prometheus):
-    soak = run_cli("soak", scenario, "--url", service.url, "--prometheus", prometheus.url, "--json")
+    soak = run_drill(scenario, service, prometheus)
     assert soak.stdout, soak.stderr
     result = json.loads(soak.stdout)
     return soak.returncode, {alert["name"]: alert for alert in result["alerts"]}, result

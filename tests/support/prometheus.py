@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 import httpx
 
-from support.processes import wait_for
+from support.processes import ROOT, run_cli, wait_for
 from support.tools import require
+
+RULES = ROOT / "dashboards/prometheus/rules.yml"
 
 
 def free_port():
@@ -60,3 +62,8 @@ def running_prometheus(folder, service_urls=(), rule_files=()):
             yield prometheus
         finally:
             process.kill()
+
+
+def run_drill(scenario, service, prometheus, **options):
+    flags = ["--url", service.url, "--prometheus", prometheus.url, "--json"]
+    return run_cli("soak", scenario, *flags, **options)
