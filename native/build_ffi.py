@@ -13,6 +13,7 @@ HEADERS = [
     "store.h",
     "census.h",
     "functions.h",
+    "string_guard.h",
     "string_tensor.h",
     "kernels/kernels.h",
 ]

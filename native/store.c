@@ -6,7 +6,7 @@
 #include <malloc.h>
 #endif
 
-#include "string_tensor.h"
+#include "string_guard.h"
 
 ts_status ts_store_create(ts_policy policy, int id_bits, size_t limit, ts_store **store) {
     ts_ids ids;
@@ -161,7 +161,7 @@ ts_status ts_store_read(ts_store *store, int64_t id, void *data, size_t bytes) {
 }
 
 static ts_status guard_check(ts_store *store, const ts_tensor *tensor) {
-    size_t overrun = ts_string_overrun(tensor);
+    size_t overrun = ts_guard_overrun(ts_tensor_data(tensor), tensor->bytes);
     if (!overrun) return TS_OK;
     store->damaged = *tensor;
     store->overrun_bytes = overrun;

@@ -4,9 +4,6 @@
 
 #include "kernels/call.h"
 
-/* UTF-8 never has this byte, so text cannot pass for an intact guard. */
-enum { GUARD_BYTE = 0xff };
-
 static size_t capacity_of(const ts_tensor *tensor) { return tensor->bytes - TS_STRING_GUARD_BYTES; }
 
 ts_status ts_string_create(ts_store *store, ts_handle *out, int32_t cells) {
@@ -19,7 +16,7 @@ ts_status ts_string_create(ts_store *store, ts_handle *out, int32_t cells) {
     char *data = ts_call_output(&call, out, TS_OP_STRING, TS_STRING, shape);
     if (!data) return call.status;
     memset(data, 0, (size_t)capacity);
-    memset(data + capacity, GUARD_BYTE, TS_STRING_GUARD_BYTES);
+    ts_guard_fill(data, (size_t)capacity + TS_STRING_GUARD_BYTES);
     return TS_OK;
 }
 
@@ -33,12 +30,4 @@ ts_status ts_string_write(ts_store *store, int64_t id, const char *text, size_t 
     memset(ts_tensor_data(tensor), 0, capacity_of(tensor));
     memcpy(ts_tensor_data(tensor), text, bytes < tensor->bytes ? bytes : tensor->bytes);
     return TS_OK;
-}
-
-size_t ts_string_overrun(const ts_tensor *tensor) {
-    assert(tensor->dtype == TS_STRING);
-    const unsigned char *guard = (unsigned char *)ts_tensor_data(tensor) + capacity_of(tensor);
-    size_t reach = TS_STRING_GUARD_BYTES;
-    while (reach && guard[reach - 1] == GUARD_BYTE) reach--;
-    return reach;
 }

@@ -5,8 +5,9 @@
 #define TS_STRING_TENSOR_H
 
 #include "store.h"
+#include "string_guard.h"
 
-enum { TS_STRING_CELL_BYTES = 24, TS_STRING_GUARD_BYTES = 256 };
+enum { TS_STRING_CELL_BYTES = 24 };
 
 ts_status ts_string_create(ts_store *store, ts_handle *out, int32_t cells);
 
@@ -14,8 +15,5 @@ ts_status ts_string_create(ts_store *store, ts_handle *out, int32_t cells);
  * writes nothing. An unchecked one runs on into the guard, and stops only at the guard's end. */
 ts_status ts_string_write(ts_store *store, int64_t id, const char *text, size_t bytes,
                           bool checked);
-
-/* How far into the guard a write has reached. */
-size_t ts_string_overrun(const ts_tensor *tensor);
 
 #endif

@@ -133,7 +133,8 @@ static void an_overrun_stays_inside_the_guard_and_is_found_at_release(void) {
         CHECK(ts_string_create(store, &string, 2) == TS_OK);
         CHECK(ts_string_write(store, string.id, text, bytes, true) ==
               (excess ? TS_NO_ROOM : TS_OK));
-        CHECK(ts_string_overrun(ts_store_find(store, string.id)) == 0);
+        const ts_tensor *intact = ts_store_find(store, string.id);
+        CHECK(ts_guard_overrun(ts_tensor_data(intact), intact->bytes) == 0);
         CHECK(ts_string_write(store, string.id, text, bytes, false) == TS_OK);
         CHECK(ts_kernel_take_rows(store, &rows, string.id, 0, 1) == TS_BAD_ARGUMENT);
         CHECK(ts_store_release(store, string.id, string.serial) == (excess ? TS_OVERRUN : TS_OK));

@@ -1,14 +1,13 @@
 """Tidy scopes: each disposes the tensors made inside it, oldest first."""
 
-from __future__ import annotations
-
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from tensorsoak.runtime.errors import TensorsoakError
 
-if TYPE_CHECKING:
-    from tensorsoak.runtime.tensor import Tensor
+
+class Disposable(Protocol):
+    def dispose(self) -> None: ...
 
 
 class Scopes:
@@ -17,8 +16,8 @@ class Scopes:
     __slots__ = ("_outer", "current")
 
     def __init__(self) -> None:
-        self.current: list[Tensor] | None = None
-        self._outer: list[list[Tensor] | None] = []
+        self.current: list[Disposable] | None = None
+        self._outer: list[list[Disposable] | None] = []
 
     def __enter__(self) -> None:
         self._outer.append(self.current)
@@ -41,7 +40,7 @@ class Scopes:
         if first_failure and error is None:
             raise first_failure
 
-    def keep(self, tensor: Tensor) -> None:
+    def keep(self, tensor: Disposable) -> None:
         for scope in (self.current, *self._outer):
             if scope and scope[-1] is tensor:  # the usual case, and no search
                 scope.pop()
