@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.processes import DATA, run_cli
+from tensorsoak.fidelity.errors import MalformedTraceError
 from tensorsoak.fidelity.replay import replay
-from tensorsoak.fidelity.trace import MalformedTraceError
 
 TRACES = sorted((DATA / "traces").glob("*.jsonl.gz"))
 COLLISION = gzip.decompress((DATA / "traces/collision-workaround-minus5.jsonl.gz").read_bytes())

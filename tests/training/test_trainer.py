@@ -4,9 +4,10 @@ from contextlib import contextmanager
 import pytest
 
 from support.processes import wait_for
+from tensorsoak.training.errors import BusyError
 from tensorsoak.training.events import MAX_EVENTS, EventKind, EventLog
 from tensorsoak.training.settings import Settings
-from tensorsoak.training.trainer import MAX_WAITING_COMMANDS, BusyError, Trainer
+from tensorsoak.training.trainer import MAX_WAITING_COMMANDS, Trainer
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Path, params
 from pydantic import BaseModel, Field, ValidationError
 
-from tensorsoak.api.problems import UnknownNameError, bad_value, documented
+from tensorsoak.api.errors import UnknownNameError
+from tensorsoak.api.problems import bad_value, documented
 from tensorsoak.api.routes import WRITE_PROBLEMS, apply
 from tensorsoak.faults.base import Fault
 from tensorsoak.faults.catalog import FAULTS

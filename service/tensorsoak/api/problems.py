@@ -10,16 +10,12 @@ from fastapi.responses import Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from tensorsoak.api.errors import UnknownNameError
 from tensorsoak.runtime.errors import UnsupportedError
-from tensorsoak.training.settings import BadValueError
-from tensorsoak.training.trainer import BusyError
+from tensorsoak.training.errors import BadValueError, BusyError
 
 MEDIA_TYPE = "application/problem+json"
 MAX_DETAIL_CHARACTERS = 1000
-
-
-class UnknownNameError(Exception):
-    pass
 
 
 STATUSES: dict[type[Exception], HTTPStatus] = {

@@ -10,15 +10,12 @@ from contextlib import contextmanager
 import uvicorn
 
 from tensorsoak.api.app import create_app
+from tensorsoak.api.errors import CannotListenError
 from tensorsoak.api.guards import is_loopback
 from tensorsoak.training.snapshot import Failure
 from tensorsoak.training.trainer import Trainer
 
 DRAIN_SECONDS = 1
-
-
-class CannotListenError(Exception):
-    pass
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:

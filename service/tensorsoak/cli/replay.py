@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from tensorsoak.cli.errors import BAD_INPUT, FAILED, complain
+from tensorsoak.fidelity.errors import MalformedTraceError
 from tensorsoak.fidelity.replay import replay as replay_trace
-from tensorsoak.fidelity.trace import MalformedTraceError
 
 
 def replay(

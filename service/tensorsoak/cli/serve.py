@@ -8,11 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
+from tensorsoak.api.errors import CannotListenError, UnknownNameError
 from tensorsoak.cli import options
 from tensorsoak.cli.errors import FAILED, InputError, complain
 from tensorsoak.runtime.errors import UnsupportedError
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
-from tensorsoak.training.settings import MAX_SEED, BadValueError, Settings
+from tensorsoak.training.errors import BadValueError
+from tensorsoak.training.settings import MAX_SEED, Settings
 from tensorsoak.training.trainer import Command, Trainer
 
 DEFAULTS = Settings()
@@ -74,7 +76,7 @@ def serve(
     try:
         listener = server.listen(host, port, token)
         trainer = Trainer(settings, opening)
-    except server.CannotListenError as error:
+    except CannotListenError as error:
         raise InputError(str(error)) from None
     except BadValueError as error:
         raise InputError(f"--start-id (TENSORSOAK_START_ID) {error.problem}") from None
@@ -91,7 +93,6 @@ def serve(
 
 def _arming(spec: str) -> Command[None]:
     from tensorsoak.api.fault_routes import arming
-    from tensorsoak.api.problems import UnknownNameError
 
     name, *pairs = spec.split(":")
     texts = {key: value for key, _, value in (pair.partition("=") for pair in pairs)}

@@ -8,17 +8,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tensorsoak.fidelity.errors import MalformedTraceError
+
 FORMAT = 1
 MAX_LINE_CHARACTERS = 2**20
 VARIANTS = ("legacy", "workaround", "fixed")
 ERRORS = ("read_unknown_id", "delete_unknown_id", "input_unknown_id", "kernel")
 
 TraceEvent = dict[str, Any]
-
-
-class MalformedTraceError(Exception):
-    def __init__(self, line: int | None, problem: str) -> None:
-        super().__init__(f"line {line}: {problem}" if line else problem)
 
 
 def _is_int(value: object) -> bool:

@@ -17,7 +17,7 @@ class ErrorKind(StrEnum):
 
 
 class TensorsoakError(Exception):
-    """The root of the runtime's errors."""
+    """The root of every error that this package defines."""
 
     kind: ErrorKind = ErrorKind.INTERNAL
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from tensorsoak.runtime.runtime import Runtime, backend_of
 from tensorsoak.training.agent import Agent
 from tensorsoak.training.arming import ArmedFaults
+from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.events import EventKind, EventLog
 from tensorsoak.training.fast_forward import FastForward
-from tensorsoak.training.settings import BadValueError, Settings
+from tensorsoak.training.settings import Settings
 from tensorsoak.training.snapshot import Failure
 
 

@@ -19,12 +19,3 @@ class Settings:
     start_id: int | None = None
     id_bits: int = MAX_ID_BITS
     memory_limit: int = 2**30
-
-
-class BadValueError(Exception):
-    """A field has a value that it does not accept."""
-
-    def __init__(self, field: str, problem: str) -> None:
-        super().__init__(f"{field}: {problem}")
-        self.field = field
-        self.problem = problem

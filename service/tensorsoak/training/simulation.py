@@ -10,11 +10,12 @@ from tensorsoak.runtime.errors import ErrorKind, TensorsoakError, UnsupportedErr
 from tensorsoak.runtime.functions import count_instances
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.arming import FaultBuilder
+from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.events import EventKind, EventLog
 from tensorsoak.training.fast_forward import FastForward
 from tensorsoak.training.pacing import Pacer, RateMeter
 from tensorsoak.training.run import Run
-from tensorsoak.training.settings import BadValueError, Settings
+from tensorsoak.training.settings import Settings
 from tensorsoak.training.snapshot import (
     STEP_SECONDS_BOUNDS,
     Failure,

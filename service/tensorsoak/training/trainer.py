@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from tensorsoak.runtime.errors import ErrorKind
+from tensorsoak.training.errors import BusyError
 from tensorsoak.training.settings import Settings
 from tensorsoak.training.simulation import IDLE_SECONDS, Simulation
 from tensorsoak.training.snapshot import Failure, Snapshot, State
@@ -19,10 +20,6 @@ MAX_WAITING_COMMANDS = 32
 
 Result = TypeVar("Result")
 Command = Callable[[Simulation], Result]
-
-
-class BusyError(Exception):
-    """The trainer cannot take a command now. Nothing changed."""
 
 
 class Trainer:
