@@ -27,7 +27,7 @@ def replay_bytes(folder, content):
 
 def test_all_recordings_of_tfjs_node_match():
     result = run_cli("replay", *TRACES)
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "73 of 73 traces match")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "74 of 74 traces match")
 
 
 @pytest.mark.parametrize(
@@ -48,10 +48,46 @@ def test_any_changed_result_is_found_on_its_line(tmp_path, line, field, value):
     assert (difference.line, difference.field, difference.recorded) == (line, field, value)
 
 
-def test_a_kernel_error_that_no_alias_explains_is_a_difference(tmp_path):
-    lines = [*changed(4, error="kernel").splitlines()[:4], LINES[-1].encode()]
-    difference = replay_bytes(tmp_path, b"\n".join(lines)).difference
-    assert (difference.line, difference.field) == (4, "error")
+def test_a_refusal_of_a_tensor_that_an_earlier_alias_misshaped_matches_and_is_pointed_out():
+    result = run_cli("replay", DATA / "traces/conv_sgd-workaround-minus5.jsonl.gz")
+    assert result.returncode == 0
+    assert "all 152 events match" in result.stdout
+    assert result.stdout.endswith("line 137\n")
+
+
+def refusal(inputs, **fields):
+    """A trace in which `a` is in the table, `b` was deleted, and a kernel refuses `inputs`."""
+    events = [
+        {"op": "meta", "format": 1, "variant": "fixed"},
+        {"op": "host", "name": "a", "id": -1, "native": 0},
+        {"op": "materialize", "name": "a", "id": 0, "native": 1},
+        {"op": "host", "name": "b", "id": -1, "native": 1},
+        {"op": "materialize", "name": "b", "id": 1, "native": 2},
+        {"op": "dispose", "name": "b", "id": 1, "native": 1},
+        {"op": "exec", "inputs": inputs, "aliased": False, "error": "kernel", "native": 1} | fields,
+        {"op": "end", "logical": 1, "next_id": 2, "native": 1},
+    ]
+    return "\n".join(json.dumps({"error": None} | event) for event in events).encode()
+
+
+def test_a_kernel_may_refuse_for_a_reason_of_its_own(tmp_path):
+    outcome = replay_bytes(tmp_path, refusal(["a"]))
+    assert (outcome.difference, outcome.unexplained_refusals) == (None, [7])
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "replayed"),
+    [
+        (refusal(["a", "b"]), "error", "input_unknown_id"),
+        (refusal(["a"], error="input_unknown_id"), "error", None),
+        (refusal(["a"], aliased=True), "aliased", False),
+        (refusal(["a"], native=2), "native", 1),
+    ],
+    ids=["a missing input", "a present input", "an alias", "the count"],
+)
+def test_the_rest_of_a_refusal_is_still_compared(tmp_path, content, field, replayed):
+    difference = replay_bytes(tmp_path, content).difference
+    assert (difference.line, difference.field, difference.replayed) == (7, field, replayed)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,15 @@ def _replay_one(path: Path, as_json: bool) -> int:
         return BAD_INPUT
     if as_json:
         print(json.dumps({"trace": str(path), **asdict(outcome)}))
+    elif outcome.difference:
+        print(f"{path}: {outcome.difference}")
     else:
-        print(f"{path}: {outcome.difference or f'all {outcome.events} events match'}")
+        print(f"{path}: all {outcome.events} events match{_assumed(outcome.unexplained_refusals)}")
     return FAILED if outcome.difference else 0
+
+
+def _assumed(lines: list[int]) -> str:
+    if not lines:
+        return ""
+    more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
+    return f", taking as recorded the kernel's refusal of unaliased inputs on line {lines[0]}{more}"

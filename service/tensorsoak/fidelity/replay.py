@@ -38,19 +38,23 @@ class Outcome:
     events: int
     difference: Difference | None
     """The first one."""
+    unexplained_refusals: list[int]
+    """Lines where a kernel refused inputs that were not aliased. Replay cannot check why."""
 
 
 def replay(path: Path) -> Outcome:
     """Raises MalformedTraceError if the file is malformed anywhere, even past a difference."""
     trace = read_trace(path)
     _, meta = next(trace)
-    events, difference = 1, None
+    events, difference, unexplained = 1, None, []
     with closing(Backend(Policy(meta["variant"]), MAX_ID_BITS, None)) as backend:
         player = _Player(backend)
         for line, event in trace:
             events += 1
             difference = difference or _compare(line, event, player.play(event))
-    return Outcome(events, difference)
+            if event["op"] == "exec" and event["error"] == "kernel" and not event["aliased"]:
+                unexplained.append(line)
+    return Outcome(events, difference, unexplained)
 
 
 def _compare(line: int, recorded: TraceEvent, replayed: TraceEvent) -> Difference | None:
@@ -90,8 +94,9 @@ class _Player:
         ids = [self._buffers[name].id for name in event["inputs"]]
         error = _error_of(lambda: self._backend.require_inputs(ids))
         aliased = any(self._other_owner(name) is not None for name in event["inputs"])
-        # A kernel's refusal depends on dtypes, which traces omit. Only an alias can explain one.
-        if event["error"] == "kernel" and aliased and not error:
+        # A refusal depends on dtypes and shapes, which traces omit, so it is taken as recorded.
+        # But a kernel runs, and can refuse, only once all of its inputs were found.
+        if event["error"] == "kernel" and not error:
             error = "kernel"
         return {"aliased": aliased, "error": error}
 
