@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tensorsoak_loadgen.series import Series
-from tensorsoak_loadgen.verdict.thresholds import DEFAULT_MIN_BYTES
+from tensorsoak_judge.recording import Series
+from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 ONE_SIDED_Z_AT_1_PERCENT = 2.326
 

@@ -3,22 +3,21 @@
 import argparse
 import itertools
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import FORWARD, Service, conclude, has_forwarded, serving
 from benchmarks.storm import storm
 from tensorsoak.faults.catalog import FAULTS
-from tensorsoak_loadgen.series import Role
-from tensorsoak_loadgen.sources.csv_file import read_csv
-from tensorsoak_loadgen.sources.metrics_page import DEFAULT_COLUMNS, MetricsPage
-from tensorsoak_loadgen.sources.samples import SampleWriter
-from tensorsoak_loadgen.verdict.judge import judge
+from tensorsoak_judge.importers.meaning import describe
+from tensorsoak_judge.probes.metrics_page import MetricsPage
+from tensorsoak_judge.probes.recorder import Recorder
+from tensorsoak_judge.probes.sampling import samples
+from tensorsoak_judge.recording import Role
+from tensorsoak_judge.verdict.judge import judge
 
 AGENT_TENSORS = 17
 WARM_UP_SHARE = 0.1
@@ -29,21 +28,15 @@ FAULT_PACES = {"model_reload": 500, "string_overrun": 100, "stall": None}
 
 def marathon(handles: int) -> bool:
     """`fixed` flat out, with scrapes, a page's polling, jumps and every cured fault going on."""
-    with (
-        serving("--policy", "fixed", "--rate", "max") as service,
-        tempfile.TemporaryDirectory() as scratch,
-    ):
+    with serving("--policy", "fixed", "--rate", "max") as service:
         for name in FAULTS:
             pace = FAULT_PACES.get(name, 50)
             paced = {"every_steps": pace} if pace else {}
             service.call("PUT", f"/v1/faults/{name}", variant="fixed", **paced)
-        samples, start = Path(scratch, "samples.csv"), time.monotonic()
-        lowest_return = _train_under_watch(service, samples, steps=handles // 5)
-        minutes, status, series = (
-            (time.monotonic() - start) / 60,
-            service.status(),
-            read_csv(samples),
-        )
+        recorder, start = Recorder(describe, None), time.monotonic()
+        lowest_return = _train_under_watch(service, recorder, steps=handles // 5)
+        minutes, status = (time.monotonic() - start) / 60, service.status()
+    series = recorder.recording().series
     resident = next(each.values for each in series if each.role is Role.MEMORY)
     warm = resident[int(len(resident) * WARM_UP_SHARE) :]
     growth, verdict = (warm.max() - warm[0]) / 1e6, judge(series).verdict
@@ -63,17 +56,13 @@ def marathon(handles: int) -> bool:
     )
 
 
-def _train_under_watch(service: Service, samples: Path, steps: int) -> float:
+def _train_under_watch(service: Service, recorder: Recorder, steps: int) -> float:
     """Every step makes at least five handles of training. Returns the lowest return once learnt."""
     jumps = itertools.cycle([{"ids_left": 1000}, {"next_id": -1000}])
     returns: list[float] = []
-    since, start = 0, time.monotonic()
-    with (
-        closing(MetricsPage(f"{service.url}/metrics")) as page,
-        closing(SampleWriter(samples, DEFAULT_COLUMNS)) as writer,
-    ):
-        for second in range(MAX_SECONDS):
-            writer.write(time.monotonic() - start, page.sample())
+    since = 0
+    with closing(MetricsPage(f"{service.url}/metrics")) as page:
+        for second, _ in zip(range(MAX_SECONDS), samples(page.sample, recorder, 1), strict=False):
             status = service.status()
             if returns or status["mean_return"] > 475:
                 returns.append(status["mean_return"])
@@ -82,7 +71,6 @@ def _train_under_watch(service: Service, samples: Path, steps: int) -> float:
             since = _poll_as_the_page_does(service, since, second)
             if second % 10 == 0:
                 service.call("POST", "/v1/counter", **next(jumps))
-            time.sleep(1)
     raise TimeoutError(f"not done in {MAX_SECONDS} s")
 
 

@@ -9,8 +9,8 @@ import httpx
 import psutil
 
 from tensorsoak.cli.soak import SERVE
-from tensorsoak_loadgen.soak.launch import launched
-from tensorsoak_loadgen.soak.target import Json
+from tensorsoak_loadgen.launch import launched
+from tensorsoak_loadgen.target import Json
 
 FORWARD = "/v1/counter/fast-forward"
 

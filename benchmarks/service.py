@@ -4,7 +4,7 @@ import statistics
 import time
 
 from benchmarks.harness import FORWARD, Service, has_forwarded, serving
-from tensorsoak_loadgen.soak.http_load import HttpLoad
+from tensorsoak_loadgen.http_load import HttpLoad
 
 RATE = 20_000
 INCIDENT_SECONDS = 26.7 * 3600

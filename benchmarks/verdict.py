@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.baselines import BASELINES
 from benchmarks.series_generator import FAMILIES, generate
-from tensorsoak_loadgen.series import Series
-from tensorsoak_loadgen.verdict.findings import Verdict
-from tensorsoak_loadgen.verdict.judge import judge_series
+from tensorsoak_judge.recording import Series
+from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_judge.verdict.judge import judge_series
 
 # The method's constants were chosen on seeds below this.
 FIRST_UNSEEN_SEED = 10_000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support.processes import serving
 from support.prometheus import RULES, run_drill, running_prometheus
-from tensorsoak_loadgen.soak.scenario_file import built_in_names
+from tensorsoak_loadgen.scenario_file import built_in_names
 
 AT_ONCE = 3
 

@@ -35,4 +35,11 @@ def test_a_layer_imports_only_what_is_below_it(folder):
 
 
 def test_the_load_generator_imports_nothing_of_the_service():
-    assert {name.split(".")[0] for name in imports("loadgen")} == {"tensorsoak_loadgen"}
+    assert {name.split(".")[0] for name in imports("loadgen")} == {
+        "tensorsoak_loadgen",
+        "tensorsoak_judge",
+    }
+
+
+def test_the_judge_stands_alone():
+    assert {name.split(".")[0] for name in imports("judge")} == {"tensorsoak_judge"}

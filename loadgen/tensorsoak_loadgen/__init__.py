@@ -1,1 +1,1 @@
-"""Soak runs and leak verdicts. It imports nothing of the service, so it can judge any."""
+"""Acts on a target: scenarios, their runner and the alert drill."""

@@ -9,7 +9,7 @@ import yaml
 from support.processes import ROOT
 from support.tools import require
 from tensorsoak.training.settings import Settings
-from tensorsoak_loadgen.soak.scenario_file import built_in_names
+from tensorsoak_loadgen.scenario_file import built_in_names
 
 FILES = sorted((ROOT / "deploy/kubernetes").iterdir())
 OBJECTS = {each["kind"]: each for file in FILES for each in yaml.safe_load_all(file.read_text())}

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tensorsoak.cli.errors import InputError
+from tensorsoak_judge.errors import BadInputError
 
 
 def dashboards(
@@ -23,13 +23,13 @@ def dashboards(
         changed = [path for path in files if path.exists() and path.read_bytes() != files[path]]
         if changed and not overwrite:
             names = ", ".join(map(str, changed))
-            raise InputError(f"would replace what differs in {names}; --overwrite allows that")
+            raise BadInputError(f"would replace what differs in {names}; --overwrite allows that")
         for path in files:  # first, so that a blocked folder leaves no half-written set
             path.parent.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
             path.write_bytes(content)
     except OSError as error:
-        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+        raise BadInputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
     print(*files, sep="\n")
 
 

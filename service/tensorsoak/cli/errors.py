@@ -1,11 +1,8 @@
 """How a command ends badly: one line on stderr, and an exit status."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from tensorsoak_loadgen.report.summary import printable
-from tensorsoak_loadgen.series import BadInputError
+from tensorsoak_judge.report.summary import printable
 
 FAILED = 1
 BAD_INPUT = 2
@@ -18,18 +15,6 @@ EXIT_STATUSES = {
     "failed": 1,
     "inconclusive": 3,
 }
-
-
-class InputError(Exception):
-    """Bad usage or input. The message names the cause."""
-
-
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    try:
-        yield
-    except (BadInputError, OSError) as error:
-        raise InputError(str(error)) from None
 
 
 def complain(message: str) -> None:

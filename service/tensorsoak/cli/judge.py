@@ -3,17 +3,19 @@
 import json
 import sys
 import time
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from tensorsoak.cli.errors import EXIT_STATUSES, InputError, as_input_error, complain
+from tensorsoak.cli.errors import EXIT_STATUSES, complain
 from tensorsoak.cli.options import parser, span
-from tensorsoak_loadgen.output import claim_folder
-from tensorsoak_loadgen.report.summary import as_json, as_text
-from tensorsoak_loadgen.units import format_size, parse_moment, parse_size
-from tensorsoak_loadgen.verdict.thresholds import Thresholds
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.output import claim_folder
+from tensorsoak_judge.report.summary import as_json, as_text
+from tensorsoak_judge.units import format_size, parse_moment, parse_size
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 DEFAULTS = Thresholds()
 LIVE, PROMETHEUS, CSV = "A metrics page or a process", "Prometheus", "CSV"
@@ -104,43 +106,32 @@ def judge(
 
     Exits with 0 if clean, 1 for a leak, a stall or a crash, 2 for bad input, 3 if inconclusive.
     """
-    from tensorsoak_loadgen.report import files
-    from tensorsoak_loadgen.sources.request import Request, gather
-    from tensorsoak_loadgen.verdict.judge import judge
+    flags = dict(locals())
+    from tensorsoak_judge.report import files
+    from tensorsoak_judge.request import Request
+    from tensorsoak_judge.samples_file import save
+    from tensorsoak_judge.sources import gather
+    from tensorsoak_judge.verdict.judge import judge
 
     command = ["tensorsoak", *sys.argv[1:]]
     if range and end is None:
         # Pinned, so that the report's command judges the same night tomorrow.
-        end = round(time.time(), 3)
+        flags["end"] = end = round(time.time(), 3)
         command += ["--end", str(end)]
     if overwrite and not out:
-        raise InputError("--overwrite is for --out")
+        raise BadInputError("--overwrite is for --out")
     given = {"min_bytes": min_growth, "min_count": min_count, "limit": limit}
     thresholds = Thresholds(**{name: value for name, value in given.items() if value is not None})
-    with as_input_error():
-        request = Request(
-            source=source,
-            pid=pid,
-            duration=duration,
-            interval=interval,
-            query=query,
-            range=range,
-            end=end,
-            metric=metric,
-            logical=logical,
-            native=native,
-            ignore=ignore,
-            time_column=time_column,
-            time_unit=time_unit,
-            date_order=date_order,
-            decimal=decimal,
-        )
-        if out:
-            claim_folder(out, files.NAMES, overwrite)
-        series = gather(request, out / files.SAMPLES if out else None, complain)
-        judgement = judge(series, thresholds)
-        if out:
-            files.write_results(out, judgement, series, request.title, command)
-            complain(f"the report is {out / files.REPORT}")
+    request = Request(**{flag.name: flags[flag.name] for flag in fields(Request)})
+    if out:
+        claim_folder(out, files.NAMES, overwrite)
+    recording = gather(request, out / files.SAMPLES if out else None, complain)
+    for note in recording.notes:
+        complain(note)
+    judgement = judge(recording.series, thresholds)
+    if out:
+        save(recording, out / files.SAMPLES)
+        files.write_results(out, judgement, recording.series, request.title, command)
+        complain(f"the report is {out / files.REPORT}")
     print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
     raise typer.Exit(EXIT_STATUSES[judgement.verdict])

@@ -9,12 +9,13 @@ import typer
 
 from tensorsoak import __version__
 from tensorsoak.cli.dashboards import dashboards
-from tensorsoak.cli.errors import BAD_INPUT, InputError, complain
+from tensorsoak.cli.errors import BAD_INPUT, complain
 from tensorsoak.cli.judge import judge
 from tensorsoak.cli.replay import replay
 from tensorsoak.cli.repro import repro
 from tensorsoak.cli.serve import serve
 from tensorsoak.cli.soak import soak
+from tensorsoak_judge.errors import JudgeError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in (serve, soak, judge, repro, replay, dashboards):
@@ -40,12 +41,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
         sys.exit(app(standalone_mode=False))
-    except InputError as error:
-        complain(str(error))
-        sys.exit(BAD_INPUT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except (JudgeError, OSError) as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
     except Exception as error:
         # Typer would draw a box of several lines, and does not export its usage error's class.
         if getattr(error, "exit_code", None) != BAD_INPUT or not hasattr(error, "format_message"):

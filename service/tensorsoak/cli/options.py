@@ -6,7 +6,7 @@ from typing import TypeVar
 import typer
 
 from tensorsoak.training.settings import MAX_RATE, MIN_MEMORY_LIMIT, MIN_RATE
-from tensorsoak_loadgen.units import parse_duration, parse_size
+from tensorsoak_judge.units import parse_duration, parse_size
 
 Value = TypeVar("Value")
 

@@ -10,12 +10,13 @@ import typer
 
 from tensorsoak.api.errors import CannotListenError, UnknownNameError
 from tensorsoak.cli import options
-from tensorsoak.cli.errors import FAILED, InputError, complain
+from tensorsoak.cli.errors import FAILED, complain
 from tensorsoak.runtime.errors import UnsupportedError
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.settings import MAX_SEED, Settings
 from tensorsoak.training.trainer import Command, Trainer
+from tensorsoak_judge.errors import BadInputError
 
 DEFAULTS = Settings()
 
@@ -77,11 +78,11 @@ def serve(
         listener = server.listen(host, port, token)
         trainer = Trainer(settings, opening)
     except CannotListenError as error:
-        raise InputError(str(error)) from None
+        raise BadInputError(str(error)) from None
     except BadValueError as error:
-        raise InputError(f"--start-id (TENSORSOAK_START_ID) {error.problem}") from None
+        raise BadInputError(f"--start-id (TENSORSOAK_START_ID) {error.problem}") from None
     except UnsupportedError as error:
-        raise InputError(f"--start-id (TENSORSOAK_START_ID): {error}") from None
+        raise BadInputError(f"--start-id (TENSORSOAK_START_ID): {error}") from None
 
     def announce() -> None:
         print(_greeting(server.url_of(listener), settings, token), flush=True)
@@ -99,13 +100,13 @@ def _arming(spec: str) -> Command[None]:
     try:
         return arming(name, texts, strict=False)
     except (UnknownNameError, BadValueError) as error:
-        raise InputError(f"--fault (TENSORSOAK_FAULT) {spec}: {error}") from None
+        raise BadInputError(f"--fault (TENSORSOAK_FAULT) {spec}: {error}") from None
 
 
 def _token() -> str | None:
     token = os.environ.get("TENSORSOAK_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):
-        raise InputError("TENSORSOAK_TOKEN must be printable ASCII, to fit in an HTTP header")
+        raise BadInputError("TENSORSOAK_TOKEN must be printable ASCII, to fit in an HTTP header")
     return token or None
 
 

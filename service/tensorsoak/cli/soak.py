@@ -8,10 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from tensorsoak.cli.errors import EXIT_STATUSES, InputError, as_input_error, complain
+from tensorsoak.cli.errors import EXIT_STATUSES, complain
 from tensorsoak.cli.options import span
 from tensorsoak.runtime.policy import Policy
-from tensorsoak_loadgen.report.summary import aligned
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.report.summary import aligned
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
 MAX_HTTP_RATE = 2000
@@ -46,19 +47,19 @@ def soak(
 
     Exits with 0 if the run went as expected, 1 if not, 2 for bad input, 3 if inconclusive.
     """
-    from tensorsoak_loadgen.soak import results, runner, tables
-    from tensorsoak_loadgen.soak.record import Plan, Run, overall
-    from tensorsoak_loadgen.soak.scenario_file import adapted, load_scenario
+    from tensorsoak_loadgen import results, runner, tables
+    from tensorsoak_loadgen.record import Plan, Run, overall
+    from tensorsoak_loadgen.scenario_file import adapted, load_scenario
 
     if list_all:
         _print_scenarios(as_json)
         return
     if scenario is None:
-        raise InputError("give a scenario; --list shows the built-in ones")
+        raise BadInputError("give a scenario; --list shows the built-in ones")
     if prometheus and not url:
-        raise InputError("--prometheus needs --url: the service that this Prometheus scrapes")
+        raise BadInputError("--prometheus needs --url: the service that this Prometheus scrapes")
     if overwrite and not out:
-        raise InputError("--overwrite is for --out")
+        raise BadInputError("--overwrite is for --out")
     repeated = {
         "--variant": variant,
         "--duration": duration and f"{duration:.10g}s",
@@ -73,24 +74,23 @@ def soak(
             print(tables.describe_run(plan, run), end="\n\n" if len(plan.policies) > 1 else "\n")
             sys.stdout.flush()
 
-    with as_input_error():
-        written = load_scenario(scenario)
-        plan = Plan(
-            name=Path(scenario).stem,
-            scenario=adapted(written, duration, variant),
-            shortened=(duration or written.duration) < written.duration,
-            serve_command=SERVE,
-            command=["tensorsoak", "soak", scenario, *flags],
-            policies=_policies(policy or []),
-            variant=variant,
-            url=url,
-            token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
-            prometheus=prometheus,
-            http_rate=http_rate,
-            out=out,
-            overwrite=overwrite,
-        )
-        runs = runner.soak(plan, complain, show)
+    written = load_scenario(scenario)
+    plan = Plan(
+        name=Path(scenario).stem,
+        scenario=adapted(written, duration, variant),
+        shortened=(duration or written.duration) < written.duration,
+        serve_command=SERVE,
+        command=["tensorsoak", "soak", scenario, *flags],
+        policies=_policies(policy or []),
+        variant=variant,
+        url=url,
+        token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
+        prometheus=prometheus,
+        http_rate=http_rate,
+        out=out,
+        overwrite=overwrite,
+    )
+    runs = runner.soak(plan, complain, show)
     if as_json:
         print(json.dumps(results.soak_as_json(plan, runs), indent=2))
     elif len(runs) > 1:
@@ -102,12 +102,12 @@ def _policies(given: list[str]) -> list[Any]:
     known = [policy.value for policy in Policy]
     names = [name.strip() for words in given for name in words.split(",")]
     if unknown := [name for name in names if name not in (*known, "all")]:
-        raise InputError(f"--policy {unknown[0]!r} is not one of {', '.join(known)} or all")
+        raise BadInputError(f"--policy {unknown[0]!r} is not one of {', '.join(known)} or all")
     return known if "all" in names else list(dict.fromkeys(names))
 
 
 def _print_scenarios(as_json: bool) -> None:
-    from tensorsoak_loadgen.soak.scenario_file import built_in_names, load_scenario
+    from tensorsoak_loadgen.scenario_file import built_in_names, load_scenario
 
     described = {name: load_scenario(name).description for name in built_in_names()}
     print(json.dumps(described, indent=2) if as_json else "\n".join(aligned([*described.items()])))

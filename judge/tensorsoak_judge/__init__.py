@@ -1,0 +1,1 @@
+"""Does it leak? The judge knows nothing of the simulator, so it can judge any service."""

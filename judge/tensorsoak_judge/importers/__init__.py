@@ -1,0 +1,1 @@
+"""Importers read what was recorded elsewhere. All guessing is here."""

@@ -1,0 +1,1 @@
+"""Probes sample what is alive."""

@@ -1,0 +1,64 @@
+"""The one sampling loop, and the watch that `judge` keeps with it."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.probes.progress import Interruption, progress
+from tensorsoak_judge.probes.recorder import Recorder
+from tensorsoak_judge.recording import Note, Recording
+from tensorsoak_judge.request import Request
+from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.verdict.signals import MIN_DOWN_SAMPLES
+
+Sample = Mapping[str, float]
+
+DEFAULT_DURATION = 60.0
+MAX_SAMPLES, MAX_VALUES = 3_000_000, 15_000_000
+
+
+def samples(
+    probe: Callable[[], Sample], recorder: Recorder, interval: float
+) -> Iterator[tuple[float, Sample]]:
+    """Records a sample, and yields it with its time, until the caller stops asking."""
+    start = time.monotonic()
+    while True:
+        elapsed, values = round(time.monotonic() - start, 3), probe()
+        recorder.add(elapsed, values)
+        yield elapsed, values
+        # A slow answer skips the samples that it overran; they are not made up in a burst.
+        now = max(time.monotonic() - start, elapsed + 0.002)
+        time.sleep(interval - now % interval)
+
+
+def watch(
+    probe: Callable[[], Sample], recorder: Recorder, request: Request, note: Note, width: int
+) -> Recording:
+    """Ctrl-C or SIGTERM ends it early, and leaves the samples so far to be judged.
+
+    `width` is the number of values in a sample.
+    """
+    duration = request.duration or DEFAULT_DURATION
+    # About 300 samples, but no slower than Prometheus commonly scrapes.
+    interval = request.interval or min(15.0, max(0.05, duration / 300))
+    if interval > duration:
+        raise BadInputError(f"--interval is longer than --duration, which is {duration:g} s")
+    if duration / interval > (most := min(MAX_SAMPLES, MAX_VALUES // width)):
+        raise BadInputError(
+            f"that is over the limit of {most:,} samples:"
+            f" use --interval {math.ceil(duration / most)}s or more"
+        )
+    elapsed, down = 0.0, 0
+    try:
+        with Interruption(), progress(duration, note) as show:
+            for taken, (elapsed, values) in enumerate(samples(probe, recorder, interval), 1):
+                down = 0 if values["up"] else down + 1
+                show(elapsed, f"sample {taken:,}" + (", no answer" if down else ""))
+                # A miss at the very end earns a few more tries, to tell a death from a hiccup.
+                gone, over = down >= MIN_DOWN_SAMPLES, elapsed + interval / 2 >= duration
+                if (gone and request.pid) or (over and (gone or not down)):
+                    break
+    except KeyboardInterrupt:
+        recorder.notes.append(f"the watch was stopped after {format_duration(elapsed)}")
+    return recorder.recording()

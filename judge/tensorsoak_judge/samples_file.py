@@ -1,0 +1,101 @@
+"""A recording on disk: samples.csv, and beside it what its columns mean."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.recording import Floats, Recording, Series
+
+TIME_COLUMN = "elapsed_seconds"
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_BLOCK_CELLS = 200_000
+_RECORDING = TypeAdapter(Recording)
+_SAMPLES = {"series": {"__all__": {"times", "values"}}}
+
+
+def description_of(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.meta.json")
+
+
+def save(recording: Recording, path: Path) -> None:
+    times = np.unique(np.concatenate([[], *(series.times for series in recording.series)]))
+    rows = _BLOCK_CELLS // (len(recording.series) + 1) + 1
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(_header(recording))
+        for block in np.split(times, range(rows, len(times), rows)) if len(times) else ():
+            table = [block, *(_cells(series, block) for series in recording.series)]
+            file.writelines(map(as_line, np.column_stack(table).tolist()))
+    description_of(path).write_bytes(_RECORDING.dump_json(recording, exclude=_SAMPLES, indent=2))
+
+
+def load(path: Path) -> Recording | None:
+    """None if it has no description, or is no longer as `save` wrote it."""
+    if not description_of(path).is_file():
+        return None
+    try:
+        described = _RECORDING.validate_json(description_of(path).read_bytes())
+    except ValidationError as error:
+        raise BadInputError(f"{description_of(path)}: {error.errors()[0]['msg']}") from None
+    header, width = _header(described).encode(), len(described.series) + 1
+    blocks: list[list[np.ndarray]] = [[np.empty((0, 2))] for _ in described.series]
+    with path.open("rb") as file:
+        if file.read(len(header)) != header:
+            return None
+        while lines := file.readlines(_BLOCK_CELLS):
+            # A last line without its newline was cut off by a kill.
+            rows = [line[:-1].split(b",") for line in lines if line.endswith(b"\n")]
+            try:
+                table = np.array([[float(c or "nan") for c in row] for row in rows])
+                table = table.reshape(len(rows), width)
+            except ValueError:
+                return None
+            for i, kept in enumerate(blocks, 1):
+                kept.append(table[:, [0, i]][np.isfinite(table[:, i])])
+    series = []
+    for column in described.series:
+        times, values = np.concatenate(blocks.pop(0)).T
+        if not (np.diff(times) > 0).all():
+            return None
+        series.append(replace(column, times=times, values=values * column.scale))
+    return replace(described, series=series)
+
+
+def as_line(numbers: Iterable[float]) -> str:
+    return ",".join(repr(n).removesuffix(".0") if math.isfinite(n) else "" for n in numbers) + "\n"
+
+
+def from_spreadsheet_text(cell: str) -> str:
+    return cell.removeprefix("'") if _is_formula(cell) else cell
+
+
+def _cells(series: Series, times: Floats) -> Floats:
+    """Targets are scraped at different times, so most may be empty."""
+    inside = slice(
+        series.times.searchsorted(times[0]), series.times.searchsorted(times[-1], "right")
+    )
+    cells = np.full(len(times), math.nan)
+    cells[times.searchsorted(series.times[inside])] = series.values[inside] / series.scale
+    return cells
+
+
+def _is_formula(cell: str) -> bool:
+    return cell.lstrip("' ").startswith(_FORMULA_STARTS)
+
+
+def _header(recording: Recording) -> str:
+    names = [f"'{s.name}" if _is_formula(s.name) else s.name for s in recording.series]
+    # A spreadsheet may split at a semicolon too, and so start a cell inside a name.
+    splits = any(mark in name for name in names for mark in ";\t\r")
+    line = io.StringIO()
+    csv.writer(
+        line, lineterminator="\n", quoting=csv.QUOTE_ALL if splits else csv.QUOTE_MINIMAL
+    ).writerow([TIME_COLUMN, *names])
+    return line.getvalue()

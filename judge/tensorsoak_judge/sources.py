@@ -1,0 +1,22 @@
+"""From a request to its recording."""
+
+from pathlib import Path
+
+from tensorsoak_judge.importers.file import read_file
+from tensorsoak_judge.recording import Note, Recording
+from tensorsoak_judge.request import FILE, PAGE, PROMETHEUS, Request
+
+
+def gather(request: Request, samples: Path | None, note: Note) -> Recording:
+    """A probe writes to `samples` as it goes. `note` gets its progress."""
+    if request.kind == FILE:
+        return read_file(str(request.source), request)
+    # These are imported late, so that a file does not wait for an HTTP client.
+    from tensorsoak_judge.importers.prometheus import read_prometheus
+    from tensorsoak_judge.probes.metrics_page import record_page
+    from tensorsoak_judge.probes.process import record_process
+
+    if request.kind == PROMETHEUS:
+        return request.choice.apply(read_prometheus(request))
+    record = record_page if request.kind == PAGE else record_process
+    return request.choice.apply(record(request, samples, note))

@@ -1,0 +1,150 @@
+"""Naming the kind of leak, from which of a process's series grow together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.verdict.findings import Kind, SeriesFinding, Symptom, Verdict
+
+FindLeak = Callable[[Series], SeriesFinding]
+
+# A gap must grow at this share of its series' rate, or it is only scrapes that do not line up.
+MIN_GAP_SHARE = 0.05
+# Allocators and bookkeeping make resident memory grow faster than the bytes asked for.
+HOST_OVERHEAD = 2.0
+HOST_BYTES_PER_TENSOR = 1024
+MIN_ORPHAN_SAMPLES = 3
+# Two leaks that begin this share of the run apart have different causes.
+SEPARATE_ONSETS = 0.25
+
+
+def diagnose(findings: Sequence[SeriesFinding], find_leak: FindLeak) -> list[Symptom]:
+    """`findings` are of one process, and `find_leak` judges a series derived from them."""
+
+    def first(role: Role) -> SeriesFinding | None:
+        having = [found for found in findings if found.series.role is role]
+        return max(having, key=_rate, default=None)
+
+    logical, native, live = first(Role.LOGICAL), first(Role.NATIVE), first(Role.LIVE)
+    native_bytes = first(Role.NATIVE_BYTES)
+    counts = [found for found in (logical, native, live) if found and _rate(found)]
+    orphans = _orphans(live.series, native.series) if live and native else None
+    symptoms = [
+        orphans,
+        _symptom(Kind.LOGICAL_LEAK, logical, "so the program holds on to its tensors"),
+        _native_leak(logical, native or live, find_leak),
+    ]
+    if native_bytes and not _explained_by(native_bytes, counts, find_leak):
+        symptoms.append(_symptom(Kind.NATIVE_BYTES_LEAK, native_bytes, "which no count explains"))
+    on_host = [
+        found
+        for found in findings
+        if _rate(found) and _is_host_memory(found.series)
+        if not _explained_natively(found, native_bytes, counts, find_leak)
+    ]
+    fastest = max(on_host, key=_rate, default=None)
+    alone = not (logical or native or live or native_bytes)
+    symptoms.append(
+        _symptom(Kind.HOST_LEAK, fastest, "" if alone else "which nothing native explains")
+    )
+    return [symptom for symptom in symptoms if symptom]
+
+
+def _rate(finding: SeriesFinding) -> float:
+    return finding.rate_per_second or 0.0
+
+
+def _symptom(kind: Kind, finding: SeriesFinding | None, remark: str) -> Symptom | None:
+    if not finding or finding.verdict is not Verdict.LEAK:
+        return None
+    evidence = f"{finding.series.name} {finding.reason}"
+    return Symptom(kind, f"{evidence}, {remark}" if remark else evidence, finding.onset)
+
+
+def _gap(above: Series, below: Series) -> Series:
+    times, here, there = np.intersect1d(above.times, below.times, return_indices=True)
+    values = above.values[here] - below.values[there]
+    if len(times) < min(len(above.times), len(below.times)) / 2:
+        overlap = (above.times >= below.times[0]) & (above.times <= below.times[-1])
+        times = above.times[overlap]
+        values = above.values[overlap] - np.interp(times, below.times, below.values)
+    return Series(f"{above.name} less {below.name}", times, values, unit=above.unit)
+
+
+def _orphans(live: Series, native: Series) -> Symptom | None:
+    gap = _gap(live, native)
+    if len(gap.values) <= MIN_ORPHAN_SAMPLES:
+        return None
+    kept = np.minimum.accumulate(gap.values[::-1])[::-1] - gap.values[0]
+    # Gauges that are not read together part for a moment, so the gap must outdo its own falls.
+    stayed = float(kept[-MIN_ORPHAN_SAMPLES])
+    moves = np.diff(gap.values)
+    jitter = 3 * moves.std() if (moves < 0).mean() > 0.1 else 0.0
+    if stayed < max(1, jitter):
+        return None
+    onset = float(gap.times[np.argmax(kept >= 1)])
+    evidence = (
+        f"{live.name} rose {kept[-1]:,.0f} above {native.name} from {format_duration(onset)} on"
+    )
+    return Symptom(Kind.ORPHANS, evidence, onset)
+
+
+def _native_leak(
+    logical: SeriesFinding | None,
+    native: SeriesFinding | None,
+    find_leak: FindLeak,
+) -> Symptom | None:
+    if not native:
+        return None
+    if not logical:
+        return _symptom(Kind.NATIVE_LEAK, native, "")
+    if _rate(native) and logical.verdict is Verdict.CLEAN:
+        return _symptom(Kind.NATIVE_LEAK, native, f"while {logical.series.name} does not")
+    gap = find_leak(_gap(native.series, logical.series))
+    if not _rate(gap) or _rate(gap) < MIN_GAP_SHARE * _rate(native):
+        return None
+    # A gap also grows when the logical count falls, and then nothing is lost.
+    if not _rate(native) and np.ptp(native.series.values) < np.ptp(gap.series.values) / 2:
+        return None
+    return _symptom(Kind.NATIVE_LEAK, gap, "")
+
+
+def _is_host_memory(series: Series) -> bool:
+    return series.role is Role.MEMORY or (
+        series.role is Role.OTHER and series.unit is not Unit.COUNT
+    )
+
+
+def _explained_by(
+    finding: SeriesFinding, causes: Sequence[SeriesFinding], find_leak: FindLeak
+) -> bool:
+    """Causes explain a leak, unless it was under way well before the first of them."""
+    if not causes or not _rate(finding):
+        return bool(causes)
+    series, onset = finding.series, min(cause.onset or 0.0 for cause in causes)
+    if onset <= (finding.onset or 0.0) + SEPARATE_ONSETS * np.ptp(series.times):
+        return True
+    before = series.times < onset
+    return not _rate(
+        find_leak(replace(series, times=series.times[before], values=series.values[before]))
+    )
+
+
+def _explained_natively(
+    memory: SeriesFinding,
+    native_bytes: SeriesFinding | None,
+    counts: Sequence[SeriesFinding],
+    find_leak: FindLeak,
+) -> bool:
+    if not native_bytes:
+        return _explained_by(memory, counts, find_leak)
+    # Native growth that is too small to be a leak by itself still takes memory.
+    series, onset = native_bytes.series, memory.onset or 0.0
+    grown = series.values[-1] - np.interp(onset, series.times, series.values)
+    native_rate = _rate(native_bytes) or grown / max(series.times[-1] - onset, 1e-9)
+    tensors_rate = max(map(_rate, counts), default=0.0)
+    explained = HOST_OVERHEAD * native_rate + HOST_BYTES_PER_TENSOR * tensors_rate
+    return bool(_rate(memory) <= explained)

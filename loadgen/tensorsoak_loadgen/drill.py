@@ -1,0 +1,132 @@
+"""The alert drill: watches which of a Prometheus's alerts fire for the target."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from tensorsoak_judge.errors import BadInputError, FetchError
+from tensorsoak_judge.prometheus import Prometheus
+from tensorsoak_judge.recording import Note
+from tensorsoak_judge.urls import without_credentials
+from tensorsoak_loadgen.scenario import Expectation
+
+POLL_SECONDS = 0.5
+FIRST_SCRAPE_SECONDS = 90
+QUIET_SECONDS = 180
+BLIND_SECONDS = 10  # an alert could come and go in a longer gap between answers
+_TIMEOUT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class AlertResult:
+    name: str
+    result: Literal["fired", "tolerated", "early", "late", "unexpected", "missing", "no such rule"]
+    seconds_after_fault: float | None
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.result not in ("fired", "tolerated")
+
+
+class Drill:
+    def __init__(self, url: str, expectation: Expectation, alert_within: float) -> None:
+        self._expectation = expectation
+        self._alert_within = alert_within
+        self._prometheus = Prometheus(url, _TIMEOUT_SECONDS)
+        self._instance = ""
+        self._rules: set[str] = set()
+        self._fired: dict[str, float] = {}
+        self._last_poll = self._last_answer = 0.0
+        self.doubts: list[str] = []
+
+    def prepare(self, target_url: str, start_time: float | None, note: Note) -> None:
+        """Waits until Prometheus has scraped the target, and none of its alerts fires."""
+        shown = self._prometheus.shown_url
+        try:
+            groups = self._prometheus.ask("rules").data["groups"]
+            self._rules = {rule["name"] for group in groups for rule in group["rules"]}
+            note("waiting for Prometheus to scrape the target")
+            if not _wait(lambda: self._find(target_url, start_time), FIRST_SCRAPE_SECONDS):
+                raise BadInputError(
+                    f"{shown} has not scraped {without_credentials(target_url)} in"
+                    f" {FIRST_SCRAPE_SECONDS} s: is it one of its targets?"
+                )
+            if left_over := self._left_over():
+                note(f"waiting for {', '.join(left_over)} to clear")
+            if not _wait(lambda: not self._left_over(), QUIET_SECONDS):
+                self.doubts.append(f"{', '.join(self._left_over())} fired before the run began")
+        except FetchError as error:
+            raise BadInputError(f"cannot read Prometheus at {shown}: {error}") from None
+
+    def poll(self, now: float) -> None:
+        if now - self._last_poll < POLL_SECONDS:
+            return
+        self._last_poll = now
+        try:
+            for name in self._firing():
+                self._fired.setdefault(name, now)
+            self._last_answer = now
+        except FetchError:
+            if now - self._last_answer > BLIND_SECONDS and not self.doubts:
+                self.doubts.append("Prometheus stopped answering")
+
+    def is_waiting(self, since_fault: float) -> bool:
+        """Silence, too, is proved only by waiting out the time."""
+        expected = self._expectation.alerts
+        all_fired = bool(expected) and all(name in self._fired for name in expected)
+        return since_fault < self._alert_within and not all_fired
+
+    def results(self, first_action: float, fault_time: float) -> list[AlertResult]:
+        names = dict.fromkeys([*self._expectation.alerts, *self._fired])
+        return [self._result(name, first_action, fault_time) for name in names]
+
+    def close(self) -> None:
+        self._prometheus.close()
+
+    def _result(self, name: str, first_action: float, fault_time: float) -> AlertResult:
+        if name not in self._fired:
+            return AlertResult(name, "missing" if name in self._rules else "no such rule", None)
+        delay = round(self._fired[name] - fault_time, 1)
+        if name in self._expectation.alerts:
+            # A forecast rightly comes before the wrap, but nothing can come before the jump.
+            if self._fired[name] <= first_action:
+                return AlertResult(name, "early", delay)
+            return AlertResult(name, "fired" if delay <= self._alert_within else "late", delay)
+        tolerated = name in self._expectation.tolerate
+        return AlertResult(name, "tolerated" if tolerated else "unexpected", delay)
+
+    def _find(self, target_url: str, start_time: float | None) -> bool:
+        """Prometheus may know the target by another address, so its start time identifies it."""
+        address = urlsplit(target_url).netloc.rpartition("@")[2]
+        query = (
+            f"abs(process_start_time_seconds - {start_time}) < 0.005" if start_time else "up == 1"
+        )
+        found = self._prometheus.ask("query", {"query": query}).data["result"]
+        instances = [series["metric"].get("instance", "") for series in found]
+        if address in instances or (start_time and instances):
+            self._instance = address if address in instances else instances[0]
+            return True
+        return False
+
+    def _firing(self) -> set[str]:
+        """An alert with no instance may be about this one."""
+        return {
+            alert["labels"]["alertname"]
+            for alert in self._prometheus.ask("alerts").data["alerts"]
+            if alert["state"] == "firing"
+            and alert["labels"].get("instance", self._instance) == self._instance
+        }
+
+    def _left_over(self) -> list[str]:
+        return sorted(self._firing() - set(self._expectation.tolerate))
+
+
+def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(POLL_SECONDS)
+    return True

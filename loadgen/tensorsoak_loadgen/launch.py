@@ -1,0 +1,62 @@
+"""A service of the runner's own, which never outlives it."""
+
+import ctypes
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from tensorsoak_judge.errors import BadInputError
+
+START_SECONDS = 60
+STOP_SECONDS = 5
+_PR_SET_PDEATHSIG = 1
+
+
+@contextmanager
+def launched(command: Sequence[str]) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """Its URL, and its process."""
+    # The scenario alone decides its settings.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TENSORSOAK_")}
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(
+            [*command, "--port", "0"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=environment,
+            start_new_session=True,  # Ctrl-C is for the runner, which still needs the forensics
+            preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+        ) as process,
+    ):
+        try:
+            assert process.stdout
+            ready = select.select([process.stdout], [], [], START_SECONDS)[0]
+            url = re.search(rb"http://\S+", process.stdout.readline()) if ready else None
+            if not url:
+                log.seek(0)
+                last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise BadInputError(f"the service did not start: {last_words or 'it said nothing'}")
+            yield url[0].decode(), process
+        finally:
+            _stop(process)
+
+
+def _die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        pass
+    finally:
+        process.kill()

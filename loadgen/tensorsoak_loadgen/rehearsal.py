@@ -1,0 +1,121 @@
+"""One run of a scenario, under one policy, on a target that is already serving."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tensorsoak_judge.errors import BadInputError, FetchError
+from tensorsoak_judge.importers.meaning import describe
+from tensorsoak_judge.probes.metrics_page import MetricsPage
+from tensorsoak_judge.probes.progress import Interruption
+from tensorsoak_judge.probes.recorder import Recorder
+from tensorsoak_judge.recording import Note, Series
+from tensorsoak_judge.verdict.judge import Thresholds, judge
+from tensorsoak_loadgen.drill import Drill
+from tensorsoak_loadgen.http_load import HttpLoad
+from tensorsoak_loadgen.observer import START_TIME, Observer
+from tensorsoak_loadgen.record import Evidence, Plan
+from tensorsoak_loadgen.scenario import Arm, Disarm, Jump, Policy, Scenario
+from tensorsoak_loadgen.target import Json, Target
+from tensorsoak_loadgen.timeline import Timeline, fault_path
+
+_SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
+
+
+def rehearse(
+    plan: Plan,
+    policy: Policy,
+    target: Target,
+    has_exited: Callable[[], bool],
+    samples: Path | None,
+    interruption: Interruption,
+    note: Note,
+) -> Evidence:
+    scenario, expectation = plan.scenario, plan.scenario.expectation(policy, plan.variant)
+    timeline, drill, load = Timeline(scenario, target), None, None
+    with ExitStack() as stack:
+        page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics")))
+        _try_the_faults(scenario, target)
+        if plan.prometheus:
+            drill = Drill(plan.prometheus, expectation, scenario.alert_within)
+            stack.callback(drill.close)
+            target.call("POST", "/v1/reset", {"policy": policy})  # so that old alerts can clear
+            drill.prepare(target.url, page.sample().get(START_TIME), note)
+        status = _start(scenario, policy, target)
+        _check_the_jumps(scenario, status)
+        recorder = Recorder(describe, samples)
+        if plan.http_rate:
+            load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
+        observer = Observer(page, recorder, timeline, drill, scenario.duration, has_exited)
+        observer.run(interruption, note)
+
+    failure = forensics = None
+    with suppress(FetchError):
+        timeline.settle(observer.elapsed)
+        failure = target.status()["failure"]
+        forensics = target.call("GET", "/v1/handles")
+    series = recorder.recording().series
+    thresholds = Thresholds(limit=status["memory_limit_bytes"])
+    patched = timeline.patch_time if expectation.before_patch else None
+    first_action = timeline.marks[0][0] if timeline.marks else 0
+    return Evidence(
+        expectation,
+        judge(series, thresholds),
+        before_patch=None if patched is None else judge(_until(series, patched), thresholds),
+        series=series,
+        seconds=observer.elapsed,
+        interrupted=observer.interrupted,
+        shortened=plan.shortened,
+        settings={name: status[name] for name in _SETTINGS}
+        | {"start_id": scenario.service.start_id, "duration_seconds": scenario.duration},
+        marks=timeline.marks,
+        doubts=timeline.misses() + (drill.doubts if drill else []),
+        failure=failure,
+        forensics=forensics,
+        alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
+        load=load.result() if load else None,
+    )
+
+
+def _try_the_faults(scenario: Scenario, target: Target) -> None:
+    """A misspelt fault or parameter is refused now, and not ten hours into the run."""
+    known = [fault["name"] for fault in target.call("GET", "/v1/faults")["faults"]]
+    for number, action in enumerate(scenario.timeline, 1):
+        if isinstance(action, Arm | Disarm) and action.fault not in known:
+            raise BadInputError(
+                f"timeline {number}: no fault is called {action.fault!r};"
+                f" there are {', '.join(known)}"
+            )
+        if isinstance(action, Arm) and action.parameters:
+            if target.status()["failure"]:
+                target.call("POST", "/v1/reset")
+            target.call("PUT", fault_path(action.fault), action.parameters)
+            target.call("DELETE", fault_path(action.fault))
+
+
+def _check_the_jumps(scenario: Scenario, status: Json) -> None:
+    wide = status["policy"] == "wide"
+    space = 2 ** (32 if wide else status["id_bits"])
+    rate = 0 if status["rate"] == "max" else status["rate"]
+    for number, jump in enumerate(scenario.timeline, 1):
+        if isinstance(jump, Jump) and (
+            (jump.ids_left or (jump.seconds_left or 0) * rate) > space
+            or not (wide or -space // 2 <= (jump.next_id or 0) < space // 2)
+        ):
+            raise BadInputError(f"timeline {number}: the jump is outside a space of {space:,} IDs")
+
+
+def _start(scenario: Scenario, policy: Policy, target: Target) -> Json:
+    settings = scenario.service
+    fresh = settings.model_dump(include={"seed", "start_id", "id_bits"})
+    fresh |= {"policy": policy, "memory_limit_bytes": settings.memory_limit}
+    if settings.rate:
+        target.call("PATCH", "/v1/trainer", {"rate": settings.rate})
+    return target.call("POST", "/v1/reset", fresh)
+
+
+def _until(series: Sequence[Series], end: float) -> list[Series]:
+    return [
+        replace(s, times=s.times[s.times <= end], values=s.values[s.times <= end]) for s in series
+    ]

@@ -1,0 +1,106 @@
+"""A soak's results for machines, and its files."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+from tensorsoak_judge.recording import Role
+from tensorsoak_judge.report import files
+from tensorsoak_judge.report.page import write_report
+from tensorsoak_judge.report.summary import FORMAT, as_json, printable
+from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_loadgen.record import Outcome, Plan, Run, overall
+from tensorsoak_loadgen.tables import describe_run, report_tables
+from tensorsoak_loadgen.target import Json
+
+JUNIT = "junit.xml"
+NAMES = (*files.NAMES, JUNIT)
+SUCCESSES = (Outcome.PASSED, Outcome.NOT_APPLICABLE)
+_JUNIT_ELEMENTS = {
+    Outcome.FAILED: ("failure", "failures"),
+    Outcome.INCONCLUSIVE: ("error", "errors"),
+    Outcome.NOT_APPLICABLE: ("skipped", "skipped"),
+}
+
+
+def run_as_json(plan: Plan, run: Run) -> Json:
+    result = {
+        "format": FORMAT,
+        "scenario": plan.name,
+        "policy": run.policy,
+        "variant": plan.variant,
+        "passed": run.outcome in SUCCESSES,
+        "outcome": run.outcome,
+        "reason": run.reason,
+        "verdict": None,
+        "diagnosis": None,
+    }
+    if evidence := run.evidence:
+        result |= as_json(evidence.judgement) | {
+            "blind_verdict": evidence.judgement.verdict,
+            "expected": evidence.expectation.model_dump(),
+            "settings": evidence.settings,
+            "seconds": round(evidence.seconds, 3),
+            "interrupted": evidence.interrupted,
+            "actions": [{"time": round(time, 3), "label": text} for time, text in evidence.marks],
+            "failure": evidence.failure,
+            "alerts": None if evidence.alerts is None else list(map(asdict, evidence.alerts)),
+            "http": evidence.load and asdict(evidence.load),
+            "forensics": evidence.forensics,
+        }
+    if run.outcome is Outcome.INCONCLUSIVE:
+        result["verdict"] = Verdict.INCONCLUSIVE
+    return result
+
+
+def soak_as_json(plan: Plan, runs: Sequence[Run]) -> Json:
+    if len(runs) == 1:
+        return run_as_json(plan, runs[0])
+    return {
+        "format": FORMAT,
+        "scenario": plan.name,
+        "passed": overall(runs) in SUCCESSES,
+        "outcome": overall(runs),
+        "runs": [run_as_json(plan, run) for run in runs],
+    }
+
+
+def write_summary(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
+    (folder / files.RESULT).write_text(json.dumps(soak_as_json(plan, runs), indent=2) + "\n")
+    _junit(plan, runs).write(folder / JUNIT, encoding="utf-8", xml_declaration=True)
+
+
+def write_run(folder: Path, plan: Plan, run: Run) -> None:
+    write_summary(folder, plan, [run])
+    if not (evidence := run.evidence):
+        return
+    write_report(
+        folder / files.REPORT,
+        evidence.judgement,
+        title=f"{plan.name} under {run.policy}",
+        command=[*plan.command, "--policy", run.policy],
+        marks=evidence.marks,
+        outcome=(run.outcome, f"{run.reason[0].upper()}{run.reason[1:]}."),
+        tables=report_tables(evidence),
+        context=[series for series in evidence.series if series.role is Role.PROGRESS],
+    )
+
+
+def _junit(plan: Plan, runs: Sequence[Run]) -> ElementTree.ElementTree:
+    root, name = ElementTree.Element("testsuites"), printable(plan.name)
+    suite = ElementTree.SubElement(root, "testsuite", name=name, tests=str(len(runs)))
+    for outcome, (_, total) in _JUNIT_ELEMENTS.items():
+        suite.set(total, str(sum(run.outcome is outcome for run in runs)))
+    for run in runs:
+        seconds = f"{run.evidence.seconds if run.evidence else 0:.3f}"
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=f"tensorsoak.{name}", name=run.policy, time=seconds
+        )
+        if run.outcome in _JUNIT_ELEMENTS:
+            element = _JUNIT_ELEMENTS[run.outcome][0]
+            ElementTree.SubElement(case, element, message=printable(run.reason))
+        ElementTree.SubElement(case, "system-out").text = describe_run(plan, run)
+    ElementTree.indent(root)
+    return ElementTree.ElementTree(root)

@@ -1,1 +1,0 @@
-"""Scenarios, and the runner that rehearses one and holds the verdict against it."""

@@ -1,1 +1,0 @@
-"""Where series come from: a CSV file, a metrics page, Prometheus, a process."""

@@ -1,0 +1,40 @@
+import os
+import subprocess
+
+import psutil
+import pytest
+
+from support.processes import wait_for
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.probes.process import Process
+from tensorsoak_judge.request import Request
+from tensorsoak_judge.sources import gather
+from tensorsoak_judge.verdict.judge import judge
+
+
+def watched(**flags):
+    return judge(gather(Request(interval=0.01, **flags), None, print).series)
+
+
+def test_a_process_is_down_once_it_is_a_zombie():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        process = Process(child.pid)
+        assert process.sample()["process_resident_memory_bytes"] > 0
+        child.kill()
+        wait_for(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE)
+        assert process.sample() == {"up": 0}
+        with pytest.raises(BadInputError, match="exited"):
+            Process(child.pid)
+    assert process.sample() == {"up": 0}
+
+
+def test_a_process_that_exits_ends_the_watch_as_a_crash():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        request = Request(pid=child.pid, duration=3600, interval=0.01)
+        series = gather(request, None, note=lambda _: child.kill()).series
+    assert judge(series).diagnosis == "crash"
+
+
+def test_a_watch_too_long_to_read_back_is_refused_at_once():
+    with pytest.raises(BadInputError, match="use --interval 1s"):
+        watched(pid=os.getpid(), duration=7 * 86400)
