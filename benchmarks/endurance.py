@@ -36,10 +36,10 @@ def marathon(handles: int) -> bool:
         recorder, start = Recorder(describe, None), time.monotonic()
         lowest_return = _train_under_watch(service, recorder, steps=handles // 5)
         minutes, status = (time.monotonic() - start) / 60, service.status()
-    series = recorder.recording().series
-    resident = next(each.values for each in series if each.role is Role.MEMORY)
+    recording = recorder.recording()
+    resident = next(each.values for each in recording.series if each.role is Role.MEMORY)
     warm = resident[int(len(resident) * WARM_UP_SHARE) :]
-    growth, verdict = (warm.max() - warm[0]) / 1e6, judge(series).verdict
+    growth, verdict = (warm.max() - warm[0]) / 1e6, judge(recording).verdict
     print(
         f"{status['handles_allocated']:,} handles and {status['wraps']} wraps in {minutes:.0f} min"
     )

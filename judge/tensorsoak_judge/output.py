@@ -1,8 +1,10 @@
 """The folder that a run's files go to."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from tensorsoak_judge.errors import BadInputError
 
@@ -25,3 +27,17 @@ def claim_folder(path: Path, names: Iterable[str], overwrite: bool) -> None:
     for name in taken:
         if (path / name).is_dir() or not os.access(path / name, os.W_OK):
             raise BadInputError(f"{path / name} cannot be overwritten")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """The file is replaced whole or not at all, and a failure names it."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise BadInputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)

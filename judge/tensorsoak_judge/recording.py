@@ -1,7 +1,8 @@
 """What every source makes, and the verdict reads."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import ClassVar
@@ -21,7 +22,12 @@ class Role(StrEnum):
     NATIVE_BYTES = "native_bytes"
     MEMORY = "memory"
     """Resident memory, a heap, or any other bytes on the host."""
+    FREE_MEMORY = "free_memory"
+    """It is judged by its fall."""
+    RESOURCE = "resource"
+    """A count of descriptors, threads or the like."""
     OTHER = "other"
+    """Of unknown kind."""
 
     # These tell a crash or a stall, and are not themselves judged for leaks.
     PROGRESS = "progress"
@@ -31,9 +37,14 @@ class Role(StrEnum):
     UP = "up"
 
 
+SIGNAL_ROLES = frozenset({Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP})
+
+
 class Unit(StrEnum):
     BYTES = "bytes"
     COUNT = "count"
+    RATIO = "ratio"
+    PERCENT = "percent"
     UNKNOWN = "unknown"
 
 
@@ -50,6 +61,16 @@ class Series:
     """Series of one process share this. Only they are compared with each other."""
     scale: float = 1.0
     """Bytes in the unit that the source wrote, which samples.csv keeps."""
+    resolution: float = 0.0
+    """The least change that its rounded cells can show."""
+    by_row: bool = False
+    """The source has no clock, and `times` count rows."""
+    left_out: str = ""
+    """Why it is not judged, if it is not."""
+
+    def between(self, start: float, end: float = math.inf) -> "Series":
+        inside = slice(self.times.searchsorted(start), self.times.searchsorted(end, "right"))
+        return replace(self, times=self.times[inside], values=self.values[inside])
 
 
 @dataclass(frozen=True)
@@ -62,4 +83,16 @@ class Recording:
     started_at: datetime | None = None
     """When its clock reads 0. It has a zone only if the source had one."""
     notes: Sequence[str] = ()
-    """What was left out or assumed."""
+    """What the source left out or assumed."""
+    doubts: Sequence[str] = ()
+    """Why the samples may be incomplete. With any, the verdict is never clean."""
+    skip: float = 0.0
+    """The warm-up that is not judged."""
+
+    def chosen(self) -> list[Series]:
+        """What the verdict reads. A failure counts even during the warm-up."""
+        return [
+            series if series.role is Role.FAILED else series.between(self.skip)
+            for series in self.series
+            if not series.left_out
+        ]

@@ -1,19 +1,25 @@
 """What `judge` was asked to read."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
 
-from tensorsoak_judge.choice import Choice
+from tensorsoak_judge.choice import Choice, parse_unit
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.urls import without_credentials
 
-FILE, PAGE, PROMETHEUS, PROCESS = "a CSV file", "a metrics page", "Prometheus", "--pid"
-_CHOICE = {"metric", "logical", "native", "ignore"}
+FILE, PAGE, PROMETHEUS = "a file", "a metrics page", "Prometheus"
+PROCESS, COMMAND = "--pid", "a command"
+_CHOICE = {"metric", "logical", "native", "ignore", "only", "unit", "skip"}
+_HTTP = {"header", "ca_file"}
 _FLAGS = {
-    FILE: {"time_column", "time_unit", "date_order", "decimal", *_CHOICE},
-    PAGE: {"duration", "interval", *_CHOICE},
-    PROMETHEUS: {"query", "range", "end", "interval", *_CHOICE},
-    PROCESS: {"pid", "duration", "interval"},
+    FILE: {"time_column", "time_unit", "date_order", "decimal", "pattern", "interval", *_CHOICE},
+    PAGE: {"duration", "interval", *_HTTP, *_CHOICE},
+    PROMETHEUS: {"query", "range", "end", "interval", *_HTTP, *_CHOICE},
+    PROCESS: {"pid", "children", "duration", "interval", "ignore", "only", "skip"},
+    COMMAND: {"command", "duration", "interval", "ignore", "only", "skip"},
 }
 
 
@@ -22,25 +28,33 @@ class Request:
     """Each field but the first is a flag, and is None if that was not given."""
 
     source: str | None = None
+    command: Sequence[str] | None = None
     pid: int | None = None
+    children: bool | None = None
     duration: float | None = None
     interval: float | None = None
     query: Sequence[str] | None = None
     range: float | None = None
     end: float | None = None
+    header: Sequence[str] | None = field(default=None, repr=False)
+    ca_file: Path | None = None
     metric: Sequence[str] | None = None
     logical: str | None = None
     native: str | None = None
     ignore: Sequence[str] | None = None
+    only: Sequence[str] | None = None
+    unit: Sequence[str] | None = None
+    skip: float | None = None
+    pattern: str | None = None
     time_column: str | None = None
     time_unit: str | None = None
     date_order: str | None = None
     decimal: str | None = None
 
     def __post_init__(self) -> None:
-        if (self.source is None) == (self.pid is None):
+        if [self.source, self.pid, self.command].count(None) != 2:
             raise BadInputError(
-                "give one source: a URL, a CSV file, - for standard input, or --pid"
+                "give one source: a URL, a file, - for standard input, --pid N, or -- COMMAND"
             )
         for flag in fields(self)[1:]:
             if getattr(self, flag.name) is not None and flag.name not in _FLAGS[self.kind]:
@@ -55,7 +69,7 @@ class Request:
     @property
     def kind(self) -> str:
         if self.source is None:
-            return PROCESS
+            return COMMAND if self.command else PROCESS
         if "://" not in self.source:
             return FILE
         return PROMETHEUS if self.query or self.range else PAGE
@@ -63,9 +77,15 @@ class Request:
     @property
     def title(self) -> str:
         if self.source is None:
-            return f"process {self.pid}"
+            return shlex.join(self.command) if self.command else f"process {self.pid}"
         return "standard input" if self.source == "-" else without_credentials(self.source)
 
-    @property
+    @cached_property
     def choice(self) -> Choice:
-        return Choice(self.logical, self.native, self.metric or (), self.ignore or ())
+        units = {}
+        for name, _, unit in (given.rpartition("=") for given in self.unit or ()):
+            if not name:
+                raise BadInputError(f"--unit {unit} names no series: write it as --unit rss=KiB")
+            units[name.strip()] = parse_unit(unit)
+        lists = self.metric or (), self.ignore or (), self.only or ()
+        return Choice(self.logical, self.native, *lists, units, self.skip)

@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.output import replacing
 from tensorsoak_judge.recording import Floats, Recording, Series
 
-TIME_COLUMN = "elapsed_seconds"
+TIME_COLUMN, ROW_COLUMN = "elapsed_seconds", "row"
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _BLOCK_CELLS = 200_000
@@ -28,12 +29,13 @@ def description_of(path: Path) -> Path:
 def save(recording: Recording, path: Path) -> None:
     times = np.unique(np.concatenate([[], *(series.times for series in recording.series)]))
     rows = _BLOCK_CELLS // (len(recording.series) + 1) + 1
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as file:
         file.write(_header(recording))
         for block in np.split(times, range(rows, len(times), rows)) if len(times) else ():
             table = [block, *(_cells(series, block) for series in recording.series)]
             file.writelines(map(as_line, np.column_stack(table).tolist()))
-    description_of(path).write_bytes(_RECORDING.dump_json(recording, exclude=_SAMPLES, indent=2))
+    with replacing(description_of(path)) as file:
+        file.write(_RECORDING.dump_json(recording, exclude=_SAMPLES, indent=2).decode())
 
 
 def load(path: Path) -> Recording | None:
@@ -78,11 +80,8 @@ def from_spreadsheet_text(cell: str) -> str:
 
 def _cells(series: Series, times: Floats) -> Floats:
     """Targets are scraped at different times, so most may be empty."""
-    inside = slice(
-        series.times.searchsorted(times[0]), series.times.searchsorted(times[-1], "right")
-    )
-    cells = np.full(len(times), math.nan)
-    cells[times.searchsorted(series.times[inside])] = series.values[inside] / series.scale
+    inside, cells = series.between(times[0], times[-1]), np.full(len(times), math.nan)
+    cells[times.searchsorted(inside.times)] = inside.values / series.scale
     return cells
 
 
@@ -94,8 +93,9 @@ def _header(recording: Recording) -> str:
     names = [f"'{s.name}" if _is_formula(s.name) else s.name for s in recording.series]
     # A spreadsheet may split at a semicolon too, and so start a cell inside a name.
     splits = any(mark in name for name in names for mark in ";\t\r")
+    clock = ROW_COLUMN if any(series.by_row for series in recording.series) else TIME_COLUMN
     line = io.StringIO()
     csv.writer(
         line, lineterminator="\n", quoting=csv.QUOTE_ALL if splits else csv.QUOTE_MINIMAL
-    ).writerow([TIME_COLUMN, *names])
+    ).writerow([clock, *names])
     return line.getvalue()

@@ -9,6 +9,7 @@ from tensorsoak_judge.request import FILE, PAGE, PROMETHEUS, Request
 
 def gather(request: Request, samples: Path | None, note: Note) -> Recording:
     """A probe writes to `samples` as it goes. `note` gets its progress."""
+    choice = request.choice  # first, so that a bad --unit is refused before a night of sampling
     if request.kind == FILE:
         return read_file(str(request.source), request)
     # These are imported late, so that a file does not wait for an HTTP client.
@@ -17,6 +18,6 @@ def gather(request: Request, samples: Path | None, note: Note) -> Recording:
     from tensorsoak_judge.probes.process import record_process
 
     if request.kind == PROMETHEUS:
-        return request.choice.apply(read_prometheus(request))
+        return choice.apply(read_prometheus(request))
     record = record_page if request.kind == PAGE else record_process
-    return request.choice.apply(record(request, samples, note))
+    return choice.apply(record(request, samples, note))

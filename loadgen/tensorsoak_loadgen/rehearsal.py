@@ -1,6 +1,6 @@
 """One run of a scenario, under one policy, on a target that is already serving."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from tensorsoak_judge.importers.meaning import describe
 from tensorsoak_judge.probes.metrics_page import MetricsPage
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.probes.recorder import Recorder
-from tensorsoak_judge.recording import Note, Series
+from tensorsoak_judge.recording import Note, Recording
 from tensorsoak_judge.verdict.judge import Thresholds, judge
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.http_load import HttpLoad
@@ -55,15 +55,15 @@ def rehearse(
         timeline.settle(observer.elapsed)
         failure = target.status()["failure"]
         forensics = target.call("GET", "/v1/handles")
-    series = recorder.recording().series
+    recording = recorder.recording()
     thresholds = Thresholds(limit=status["memory_limit_bytes"])
     patched = timeline.patch_time if expectation.before_patch else None
     first_action = timeline.marks[0][0] if timeline.marks else 0
     return Evidence(
         expectation,
-        judge(series, thresholds),
-        before_patch=None if patched is None else judge(_until(series, patched), thresholds),
-        series=series,
+        judge(recording, thresholds),
+        before_patch=None if patched is None else judge(_until(recording, patched), thresholds),
+        series=recording.series,
         seconds=observer.elapsed,
         interrupted=observer.interrupted,
         shortened=plan.shortened,
@@ -115,7 +115,5 @@ def _start(scenario: Scenario, policy: Policy, target: Target) -> Json:
     return target.call("POST", "/v1/reset", fresh)
 
 
-def _until(series: Sequence[Series], end: float) -> list[Series]:
-    return [
-        replace(s, times=s.times[s.times <= end], values=s.values[s.times <= end]) for s in series
-    ]
+def _until(recording: Recording, end: float) -> Recording:
+    return replace(recording, series=[series.between(0, end) for series in recording.series])

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
 
+from tensorsoak_judge.output import replacing
 from tensorsoak_judge.recording import Role
 from tensorsoak_judge.report import files
 from tensorsoak_judge.report.page import write_report
@@ -68,8 +69,10 @@ def soak_as_json(plan: Plan, runs: Sequence[Run]) -> Json:
 
 
 def write_summary(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
-    (folder / files.RESULT).write_text(json.dumps(soak_as_json(plan, runs), indent=2) + "\n")
-    _junit(plan, runs).write(folder / JUNIT, encoding="utf-8", xml_declaration=True)
+    with replacing(folder / files.RESULT) as file:
+        file.write(json.dumps(soak_as_json(plan, runs), indent=2) + "\n")
+    with replacing(folder / JUNIT) as file:
+        _junit(plan, runs).write(file, encoding="unicode", xml_declaration=True)
 
 
 def write_run(folder: Path, plan: Plan, run: Run) -> None:

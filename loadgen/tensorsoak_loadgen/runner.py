@@ -39,11 +39,11 @@ def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
                     policy, Outcome.INCONCLUSIVE, f"not run: {str(error) or 'interrupted'}", None
                 )
             runs.append(run)
+            on_run(run)  # first, so that a full disk does not lose the verdict
             if folder := folders[policy]:
                 results.write_run(folder, plan, run)
                 if run.evidence:
                     note(f"the report is {folder / REPORT}")
-            on_run(run)
             if interruption.requested:
                 break
         runs += [Run(p, Outcome.INCONCLUSIVE, "not run", None) for p in policies[len(runs) :]]

@@ -81,7 +81,10 @@ def test_an_earlier_run_is_replaced_only_on_request(judge):
         ("127.0.0.1:9/metrics", "did you mean http://127.0.0.1:9/metrics"),
         ("ftp://127.0.0.1/x", "not a valid http"),
         ("http://", "not a valid http"),
-        ("leak.csv --duration 5s", "--duration is for a metrics page or --pid, not for a CSV"),
+        (
+            "leak.csv --duration 5s",
+            "--duration is for a metrics page or --pid or a command, not for a file",
+        ),
         ("leak.csv --native rs", "did you mean rss"),
         ("leak.csv --out leak.csv", "is a file"),
         ("leak.csv --limit lots", "512MiB"),

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.choice import Choice
 from tensorsoak_judge.names import split_name
 from tensorsoak_judge.recording import Note, Role, Series, Unit
 from tensorsoak_judge.units import size_unit
@@ -75,16 +75,13 @@ def describe(name: str) -> Series:
     return _series(Series(name), print)
 
 
-def to_series(columns: Sequence[Series], choice: Choice, note: Note) -> list[Series]:
+def to_series(columns: Sequence[Series], note: Note) -> list[Series]:
     """A column is a series with NaN for missing samples, and a unit only if its cells had one."""
-    choice.check([column.name for column in columns])
     kept = []
     for series in (_series(column, note) for column in columns):
         what = _rises_by_design(series, alone=len(columns) == 1)
-        if what and not choice.includes(series.name):
-            note(f"{series.name} is not judged: it looks like {what} (--metric includes it)")
-        else:
-            kept.append(series)
+        reason = f"it looks like {what} (--metric includes it)" if what else ""
+        kept.append(replace(series, left_out=reason))
     return kept
 
 

@@ -68,7 +68,7 @@ def read_prometheus(request: Request) -> Recording:
                 columns[name] = Series(name, points[:, 0], points[:, 1])
     start = min(column.times[0] for column in columns.values())
     shifted = [replace(c, times=np.round(c.times - start, 3)) for c in columns.values()]
-    series = to_series(shifted, request.choice, notes.append)
+    series = to_series(shifted, notes.append)
     return Recording(series, datetime.fromtimestamp(start, UTC), notes)
 
 

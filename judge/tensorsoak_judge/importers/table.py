@@ -58,7 +58,7 @@ def _columns(table: Table, options: Request, note: Note) -> Recording:
     start = min(column.times[0] for column in columns)
     # Rounding takes off what subtracting from an epoch time leaves in the last bits.
     columns = _numbered([replace(c, times=np.round(c.times - start, 6)) for c in columns])
-    return Recording(to_series(columns, options.choice, note), clock.date_of(start))
+    return Recording(to_series(columns, note), clock.date_of(start))
 
 
 def _split_off_time(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tensorsoak_judge.output import replacing
 from tensorsoak_judge.recording import Series
 from tensorsoak_judge.report.charts import MAX_CHARTS, plan_charts
 from tensorsoak_judge.report.summary import describe, findings_table, printable, sentence
@@ -58,6 +59,7 @@ def write_report(
         sentence=sentence(judgement),
         also=[describe(symptom) for symptom in judgement.symptoms[1:]],
         outcome=outcome,
+        notes=list(map(printable, judgement.notes)),
         span=format_duration(max((t[-1] for t in times), default=0)),
         samples=max(map(len, times), default=0),
         charts=charts[:MAX_CHARTS],
@@ -69,4 +71,5 @@ def write_report(
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
+    with replacing(path) as file:
+        file.write(page)

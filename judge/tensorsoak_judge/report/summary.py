@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tensorsoak_judge.recording import Unit
-from tensorsoak_judge.units import format_duration, format_number, format_size
+from tensorsoak_judge.recording import Series, Unit
+from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
+from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 FORMAT = 1
 KIND_TITLES = {
@@ -17,11 +18,12 @@ KIND_TITLES = {
     Kind.NATIVE_LEAK: "Native leak",
     Kind.NATIVE_BYTES_LEAK: "Leak of native bytes",
     Kind.HOST_LEAK: "Host leak",
+    Kind.RESOURCE_LEAK: "Resource leak",
 }
-_PERIODS = (("s", 1), ("min", 60), ("h", 3600), ("d", 86400))
 
 
 def as_json(judgement: Judgement) -> dict[str, Any]:
+    recording = judgement.recording
     return {
         "format": FORMAT,
         "verdict": judgement.verdict.value,
@@ -33,6 +35,9 @@ def as_json(judgement: Judgement) -> dict[str, Any]:
             for s in judgement.symptoms
         ],
         "series": [_finding_as_json(finding) for finding in judgement.series],
+        "clock": "rows" if any(series.by_row for series in recording.series) else "seconds",
+        "started_at": recording.started_at and recording.started_at.isoformat(),
+        "notes": list(judgement.notes),
     }
 
 
@@ -41,12 +46,21 @@ def sentence(judgement: Judgement) -> str:
         return describe(judgement.symptoms[0])
     findings = judgement.series
     if judgement.verdict is Verdict.CLEAN:
-        span = max((f.series.times[-1] for f in findings if len(f.series.times)), default=0.0)
-        return f"No leak in {len(findings)} series over {format_duration(span)}."
+        return _no_leak([finding.series for finding in findings if len(finding.series.times)])
     first = next((f for f in findings if f.verdict is judgement.verdict), None)
     if first is None:
-        return f"{judgement.verdict.capitalize()}: there is no series to judge."
+        cause = next(iter(judgement.recording.doubts), "there is no series to judge")
+        return printable(f"{judgement.verdict.capitalize()}: {cause}.")
     return printable(f"{judgement.verdict.capitalize()} ({first.series.name}): {first.reason}.")
+
+
+def _no_leak(series: Sequence[Series]) -> str:
+    span = max(s.times[-1] for s in series) - min(s.times[0] for s in series)
+    text = f"No leak in {len(series)} series over {wording.length(span, series[0])}"
+    coarsest = max(series, key=lambda s: s.resolution * (s.unit is Unit.BYTES))
+    if coarsest.resolution > DEFAULT_MIN_BYTES:
+        text += f", in cells that resolve only {wording.quantity(coarsest.resolution, coarsest)}"
+    return f"{text}."
 
 
 def describe(symptom: Symptom) -> str:
@@ -58,6 +72,8 @@ def as_text(judgement: Judgement) -> str:
     if judgement.series:
         header, rows = findings_table(judgement)
         lines += ["", *aligned([[title.upper() for title in header], *rows])]
+    if judgement.notes:
+        lines += ["", *(printable(f"Note: {note}") for note in judgement.notes)]
     diagnosis = f" ({judgement.diagnosis})" if judgement.diagnosis else ""
     return "\n".join([*lines, "", f"verdict: {judgement.verdict}{diagnosis}"])
 
@@ -69,25 +85,18 @@ def findings_table(judgement: Judgement) -> tuple[list[str], list[list[str]]]:
         [
             printable(finding.series.name),
             finding.verdict.value,
-            _duration(finding.onset),
-            format_rate(finding.rate_per_second, finding.series.unit),
-            _duration(finding.seconds_to_limit),
-            format_rate(finding.detectable_rate_per_second, finding.series.unit),
+            "" if finding.onset is None else wording.moment(finding.onset, finding.series),
+            wording.rate(finding.rate_per_second, finding.series),
+            ""
+            if (left := finding.seconds_to_limit) is None
+            else wording.length(left, finding.series),
+            wording.rate(finding.detectable_rate_per_second, finding.series),
             printable(finding.reason),
         ]
         for finding in judgement.series
     ]
     used = [i for i in range(len(header)) if any(row[i] for row in rows)]
     return [header[i] for i in used], [[row[i] for i in used] for row in rows]
-
-
-def format_rate(per_second: float | None, unit: Unit) -> str:
-    """Per the shortest period in which it amounts to something."""
-    if per_second is None or not math.isfinite(per_second):
-        return ""
-    least, write = (1024, format_size) if unit is Unit.BYTES else (1, format_number)
-    name, seconds = next((p for p in _PERIODS if abs(per_second) * p[1] >= least), _PERIODS[-1])
-    return f"{write(per_second * seconds)}/{name}"
 
 
 def printable(text: str) -> str:
@@ -114,10 +123,6 @@ def _finding_as_json(finding: SeriesFinding) -> dict[str, Any]:
 
 def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
-
-
-def _duration(seconds: float | None) -> str:
-    return "" if (finite := _finite(seconds)) is None else format_duration(finite)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsoak_judge.recording import Role, Series, Unit
-from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Kind, SeriesFinding, Symptom, Verdict
 
 FindLeak = Callable[[Series], SeriesFinding]
@@ -42,19 +42,26 @@ def diagnose(findings: Sequence[SeriesFinding], find_leak: FindLeak) -> list[Sym
     on_host = [
         found
         for found in findings
-        if _rate(found) and _is_host_memory(found.series)
+        if _rate(found) and found.series.role in (Role.MEMORY, Role.FREE_MEMORY)
         if not _explained_natively(found, native_bytes, counts, find_leak)
     ]
-    fastest = max(on_host, key=_rate, default=None)
+    fastest = max(on_host, key=_prominence, default=None)
     alone = not (logical or native or live or native_bytes)
     symptoms.append(
         _symptom(Kind.HOST_LEAK, fastest, "" if alone else "which nothing native explains")
     )
+    symptoms.append(_symptom(Kind.RESOURCE_LEAK, first(Role.RESOURCE), ""))
     return [symptom for symptom in symptoms if symptom]
 
 
 def _rate(finding: SeriesFinding) -> float:
     return finding.rate_per_second or 0.0
+
+
+def _prominence(finding: SeriesFinding) -> tuple[bool, bool, float]:
+    """Memory in use leads free memory. Rates compare only within a unit."""
+    series = finding.series
+    return series.role is Role.MEMORY, series.unit is Unit.BYTES, _rate(finding)
 
 
 def _symptom(kind: Kind, finding: SeriesFinding | None, remark: str) -> Symptom | None:
@@ -71,7 +78,8 @@ def _gap(above: Series, below: Series) -> Series:
         overlap = (above.times >= below.times[0]) & (above.times <= below.times[-1])
         times = above.times[overlap]
         values = above.values[overlap] - np.interp(times, below.times, below.values)
-    return Series(f"{above.name} less {below.name}", times, values, unit=above.unit)
+    name = f"{above.name} less {below.name}"
+    return replace(above, name=name, times=times, values=values)
 
 
 def _orphans(live: Series, native: Series) -> Symptom | None:
@@ -86,9 +94,8 @@ def _orphans(live: Series, native: Series) -> Symptom | None:
     if stayed < max(1, jitter):
         return None
     onset = float(gap.times[np.argmax(kept >= 1)])
-    evidence = (
-        f"{live.name} rose {kept[-1]:,.0f} above {native.name} from {format_duration(onset)} on"
-    )
+    since = wording.moment(onset, live)
+    evidence = f"{live.name} rose {kept[-1]:,.0f} above {native.name} from {since} on"
     return Symptom(Kind.ORPHANS, evidence, onset)
 
 
@@ -110,12 +117,6 @@ def _native_leak(
     if not _rate(native) and np.ptp(native.series.values) < np.ptp(gap.series.values) / 2:
         return None
     return _symptom(Kind.NATIVE_LEAK, gap, "")
-
-
-def _is_host_memory(series: Series) -> bool:
-    return series.role is Role.MEMORY or (
-        series.role is Role.OTHER and series.unit is not Unit.COUNT
-    )
 
 
 def _explained_by(

@@ -1,9 +1,9 @@
 """What the verdict says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from tensorsoak_judge.recording import Series
+from tensorsoak_judge.recording import Recording, Series
 
 
 class Verdict(StrEnum):
@@ -24,6 +24,7 @@ class Kind(StrEnum):
     NATIVE_LEAK = "native_leak"
     NATIVE_BYTES_LEAK = "native_bytes_leak"
     HOST_LEAK = "host_leak"
+    RESOURCE_LEAK = "resource_leak"
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Judgement:
     symptoms: tuple[Symptom, ...]
     """In the order of Kind."""
     series: tuple[SeriesFinding, ...]
+    recording: Recording = field(default=Recording(()), repr=False)
+    notes: tuple[str, ...] = ()
+    """What was left out or assumed."""
 
     @property
     def diagnosis(self) -> Kind | None:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from tensorsoak_judge.recording import Series
+from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Series, Unit
 from tensorsoak_judge.verdict.diagnosis import diagnose
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
 from tensorsoak_judge.verdict.leaks import find_leak
-from tensorsoak_judge.verdict.signals import SIGNAL_ROLES, read_vitals
-from tensorsoak_judge.verdict.thresholds import Thresholds, is_in_bytes
+from tensorsoak_judge.verdict.notes import notes_on
+from tensorsoak_judge.verdict.signals import read_vitals
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 __all__ = ["Thresholds", "judge", "judge_series"]
 
@@ -21,12 +22,13 @@ def judge_series(series: Series, thresholds: Thresholds = DEFAULTS) -> SeriesFin
     return find_leak(series, thresholds)
 
 
-def judge(series: Sequence[Series], thresholds: Thresholds = DEFAULTS) -> Judgement:
+def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
+    series = recording.chosen()
     targets: dict[str, list[Series]] = defaultdict(list)
     for one in series:
         targets[one.target].append(one)
     judged = [one for one in series if one.role not in SIGNAL_ROLES]
-    any_bytes = any(map(is_in_bytes, judged))
+    any_bytes = any(one.unit is Unit.BYTES for one in judged)
     no_limit = replace(thresholds, limit=None)
 
     findings: dict[int, SeriesFinding] = {}
@@ -35,7 +37,7 @@ def judge(series: Sequence[Series], thresholds: Thresholds = DEFAULTS) -> Judgem
         vitals = read_vitals(members)
         find = partial(find_leak, restarts=vitals.restarts, idle_since=vitals.idle_since)
         found = {
-            id(one): find(one, thresholds if is_in_bytes(one) or not any_bytes else no_limit)
+            id(one): find(one, replace(thresholds, limit=thresholds.limit_for(one, any_bytes)))
             for one in members
             if one.role not in SIGNAL_ROLES
         }
@@ -47,7 +49,11 @@ def judge(series: Sequence[Series], thresholds: Thresholds = DEFAULTS) -> Judgem
 
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
     in_order = tuple(findings[id(one)] for one in judged)
-    return Judgement(_overall(symptoms, in_order), tuple(symptoms), in_order)
+    verdict = _overall(symptoms, in_order)
+    if verdict is Verdict.CLEAN and recording.doubts:
+        verdict = Verdict.INCONCLUSIVE
+    notes = tuple(notes_on(recording, thresholds))
+    return Judgement(verdict, tuple(symptoms), in_order, recording, notes)
 
 
 def _overall(symptoms: Sequence[Symptom], findings: Sequence[SeriesFinding]) -> Verdict:

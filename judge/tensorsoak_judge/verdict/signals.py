@@ -9,7 +9,6 @@ from tensorsoak_judge.recording import Role, Series
 from tensorsoak_judge.units import format_duration
 from tensorsoak_judge.verdict.findings import Kind, Symptom
 
-SIGNAL_ROLES = frozenset({Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP})
 # Exporters derive the start time from the boot time, which moves with the clock.
 START_TIME_JITTER_SECONDS = 1.5
 MIN_DOWN_SAMPLES = 3

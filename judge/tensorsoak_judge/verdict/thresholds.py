@@ -1,4 +1,4 @@
-"""How much growth matters."""
+"""How much growth matters, and what the limit bounds."""
 
 from dataclasses import dataclass
 
@@ -8,35 +8,51 @@ from tensorsoak_judge.recording import Series, Unit
 
 DEFAULT_MIN_BYTES = 5.0 * 2**20
 DEFAULT_MIN_COUNT = 20.0
-# For a series with no unit.
-LEVEL_OF_BYTES = 1e7
+# A series with no unit is judged by its growth relative to its level.
 MIN_SHARE_OF_LEVEL = 0.01
 MIN_WHOLE_UNITS = 5.0
+# In KiB, the next unit up, this would be 95 GiB.
+LEVEL_OF_BYTES = 1e8
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    min_bytes: float = DEFAULT_MIN_BYTES
+    min_bytes: float | None = None
     """Less growth than this, over the whole run, is no leak."""
-    min_count: float = DEFAULT_MIN_COUNT
+    min_count: float | None = None
     limit: float | None = None
     """For the series in bytes, or if there are none, for the others."""
 
     def min_growth(self, series: Series) -> float:
-        # The fit divides by this, so even a threshold of 0 leaves room for rounding errors.
-        return max(self._stated(series), 1e-6 * float(np.abs(series.values).max()), 1e-12)
+        # A threshold of 0 would take a rounding error for growth.
+        least = 1e-6 * float(np.abs(series.values).max()) + 1e-12
+        return max(self._stated(series), series.resolution, least)
+
+    def limit_for(self, series: Series, beside_bytes: bool) -> float | None:
+        if series.unit is Unit.BYTES or self.limit is None:
+            return self.limit
+        # A limit a thousand times above the series is in another unit than it.
+        comparable = series.unit is Unit.COUNT or self.limit < 1000 * series.values.max(initial=0)
+        return self.limit if comparable and not beside_bytes else None
 
     def _stated(self, series: Series) -> float:
-        if is_in_bytes(series):
+        if self.min_bytes is not None and may_be_bytes(series):
             return self.min_bytes
-        if series.unit is Unit.COUNT or self.min_count != DEFAULT_MIN_COUNT:
+        if series.unit is Unit.BYTES:
+            return DEFAULT_MIN_BYTES
+        if self.min_count is not None and series.unit in (Unit.COUNT, Unit.UNKNOWN):
             return self.min_count
-        level = abs(float(np.quantile(series.values, 0.1)))
-        whole = bool((series.values == np.round(series.values)).all())
-        return max(MIN_SHARE_OF_LEVEL * level, MIN_WHOLE_UNITS if whole else 0.0)
+        if series.unit is Unit.COUNT:
+            return DEFAULT_MIN_COUNT
+        # A series that starts from nothing is measured against a tenth of where it gets to.
+        sizes = np.abs(series.values)
+        level = max(float(np.quantile(sizes, 0.1)), float(np.median(sizes)) / 10)
+        whole = series.unit is Unit.UNKNOWN and bool((sizes == np.round(sizes)).all())
+        # No unit of memory is smaller than a byte, so growth that matters in bytes always does.
+        return min(max(MIN_SHARE_OF_LEVEL * level, whole * MIN_WHOLE_UNITS), DEFAULT_MIN_BYTES)
 
 
-def is_in_bytes(series: Series) -> bool:
+def may_be_bytes(series: Series) -> bool:
     if series.unit is Unit.UNKNOWN and len(series.values):
         return bool(np.median(series.values) >= LEVEL_OF_BYTES)
     return series.unit is Unit.BYTES

@@ -8,18 +8,28 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from tensorsoak.cli.errors import EXIT_STATUSES, complain
 from tensorsoak.cli.options import parser, span
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.output import claim_folder
 from tensorsoak_judge.report.summary import as_json, as_text
-from tensorsoak_judge.units import format_size, parse_moment, parse_size
-from tensorsoak_judge.verdict.thresholds import Thresholds
+from tensorsoak_judge.units import format_size, parse_duration, parse_moment, parse_size
+from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES, DEFAULT_MIN_COUNT, Thresholds
 
-DEFAULTS = Thresholds()
-LIVE, PROMETHEUS, CSV = "A metrics page or a process", "Prometheus", "CSV"
-SERIES, VERDICT, OUTPUT = "Series", "Verdict", "Output"
+LIVE, HTTP, PROMETHEUS = "A page, a process or a command", "A page or Prometheus", "Prometheus"
+FILE, SERIES, VERDICT, OUTPUT = "A file", "Series", "Verdict", "Output"
+_COMMAND = "tensorsoak.command"
+
+
+class JudgeCommand(TyperCommand):
+    """Sets aside what follows `--`, which would otherwise be taken for SOURCE."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--" in args:
+            args, ctx.meta[_COMMAND] = args[: args.index("--")], args[args.index("--") + 1 :]
+        return super().parse_args(ctx, args)
 
 
 @parser
@@ -34,17 +44,32 @@ def flag(panel: str, metavar: str | None, help: str, **more: Any) -> Any:
 
 
 def judge(
+    context: typer.Context,
     source: Annotated[
         str | None,
-        typer.Argument(metavar="SOURCE", help="A /metrics URL, a Prometheus URL, a CSV file, or -"),
+        typer.Argument(
+            metavar="SOURCE", help="A /metrics URL, a Prometheus URL, a file, - or -- COMMAND"
+        ),
     ] = None,
-    pid: Annotated[int | None, flag(LIVE, "N", "Watch this process's memory.", min=1)] = None,
+    pid: Annotated[int | None, flag(LIVE, "N", "Watch this process.", min=1)] = None,
+    children: Annotated[
+        bool | None, typer.Option("--children", help="And its whole tree.", rich_help_panel=LIVE)
+    ] = None,
     duration: Annotated[
-        float | None, flag(LIVE, "TIME", "How long to sample.", parser=span, show_default="60s")
+        float | None,
+        flag(
+            LIVE,
+            "TIME",
+            "How long to sample.",
+            parser=span,
+            show_default="60s, or to a command's end",
+        ),
     ] = None,
     interval: Annotated[
-        float | None, flag(LIVE, "TIME", "Between samples, or Prometheus's step.", parser=span)
+        float | None, flag(LIVE, "TIME", "Between samples, or between a file's rows.", parser=span)
     ] = None,
+    header: Annotated[list[str] | None, flag(HTTP, "'NAME: VALUE'", "May be repeated.")] = None,
+    ca_file: Annotated[Path | None, flag(HTTP, "PEM", "A private CA to trust.")] = None,
     query: Annotated[list[str] | None, flag(PROMETHEUS, "PROMQL", "May be repeated.")] = None,
     range: Annotated[float | None, flag(PROMETHEUS, "TIME", "How far back.", parser=span)] = None,
     end: Annotated[
@@ -59,17 +84,27 @@ def judge(
     ] = None,
     metric: Annotated[list[str] | None, flag(SERIES, "NAME", "Judge this too.")] = None,
     ignore: Annotated[list[str] | None, flag(SERIES, "NAME", "Leave this out.")] = None,
+    only: Annotated[list[str] | None, flag(SERIES, "NAME", "Judge just this.")] = None,
+    unit: Annotated[
+        list[str] | None, flag(SERIES, "NAME=UNIT", "Such as rss=KiB; also count, ratio, percent.")
+    ] = None,
+    skip: Annotated[
+        float | None, flag(SERIES, "TIME", "Leave out a warm-up.", parser=parser(parse_duration))
+    ] = None,
     logical: Annotated[str | None, flag(SERIES, "NAME", "What the host believes exists.")] = None,
     native: Annotated[str | None, flag(SERIES, "NAME", "What native code holds.")] = None,
-    time_column: Annotated[str | None, flag(CSV, "NAME", "The column of times.")] = None,
+    pattern: Annotated[
+        str | None, flag(FILE, "REGEX", "Read any log: each named group is a series.")
+    ] = None,
+    time_column: Annotated[str | None, flag(FILE, "NAME", "The column of times.")] = None,
     time_unit: Annotated[
-        Literal["ns", "us", "ms", "s", "min", "h", "d"] | None, flag(CSV, None, "Of those times.")
+        Literal["ns", "us", "ms", "s", "min", "h", "d"] | None, flag(FILE, None, "Of those times.")
     ] = None,
     date_order: Annotated[
-        Literal["dmy", "mdy", "ymd"] | None, flag(CSV, None, "How to read 01/02/2024.")
+        Literal["dmy", "mdy", "ymd"] | None, flag(FILE, None, "How to read 01/02/2024.")
     ] = None,
     decimal: Annotated[
-        Literal["point", "comma"] | None, flag(CSV, None, "The decimal mark.")
+        Literal["point", "comma"] | None, flag(FILE, None, "The decimal mark.")
     ] = None,
     min_growth: Annotated[
         int | None,
@@ -78,7 +113,7 @@ def judge(
             "SIZE",
             "Less growth in bytes is no leak.",
             parser=amount,
-            show_default=format_size(DEFAULTS.min_bytes),
+            show_default=format_size(DEFAULT_MIN_BYTES),
         ),
     ] = None,
     min_count: Annotated[
@@ -88,7 +123,7 @@ def judge(
             "N",
             "Less growth in a count is no leak.",
             parser=amount,
-            show_default=f"{DEFAULTS.min_count:g}",
+            show_default=f"{DEFAULT_MIN_COUNT:g}",
         ),
     ] = None,
     limit: Annotated[
@@ -102,36 +137,45 @@ def judge(
         bool, typer.Option("--overwrite", help="Replace an earlier run's.", rich_help_panel=OUTPUT)
     ] = False,
 ) -> None:
-    """Say whether a service, a process or a recording leaks, since when, and how.
+    """Say whether a command, a service, a process or a recording leaks, since when, and how.
 
     Exits with 0 if clean, 1 for a leak, a stall or a crash, 2 for bad input, 3 if inconclusive.
     """
-    flags = dict(locals())
+    flags = dict(locals()) | {"command": context.meta.get(_COMMAND) or None}
     from tensorsoak_judge.report import files
     from tensorsoak_judge.request import Request
-    from tensorsoak_judge.samples_file import save
     from tensorsoak_judge.sources import gather
     from tensorsoak_judge.verdict.judge import judge
 
-    command = ["tensorsoak", *sys.argv[1:]]
+    if len(words := flags["command"] or []) == 1 and source is None and _is_a_source(words[0]):
+        flags |= {"source": words[0], "command": None}
+    again = ["tensorsoak", *sys.argv[1:]]
     if range and end is None:
         # Pinned, so that the report's command judges the same night tomorrow.
-        flags["end"] = end = round(time.time(), 3)
-        command += ["--end", str(end)]
+        flags["end"] = round(time.time(), 3)
+        again[2:2] = ["--end", str(flags["end"])]
     if overwrite and not out:
         raise BadInputError("--overwrite is for --out")
-    given = {"min_bytes": min_growth, "min_count": min_count, "limit": limit}
-    thresholds = Thresholds(**{name: value for name, value in given.items() if value is not None})
     request = Request(**{flag.name: flags[flag.name] for flag in fields(Request)})
     if out:
         claim_folder(out, files.NAMES, overwrite)
     recording = gather(request, out / files.SAMPLES if out else None, complain)
-    for note in recording.notes:
-        complain(note)
-    judgement = judge(recording.series, thresholds)
-    if out:
-        save(recording, out / files.SAMPLES)
-        files.write_results(out, judgement, recording.series, request.title, command)
-        complain(f"the report is {out / files.REPORT}")
-    print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
+    judgement = judge(recording, Thresholds(min_growth, min_count, limit))
+    try:
+        # First, so that a full disk does not lose the verdict.
+        print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
+    finally:
+        if out:
+            files.write_results(out, judgement, request, again)
+            complain(f"the report is {out / files.REPORT}")
     raise typer.Exit(EXIT_STATUSES[judgement.verdict])
+
+
+def _is_a_source(word: str) -> bool:
+    """`--` is also how a script says that the next word is no flag, whatever it starts with."""
+    if word == "-" or "://" in word:
+        return True
+    if not Path(word).is_file():
+        return False
+    with Path(word).open("rb") as file:
+        return not file.read(4).startswith((b"#!", b"\x7fELF"))

@@ -10,7 +10,7 @@ import typer
 from tensorsoak import __version__
 from tensorsoak.cli.dashboards import dashboards
 from tensorsoak.cli.errors import BAD_INPUT, complain
-from tensorsoak.cli.judge import judge
+from tensorsoak.cli.judge import JudgeCommand, judge
 from tensorsoak.cli.replay import replay
 from tensorsoak.cli.repro import repro
 from tensorsoak.cli.serve import serve
@@ -19,7 +19,7 @@ from tensorsoak_judge.errors import JudgeError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in (serve, soak, judge, repro, replay, dashboards):
-    app.command()(command)
+    app.command(cls=JudgeCommand if command is judge else None)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -21,7 +21,7 @@ def table(header, row):
 
 def read(text, **options):
     recording = recording_of(text, **options)
-    return recording.series, recording.notes
+    return recording.chosen(), recording.notes
 
 
 def assert_is_the_clean_file(text, **options):

@@ -13,8 +13,9 @@ LEVEL = [2e8] * 5
 def read(columns, **choice):
     notes = []
     given = [Series(name, TIMES, np.array(values, float)) for name, values in columns.items()]
-    series = to_series(given, Choice(**choice), notes.append)
-    return Choice(**choice).apply(Recording(series)).series, notes
+    series = to_series(given, notes.append)
+    recording = Choice(**choice).apply(Recording(series))
+    return recording.chosen(), notes + [f"{s.name} is not judged" for s in series if s.left_out]
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pytest
 
 from support.prometheus import running_prometheus
 from support.tools import require
+from support.verdicts import judge
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.request import Request
 from tensorsoak_judge.sources import gather
-from tensorsoak_judge.verdict.judge import judge
 
 HOUR = 3600
 END = int(time.time()) // HOUR * HOUR - 6 * HOUR

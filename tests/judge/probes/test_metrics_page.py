@@ -45,7 +45,7 @@ def page_that_says(answer):
 
 
 def watched(**flags):
-    return judge(gather(Request(interval=0.01, **flags), None, print).series)
+    return judge(gather(Request(interval=0.01, **flags), None, print))
 
 
 def test_the_real_service_has_every_default_column_whatever_the_proxy(service, monkeypatch):

@@ -13,7 +13,7 @@ from tensorsoak_judge.verdict.judge import judge
 
 
 def watched(**flags):
-    return judge(gather(Request(interval=0.01, **flags), None, print).series)
+    return judge(gather(Request(interval=0.01, **flags), None, print))
 
 
 def test_a_process_is_down_once_it_is_a_zombie():
@@ -31,8 +31,8 @@ def test_a_process_is_down_once_it_is_a_zombie():
 def test_a_process_that_exits_ends_the_watch_as_a_crash():
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
         request = Request(pid=child.pid, duration=3600, interval=0.01)
-        series = gather(request, None, note=lambda _: child.kill()).series
-    assert judge(series).diagnosis == "crash"
+        recording = gather(request, None, note=lambda _: child.kill())
+    assert judge(recording).diagnosis == "crash"
 
 
 def test_a_watch_too_long_to_read_back_is_refused_at_once():

@@ -8,7 +8,8 @@ from support.browser import open_page
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.report.charts import downsample
 from tensorsoak_judge.report.page import Table, write_report
-from tensorsoak_judge.report.summary import as_json, as_text, format_rate, sentence
+from tensorsoak_judge.report.summary import as_json, as_text, sentence
+from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>{{7*7}}</b>&amp;%{y}"
@@ -47,7 +48,7 @@ def test_nothing_to_judge_still_has_a_sentence():
     [(2**20, Unit.BYTES, "1 MiB/s"), (512, Unit.BYTES, "30 KiB/min"), (0.01, Unit.COUNT, "36/h")],
 )
 def test_a_rate_is_given_per_a_period_that_suits_it(rate, unit, text):
-    assert format_rate(rate, unit) == text
+    assert wording.rate(rate, Series("x", unit=unit)) == text
 
 
 def test_downsampling_keeps_the_ends_the_spikes_and_the_dips():

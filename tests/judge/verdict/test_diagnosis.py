@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from support.verdicts import judge
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Kind, Verdict
-from tensorsoak_judge.verdict.judge import Thresholds, judge
+from tensorsoak_judge.verdict.judge import Thresholds
 
 MIB = 2**20
 TIMES = np.arange(150) / 10
@@ -172,10 +173,10 @@ def test_one_process_does_not_explain_anothers_leak():
     ]
 
 
-@pytest.mark.parametrize(("unit", "kind"), [(Unit.UNKNOWN, Kind.HOST_LEAK), (Unit.COUNT, None)])
-def test_a_series_with_no_role_is_host_memory_unless_it_is_a_count(unit, kind):
+@pytest.mark.parametrize("unit", [Unit.COUNT, Unit.UNKNOWN])
+def test_a_leak_in_a_series_of_unknown_kind_has_no_diagnosis(unit):
     judgement = judge([Series("value", TIMES, 200 + ramp(10), unit=unit)])
-    assert (judgement.verdict, judgement.diagnosis) == (Verdict.LEAK, kind)
+    assert (judgement.verdict, judgement.diagnosis) == (Verdict.LEAK, None)
 
 
 def test_the_limit_is_for_bytes_unless_there_are_none():

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support.verdicts import judge
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Kind, Verdict
-from tensorsoak_judge.verdict.judge import judge
 
 RECORDINGS = Path(__file__).parents[2] / "data" / "series"
 COLUMNS = {

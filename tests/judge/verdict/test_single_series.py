@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from benchmarks.series_generator import FAMILIES, generate
 
+from support.verdicts import judge
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.judge import Thresholds, judge, judge_series
+from tensorsoak_judge.verdict.judge import Thresholds, judge_series
 
 MIB = 2**20
 T = np.arange(1000.0)

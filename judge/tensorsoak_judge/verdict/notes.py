@@ -1,0 +1,46 @@
+"""What a reader must know of the samples to trust the verdict."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from tensorsoak_judge.names import split_name
+from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Series, Unit
+from tensorsoak_judge.verdict import wording
+from tensorsoak_judge.verdict.thresholds import Thresholds, may_be_bytes
+
+_MOST_NAMES = 12
+
+
+def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
+    yield from (*recording.doubts, *recording.notes)
+    for reason in dict.fromkeys(series.left_out for series in recording.series if series.left_out):
+        names = _names([series for series in recording.series if series.left_out == reason])
+        yield f"not judged, as {reason}: {names}"
+    judged = [s for s in recording.chosen() if s.role not in SIGNAL_ROLES and len(s.values)]
+    if recording.skip and recording.series:
+        yield f"the first {wording.length(recording.skip, recording.series[0])} are not judged"
+    if any(series.by_row for series in judged):
+        yield "there is no clock, so times and rates are in rows: --interval gives a row's time"
+    if unknown := [series for series in judged if series.unit is Unit.UNKNOWN]:
+        example = shlex.quote(f"{split_name(unknown[0].name)[0] or unknown[0].name}=KiB")
+        yield (
+            f"the unit of {_names(unknown)} is unknown, so growth is judged against its own"
+            f" level: state it as in --unit {example}"
+        )
+    if thresholds.min_bytes is not None and (
+        others := [series for series in unknown if not may_be_bytes(series)]
+    ):
+        yield f"--min-growth does not apply to {_names(others)} without --unit"
+    for series in judged:
+        if series.resolution >= thresholds.min_growth(series):
+            least = wording.quantity(series.resolution, series)
+            yield f"{series.name} is rounded: its cells resolve only {least}, and hide less growth"
+
+
+def _names(series: Sequence[Series]) -> str:
+    """Many series of one metric are named once."""
+    names = [one.name for one in series]
+    if len(names) > 3:
+        names = list(dict.fromkeys(split_name(name)[0] or name for name in names))
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
