@@ -2,43 +2,45 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from tensorsoak_judge.access import PUBLIC, Access
 from tensorsoak_judge.errors import FetchError
 from tensorsoak_judge.fetch import Fetcher
+from tensorsoak_judge.prometheus_answer import Answer
 from tensorsoak_judge.urls import without_credentials
 
 MAX_ANSWER_BYTES = 128 << 20
 
 
-class Answer(BaseModel):
-    status: str
-    data: dict[str, Any] = {}
-    error: str = ""
+class RefusedQueryError(FetchError):
+    """Prometheus is there, and will not answer this."""
 
 
 class Prometheus:
-    def __init__(self, url: str, timeout: float) -> None:
+    def __init__(self, url: str, timeout: float, access: Access = PUBLIC) -> None:
         base, mark, parameters = url.partition("?")
         base = re.sub(r"(?<!/)(/api/v1(/query(_range)?)?|/graph|/query)?/*$", "", base, count=1)
         self.shown_url = without_credentials(base)
-        self._fetcher = Fetcher(f"{base}/api/v1/{mark}{parameters}", timeout, MAX_ANSWER_BYTES)
+        self._access = access
+        endpoint = f"{base}/api/v1/{mark}{parameters}"
+        self._fetcher = Fetcher(endpoint, timeout, MAX_ANSWER_BYTES, access)
 
     def ask(self, route: str, parameters: Mapping[str, str] | None = None) -> Answer:
         status, body = self._fetcher.get("application/json", parameters, route)
         try:
             answer = Answer.model_validate_json(body)
         except ValidationError:
-            hint = (
-                "give user:password@ in the URL" if status == 401 else "is it a Prometheus server?"
-            )
-            raise FetchError(f"it gives no result (status {status}): {hint}") from None
+            said = self._fetcher.describe(status, body)
+            raise FetchError(f"{said}: is it a Prometheus server?") from None
         if answer.status != "success":
-            raise FetchError(
-                f"Prometheus refuses {(parameters or {}).get('query', route)}: {answer.error[:500]}"
+            asked = (parameters or {}).get("query", route)
+            raise RefusedQueryError(
+                f"Prometheus refuses {asked}: {self._access.redact(answer.error)[:500]}"
             )
+        answer.warnings = [self._access.redact(text) for text in answer.warnings]
+        answer.infos = [self._access.redact(text) for text in answer.infos]
         return answer
 
     def close(self) -> None:

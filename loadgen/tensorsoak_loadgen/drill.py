@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from tensorsoak_judge.access import PUBLIC, Access
 from tensorsoak_judge.errors import BadInputError, FetchError
 from tensorsoak_judge.prometheus import Prometheus
 from tensorsoak_judge.recording import Note
@@ -31,10 +32,12 @@ class AlertResult:
 
 
 class Drill:
-    def __init__(self, url: str, expectation: Expectation, alert_within: float) -> None:
+    def __init__(
+        self, url: str, expectation: Expectation, alert_within: float, access: Access = PUBLIC
+    ) -> None:
         self._expectation = expectation
         self._alert_within = alert_within
-        self._prometheus = Prometheus(url, _TIMEOUT_SECONDS)
+        self._prometheus = Prometheus(url, _TIMEOUT_SECONDS, access)
         self._instance = ""
         self._rules: set[str] = set()
         self._fired: dict[str, float] = {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from tensorsoak_judge.access import PUBLIC, Access
 from tensorsoak_judge.recording import Series
 from tensorsoak_judge.verdict.findings import Judgement
 from tensorsoak_loadgen.drill import AlertResult
@@ -37,6 +38,7 @@ class Plan:
     url: str | None = None
     token: str | None = None
     prometheus: str | None = None
+    prometheus_access: Access = PUBLIC
     http_rate: float | None = None
     out: Path | None = None
     overwrite: bool = False

@@ -5,9 +5,10 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from tensorsoak_judge.choice import Choice
 from tensorsoak_judge.errors import BadInputError, FetchError
-from tensorsoak_judge.importers.meaning import describe
-from tensorsoak_judge.probes.metrics_page import MetricsPage
+from tensorsoak_judge.importers.metrics import describe_metric
+from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.recording import Note, Recording
@@ -21,6 +22,8 @@ from tensorsoak_loadgen.target import Json, Target
 from tensorsoak_loadgen.timeline import Timeline, fault_path
 
 _SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
+# Not its descriptors too, since the connections of --http-rate are the runner's doing.
+_WATCHED = Choice(only=GAUGES)
 
 
 def rehearse(
@@ -35,16 +38,18 @@ def rehearse(
     scenario, expectation = plan.scenario, plan.scenario.expectation(policy, plan.variant)
     timeline, drill, load = Timeline(scenario, target), None, None
     with ExitStack() as stack:
-        page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics")))
+        page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics", _WATCHED)))
         _try_the_faults(scenario, target)
         if plan.prometheus:
-            drill = Drill(plan.prometheus, expectation, scenario.alert_within)
+            drill = Drill(
+                plan.prometheus, expectation, scenario.alert_within, plan.prometheus_access
+            )
             stack.callback(drill.close)
             target.call("POST", "/v1/reset", {"policy": policy})  # so that old alerts can clear
             drill.prepare(target.url, page.sample().get(START_TIME), note)
         status = _start(scenario, policy, target)
         _check_the_jumps(scenario, status)
-        recorder = Recorder(describe, samples)
+        recorder = Recorder(describe_metric, samples)
         if plan.http_rate:
             load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
         observer = Observer(page, recorder, timeline, drill, scenario.duration, has_exited)

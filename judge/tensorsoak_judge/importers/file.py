@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tensorsoak_judge import samples_file
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.importers import query_range
 from tensorsoak_judge.importers.delimited import read_table
 from tensorsoak_judge.importers.table import to_recording
 from tensorsoak_judge.recording import Recording
@@ -36,5 +37,8 @@ def parse(data: bytes, request: Request) -> Recording:
     if "\0" in text or not text.strip():
         raise BadInputError("it is not a text file" if text.strip() else "it is empty")
     notes: list[str] = []
-    recording = to_recording(read_table(text, notes.append), request, notes.append)
+    if query_range.recognises(text):
+        recording = query_range.read(text, request, notes.append)
+    else:
+        recording = to_recording(read_table(text, notes.append), request, notes.append)
     return replace(recording, notes=notes)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tensorsoak_judge.known_metrics import known
 from tensorsoak_judge.names import split_name
 from tensorsoak_judge.recording import Note, Role, Series, Unit
 from tensorsoak_judge.units import size_unit
@@ -97,13 +98,18 @@ def _series(column: Series, note: Note) -> Series:
         role = Role.MEMORY
     elif in_bytes and role is Role.NATIVE:
         role = Role.NATIVE_BYTES
+    metric = None if in_bytes else known(column.name)
+    if metric:
+        role, scale = metric.role, int(metric.scale) if metric.unit is Unit.BYTES else None
     with np.errstate(over="ignore"):
         values = column.values * (scale or 1)
     present = np.abs(values) < 1e100  # Also false for NaN; larger numbers overflow when squared.
     values = values[present]
 
     unit = Unit.UNKNOWN
-    if scale or (role is Role.MEMORY and values.max(initial=0) >= _LEAST_PROCESS_BYTES):
+    if metric:
+        unit = metric.unit
+    elif scale or (role is Role.MEMORY and values.max(initial=0) >= _LEAST_PROCESS_BYTES):
         unit = Unit.BYTES
     elif role is Role.MEMORY and values.any():
         note(f"{column.name} is too small to be bytes: name its unit, as in '{column.name} (MiB)'")

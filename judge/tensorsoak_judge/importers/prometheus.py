@@ -1,34 +1,34 @@
 """Series from a Prometheus server's range queries."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from tensorsoak_judge.access import Access
 from tensorsoak_judge.errors import BadInputError, FetchError
-from tensorsoak_judge.importers.meaning import to_series
-from tensorsoak_judge.names import join_name, split_name
-from tensorsoak_judge.prometheus import Prometheus
-from tensorsoak_judge.recording import Floats, Recording, Series
+from tensorsoak_judge.importers import matrix
+from tensorsoak_judge.importers.matrix import MAX_SERIES, Row
+from tensorsoak_judge.importers.metrics import target_of, with_meaning
+from tensorsoak_judge.importers.promql import Quantity, Query
+from tensorsoak_judge.importers.restarts import LOOKBACK_SECONDS
+from tensorsoak_judge.names import join_name
+from tensorsoak_judge.prometheus import Prometheus, RefusedQueryError
+from tensorsoak_judge.prometheus_answer import Answer
+from tensorsoak_judge.recording import Recording, Series
 from tensorsoak_judge.request import Request
 from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.verdict.brief import are_all_young
 
 MAX_POINTS = 11_000
-MAX_SERIES = 200
 # Just over Prometheus's own default, so that its message is the one that comes back.
 _TIMEOUT = 125
-
-Matrix = list[tuple[dict[str, str], Floats]]
-"""Labels, and rows of a time and a value."""
-
-
-class _Result(BaseModel):
-    metric: dict[str, str]
-    values: list[tuple[float, float]] = []
+# The scrape interval is measured at so many moments, over so many seconds before each.
+_MOMENTS, _STRETCH = 100, 120
+# A server may be set to repeat a sample for longer than usual, but hardly for longer than this.
+_LONGEST_LOOKBACK = 86400
 
 
 def choose_step(span: float, interval: float | None) -> float:
@@ -41,62 +41,133 @@ def choose_step(span: float, interval: float | None) -> float:
 
 def read_prometheus(request: Request) -> Recording:
     assert request.source and request.query and request.range and request.end is not None
-    span, end, interval = request.range, request.end, request.interval
-    notes: list[str] = []
-    step = choose_step(span, interval)
-    if interval is not None and step != interval:
-        notes.append(
-            f"the step is {format_duration(step)}, to stay within {MAX_POINTS:,} points a series"
-        )
-    window = {"start": f"{end - span:.3f}", "end": f"{end:.3f}", "step": f"{step:.3f}"}
-    columns: dict[str, Series] = {}
-    with closing(Prometheus(request.source, _TIMEOUT)) as prometheus:
+    span, step = request.range, choose_step(request.range, request.interval)
+    access = Access.from_flags(request.header, request.ca_file)
+    series: dict[str, Series] = {}
+    with closing(Prometheus(request.source, _TIMEOUT, access)) as prometheus:
+        reader = _Reader(prometheus, request.end - span, request.end, step)
+        if request.interval not in (None, step):
+            reader.notes.append(
+                f"the step is {format_duration(step)}, to stay within {MAX_POINTS:,} points"
+                " a series"
+            )
         for query in request.query:
-            matrix = _query(prometheus, query, window)
-            if not matrix:
-                raise BadInputError(f"{query} matches no series in that {format_duration(span)}")
-            if len(columns) + len(matrix) > MAX_SERIES:
-                raise BadInputError(
-                    f"{query} brings it to {len(columns) + len(matrix):,} series,"
-                    f" and the limit is {MAX_SERIES}: narrow it by label"
-                )
-            scrapes = _scrape_times(prometheus, query, window)
-            for labels, points in matrix:
-                # Arithmetic and most functions drop the metric's name.
-                name = join_name(labels.pop("__name__", "") or query.strip(), labels)
-                points = _once_each(points, scrapes.get(join_name("", labels)))
-                columns[name] = Series(name, points[:, 0], points[:, 1])
-    start = min(column.times[0] for column in columns.values())
-    shifted = [replace(c, times=np.round(c.times - start, 3)) for c in columns.values()]
-    series = to_series(shifted, notes.append)
-    return Recording(series, datetime.fromtimestamp(start, UTC), notes)
+            series |= {one.name: one for one in reader.read(Query(query), len(series))}
+    recording = matrix.to_recording([*series.values()], reader.doubts, request.choice)
+    doubts = list(recording.doubts)
+    if all("pod=" in one.target for one in recording.series) and are_all_young(
+        recording.series, span
+    ):
+        doubts.append(f"every pod was seen only briefly in that {format_duration(span)}")
+    return replace(recording, notes=list(dict.fromkeys(reader.notes)), doubts=doubts)
 
 
-def _query(prometheus: Prometheus, query: str, window: Mapping[str, str]) -> Matrix:
-    try:
-        results = prometheus.ask("query_range", {"query": query, **window}).data.get("result")
-        found = TypeAdapter(list[_Result]).validate_python(results)
-    except (FetchError, ValidationError) as error:
-        raise BadInputError(f"cannot read {prometheus.shown_url}: {error}") from None
-    return [(result.metric, np.array(result.values)) for result in found if result.values]
+@dataclass
+class _Reader:
+    prometheus: Prometheus
+    start: float
+    end: float
+    step: float
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def read(self, query: Query, series_so_far: int) -> list[Series]:
+        """Prometheus repeats a sample until the next, and repeats would pass for evidence."""
+        interval = None if query.is_selector else self._scrape_interval(query)
+        if interval and interval > self.step:
+            self.notes.append(
+                f"the step of {query.text} is {format_duration(interval)}, as its scrapes are"
+            )
+        rows = self._rows(query.text, max(self.step, interval or 0), series_so_far)
+        if query.is_selector:
+            rows = self._as_scraped(query, rows)
+        elif not interval:
+            rows = [matrix.without_repeats(row) for row in rows]
+        quantity = query.quantity()
+        if quantity.is_change:
+            self.doubts.append(
+                f"{query.text} is a change, which a steady leak leaves flat: query the level itself"
+            )
+        return [_series(query, quantity, row) for row in rows]
+
+    def _rows(self, query: str, step: float, series_so_far: int) -> list[Row]:
+        try:
+            answer = self._ask(query, step)
+            rows = matrix.rows_of(answer)
+        except (FetchError, BadInputError) as error:
+            raise BadInputError(f"cannot read {self.prometheus.shown_url}: {error}") from None
+        notes, doubts = matrix.remarks_of(answer)
+        self.notes += notes
+        self.doubts += doubts
+        if not rows:
+            nothing = f"{query} matches no series in that {format_duration(self.end - self.start)}"
+            raise BadInputError("; ".join([nothing, *doubts]))
+        if (total := series_so_far + len(rows)) > MAX_SERIES:
+            raise BadInputError(
+                f"{query} brings it to {total:,} series, and the limit is {MAX_SERIES}:"
+                " narrow it by label"
+            )
+        return rows
+
+    def _as_scraped(self, query: Query, rows: Sequence[Row]) -> list[Row]:
+        """Each sample once, at the time that it was taken."""
+        stamps = self._ask_aside(f"timestamp({query.selectors()[0]})", self.step)
+        by_labels = {_labels_of(row): row for row in stamps}
+        return [_once_each(row, by_labels.get(_labels_of(row))) for row in rows]
+
+    def _scrape_interval(self, query: Query) -> float | None:
+        """Of the slowest series that goes into the query."""
+        span = self.end - self.start
+        # With an odd millisecond no sample falls on the range's edge, which versions treat apart.
+        stretch = f"{round(min(_STRETCH, span / 10) * 1000) + 1}ms"
+        intervals = []
+        for selector in query.selectors():
+            between = f"timestamp({selector}) - timestamp({selector} offset {stretch})"
+            measure = f"max(({between}) / count_over_time({selector}[{stretch}]))"
+            for row in self._ask_aside(measure, max(span / _MOMENTS, 1)):
+                intervals.append(float(f"{np.median(row.values):.3g}"))
+        return max((i for i in intervals if 0 < i <= LOOKBACK_SECONDS), default=None)
+
+    def _ask_aside(self, query: str, step: float) -> list[Row]:
+        """Nothing if it fails, as it does for several metrics with the same labels."""
+        try:
+            return matrix.rows_of(self._ask(query, step))
+        except RefusedQueryError:
+            return []
+        except (FetchError, BadInputError) as error:
+            raise BadInputError(f"cannot read {self.prometheus.shown_url}: {error}") from None
+
+    def _ask(self, query: str, step: float) -> Answer:
+        window = {"start": f"{self.start:.3f}", "end": f"{self.end:.3f}", "step": f"{step:.3f}"}
+        return self.prometheus.ask("query_range", {"query": query, **window})
 
 
-def _scrape_times(
-    prometheus: Prometheus, query: str, window: Mapping[str, str]
-) -> dict[str, Floats]:
-    """By labels: when the sample behind each point was taken. Only a selector's can differ."""
-    if "(" in split_name(query)[0]:
-        return {}
-    try:
-        matrix = _query(prometheus, f"timestamp({query})", window)
-    except BadInputError:
-        return {}  # Such as for several metrics with the same labels.
-    return {join_name("", labels): points for labels, points in matrix}
+def _series(query: Query, quantity: Quantity, row: Row) -> Series:
+    labels = dict(row.labels)
+    # Whatever changes a value also drops the metric's name.
+    if metric := labels.pop("__name__", ""):
+        return with_meaning(Series(join_name(metric, labels), row.times, row.values))
+    name = join_name(query.text, labels)
+    return Series(
+        name,
+        row.times,
+        row.values * quantity.scale,
+        quantity.role,
+        quantity.unit,
+        target_of(name),
+        quantity.scale,
+        left_out="it looks like a counter (--metric includes it)" if quantity.is_counter else "",
+    )
 
 
-def _once_each(points: Floats, scrapes: Floats | None) -> Floats:
-    """Prometheus repeats a sample until the next, and repeats would pass for evidence."""
-    if scrapes is None or not np.array_equal(scrapes[:, 0], points[:, 0]):
-        return points
-    times, first = np.unique(scrapes[:, 1], return_index=True)
-    return np.column_stack([times, points[first, 1]])
+def _labels_of(row: Row) -> str:
+    return join_name("", {key: value for key, value in row.labels.items() if key != "__name__"})
+
+
+def _once_each(row: Row, stamps: Row | None) -> Row:
+    if stamps is not None and np.isin(row.times, stamps.times).all():
+        scraped = stamps.values[stamps.times.searchsorted(row.times)]
+        if np.abs(row.times - scraped).max() <= _LONGEST_LOOKBACK:
+            times, first = np.unique(scraped, return_index=True)
+            return replace(row, times=times, values=row.values[first])
+    return matrix.without_repeats(row)

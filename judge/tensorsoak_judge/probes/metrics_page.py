@@ -1,20 +1,26 @@
 """Samples of a page in Prometheus's text format."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from tensorsoak_judge.access import PUBLIC, Access
+from tensorsoak_judge.choice import Choice
 from tensorsoak_judge.errors import BadInputError, FetchError
 from tensorsoak_judge.fetch import Fetcher
-from tensorsoak_judge.importers.meaning import describe
+from tensorsoak_judge.importers.metrics import describe_metric, with_meaning
+from tensorsoak_judge.importers.restarts import join_restarts
 from tensorsoak_judge.names import join_name, selects, split_name, suggest
+from tensorsoak_judge.probes import go_heap
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import watch
-from tensorsoak_judge.recording import Note, Recording
+from tensorsoak_judge.probes.watchlist import Watchlist, is_signal
+from tensorsoak_judge.recording import Note, Recording, Series
 from tensorsoak_judge.request import Request
 from tensorsoak_judge.urls import without_credentials
 
@@ -25,80 +31,131 @@ GAUGES = (
     "tensorsoak_live_tensors",
     "tensorsoak_native_bytes",
 )
-SIGNALS = (
-    "tensorsoak_steps_total",
-    'tensorsoak_state{state="failed"}',
-    'tensorsoak_state{state="paused"}',
-    "process_start_time_seconds",
-    "up",
-)
-DEFAULT_COLUMNS = GAUGES + SIGNALS
+"""What a soak watches on this project's service."""
 MAX_PAGE_BYTES = 32 << 20
-MAX_SERIES = 200
+TIMEOUT_SECONDS = 5
 
 _METRIC = re.compile(r"[a-zA-Z_:][\w:]*(?=[{ \t])")
+_SAMPLE = re.compile(r'([\w:]+\s*(?:\{(?:[^"}]|"(?:[^"\\]|\\.)*")*+\})?)\s*(\S+)(?:\s+([^\s#]+))?')
+_LIKE_MEMORY = re.compile(r"(?i)mem|heap|rss|resident")
+_NO_CHOICE = Choice()
+
+Reading = tuple[float, str | None]
+"""A value, and the time that the page gives for it."""
 
 
 class MetricsPage:
-    """Each of `names` is a metric, for all its series, or `metric{label="value"}`."""
-
-    def __init__(self, url: str, names: Sequence[str] = DEFAULT_COLUMNS, timeout: float = 5):
-        self._fetcher = Fetcher(url, timeout, MAX_PAGE_BYTES)
+    def __init__(self, url: str, choice: Choice = _NO_CHOICE, access: Access = PUBLIC) -> None:
+        self._fetcher = Fetcher(url, TIMEOUT_SECONDS, MAX_PAGE_BYTES, access)
         self._shown_url = without_credentials(url)
-        self._names = names
+        self._choice, self._watchlist = choice, Watchlist(choice)
+        self._go_heap = go_heap.GoHeap()
+        self._first_names: list[str] = []
+        self._last: dict[str, Reading] = {}
+        self._has_repeated = False
 
-    def sample(self) -> dict[str, float]:
-        """By column name. A scrape that fails is `{"up": 0}`."""
-        try:
-            return _pick(self._read(), self._names) | {"up": 1.0}
-        except FetchError:
-            return {"up": 0.0}
+    def check(self) -> int:
+        """The page must answer, have all that the user named, and have something to watch.
 
-    def columns(self, required: Sequence[str] = ()) -> list[str]:
-        """Settles which series are read. The page must answer, and have all that is `required`."""
+        Returns the number of values in a sample.
+        """
         try:
             page = self._read()
         except FetchError as error:
             raise BadInputError(f"cannot read {self._shown_url}: {error}") from None
-        metrics = [metric for metric, _ in _sample_lines(page)]
+        metrics = list(dict.fromkeys(metric for metric, _ in _sample_lines(page)))
         if page.lstrip().startswith(("<", "{")) or not metrics:
             raise BadInputError(
                 f"{self._shown_url} is not a metrics page: give the URL of /metrics,"
                 " or --query for a Prometheus server"
             )
-        for name in required:
-            if not _pick(page, [name]):
-                near = suggest(name, _pick(page, [split_name(name)[0]]) or metrics)
-                raise BadInputError(f"{self._shown_url} has no metric {name}; {near}")
-        found = _pick(page, self._names)
-        if all(any(selects(signal, name) for signal in SIGNALS) for name in found):
+        names = self._first_names = [*self._readings(page), "up"]
+        for wanted in self._selectors_of_none(names):
+            kin = [name for name in names if split_name(name)[0] == split_name(wanted)[0]]
+            near = suggest(wanted, kin or metrics)
+            raise BadInputError(f"{self._shown_url} has no metric {wanted}; {near}")
+        self._watchlist.settle(names)
+        if not self._watchlist.gauges:
+            likely = sorted(metrics, key=lambda m: (not _LIKE_MEMORY.search(m), "used" not in m))
             raise BadInputError(
-                f"{self._shown_url} has no {GAUGES[0]}: name what to watch with --metric;"
-                f" {suggest('bytes', metrics)}"
+                f"{self._shown_url} has nothing that is watched by default: name what to watch"
+                f" with --metric; {suggest('bytes', likely)}"
             )
-        if len(found) > MAX_SERIES:
-            raise BadInputError(
-                f"{len(found):,} series match, and the limit is {MAX_SERIES}:"
-                " pick some by label, as in --metric 'name{label=\"value\"}'"
+        return len(self._watchlist.pick(names))
+
+    def sample(self) -> dict[str, float]:
+        """By name, in the page's own units. A scrape that fails is `{"up": 0}`."""
+        try:
+            readings = self._readings(self._read())
+        except FetchError:
+            return {"up": 0.0}
+        self._go_heap.observe({name: value for name, (value, _) in readings.items()})
+        values = {}
+        for name in self._watchlist.pick(readings):
+            value, time = readings[name]
+            # cAdvisor measures every 10 s or so, and repeats would pass for evidence.
+            if time and self._last.get(name) == (value, time) and not is_signal(name):
+                self._has_repeated = True
+            else:
+                values[name] = value
+        self._last = readings
+        return values | {"up": 1.0}
+
+    def complete(self, recording: Recording) -> Recording:
+        """Adds what only the whole watch can tell."""
+        notes = [*recording.notes, *self._watchlist.notes]
+        if self._has_repeated:
+            notes.append(
+                "the page repeats a sample, with its time, until it has measured again: each counts"
+                " once, so a watch needs some 20 of the page's own periods"
             )
-        self._names = list(found)
-        return [*found, "up"]
+        recording = replace(
+            recording,
+            series=[
+                with_meaning(Series(one.name, one.times, one.values / one.scale))
+                for one in recording.series
+            ],
+            notes=notes,
+            doubts=[*recording.doubts, *self._watchlist.doubts],
+        )
+        recording = join_restarts(self._go_heap.without_garbage(recording), self._choice)
+        # What the user named was on the page, so the recording lists it, though it has no sample.
+        unwatched = dict.fromkeys(
+            next(name for name in self._first_names if selects(wanted, name))
+            for wanted in self._selectors_of_none([one.name for one in recording.series])
+        )
+        return replace(recording, series=[*recording.series, *map(describe_metric, unwatched)])
 
     def close(self) -> None:
         self._fetcher.close()
 
+    def _selectors_of_none(self, names: Sequence[str]) -> Iterator[str]:
+        for wanted in (*self._choice.names, *self._choice.ignored):
+            if not any(selects(wanted, name) for name in names):
+                yield wanted
+
     def _read(self) -> str:
         status, body = self._fetcher.get("text/plain;version=0.0.4,*/*;q=0.1")
         if status != 200:
-            raise FetchError(f"it answers with status {status}")
+            raise FetchError(self._fetcher.describe(status, body))
         return body.decode(errors="replace")
+
+    def _readings(self, page: str) -> dict[str, Reading]:
+        """Parses only the wanted lines: a page may be long, and may be broken elsewhere."""
+        readings = {}
+        for metric, line in _sample_lines(page):
+            wanted = self._watchlist.may_hold(metric) or metric == go_heap.GOAL
+            if wanted and (sample := _SAMPLE.match(line)):
+                with suppress(ValueError, IndexError):
+                    readings[_name_of(sample[1])] = float(sample[2]), sample[3]
+        return readings
 
 
 def record_page(request: Request, samples: Path | None, note: Note) -> Recording:
-    named = request.choice.names
-    with closing(MetricsPage(str(request.source), [*DEFAULT_COLUMNS, *named])) as page:
-        request.choice.check(columns := page.columns(required=named))
-        return watch(page.sample, Recorder(describe, samples), request, note, len(columns))
+    access = Access.from_flags(request.header, request.ca_file)
+    with closing(MetricsPage(str(request.source), request.choice, access)) as page:
+        width, recorder = page.check(), Recorder(describe_metric, samples)
+        return page.complete(watch(page.sample, recorder, request, note, width))
 
 
 def _sample_lines(page: str) -> Iterator[tuple[str, str]]:
@@ -107,24 +164,7 @@ def _sample_lines(page: str) -> Iterator[tuple[str, str]]:
             yield metric[0], line
 
 
-def _pick(page: str, selectors: Sequence[str]) -> dict[str, float]:
-    """Parses only the wanted lines: a page may be long, and may be broken elsewhere."""
-    metrics = {split_name(selector)[0] for selector in selectors}
-    values = {
-        name: value
-        for metric, line in _sample_lines(page)
-        if metric in metrics
-        for name, value in _parse(line)
-    }
-    return {name: values[name] for s in selectors for name in values if selects(s, name)}
-
-
-def _parse(line: str) -> list[tuple[str, float]]:
-    try:
-        families = text_string_to_metric_families(line.partition(" # {")[0])
-        samples = [
-            (join_name(s.name, s.labels), float(s.value)) for f in families for s in f.samples
-        ]
-    except (ValueError, IndexError, OverflowError):
-        return []
-    return [(name, value if math.isfinite(value) else math.nan) for name, value in samples]
+@lru_cache(maxsize=8192)
+def _name_of(written: str) -> str:
+    sample = next(iter(text_string_to_metric_families(f"{written} 0"))).samples[0]
+    return join_name(sample.name, sample.labels)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tensorsoak_judge.access import redact_command
 from tensorsoak_judge.output import replacing
 from tensorsoak_judge.recording import Series
 from tensorsoak_judge.report.charts import MAX_CHARTS, plan_charts
@@ -67,7 +68,7 @@ def write_report(
         actions=[(format_duration(time), printable(label)) for time, label in marks],
         findings=Table("Series", header, rows),
         tables=tables,
-        command=shlex.join(map(without_credentials, command)),
+        command=shlex.join(redact_command(command)),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
     )

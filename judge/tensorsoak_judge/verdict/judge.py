@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Series, Unit
+from tensorsoak_judge.verdict.brief import are_all_young, note_on_brief, span_of, too_brief
 from tensorsoak_judge.verdict.diagnosis import diagnose
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
 from tensorsoak_judge.verdict.leaks import find_leak
@@ -16,6 +17,7 @@ from tensorsoak_judge.verdict.thresholds import Thresholds
 __all__ = ["Thresholds", "judge", "judge_series"]
 
 DEFAULTS = Thresholds()
+_ALL_YOUNG = "every target was seen only briefly"
 
 
 def judge_series(series: Series, thresholds: Thresholds = DEFAULTS) -> SeriesFinding:
@@ -48,11 +50,14 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
             symptoms.append(replace(symptom, evidence=where + symptom.evidence))
 
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
-    in_order = tuple(findings[id(one)] for one in judged)
+    brief = [found.series for found in too_brief(list(findings.values()), thresholds)]
+    in_order = tuple(findings[id(one)] for one in judged if id(one) not in set(map(id, brief)))
+    if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.doubts:
+        recording = replace(recording, doubts=[*recording.doubts, _ALL_YOUNG])
     verdict = _overall(symptoms, in_order)
     if verdict is Verdict.CLEAN and recording.doubts:
         verdict = Verdict.INCONCLUSIVE
-    notes = tuple(notes_on(recording, thresholds))
+    notes = (*notes_on(recording, thresholds), *note_on_brief(brief))
     return Judgement(verdict, tuple(symptoms), in_order, recording, notes)
 
 

@@ -11,6 +11,7 @@ import typer
 from tensorsoak.cli.errors import EXIT_STATUSES, complain
 from tensorsoak.cli.options import span
 from tensorsoak.runtime.policy import Policy
+from tensorsoak_judge.access import Access, redact_command
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.report.summary import aligned
 
@@ -35,6 +36,10 @@ def soak(
     ] = None,
     url: Annotated[str | None, flag("HTTP", "Reset and drive this service.")] = None,
     prometheus: Annotated[str | None, flag("HTTP", "Check its alerts too. Needs --url.")] = None,
+    header: Annotated[
+        list[str] | None, flag("'NAME: VALUE'", "For --prometheus. May be repeated.")
+    ] = None,
+    ca_file: Annotated[Path | None, flag("PEM", "A private CA, for --prometheus.")] = None,
     http_rate: Annotated[
         int | None, flag("N", "Requests a second on the read routes.", min=0, max=MAX_HTTP_RATE)
     ] = None,
@@ -58,6 +63,8 @@ def soak(
         raise BadInputError("give a scenario; --list shows the built-in ones")
     if prometheus and not url:
         raise BadInputError("--prometheus needs --url: the service that this Prometheus scrapes")
+    if (header or ca_file) and not prometheus:
+        raise BadInputError(f"{'--header' if header else '--ca-file'} is for --prometheus")
     if overwrite and not out:
         raise BadInputError("--overwrite is for --out")
     repeated = {
@@ -65,9 +72,11 @@ def soak(
         "--duration": duration and f"{duration:.10g}s",
         "--url": url,
         "--prometheus": prometheus,
+        "--ca-file": ca_file,
         "--http-rate": http_rate,
     }
     flags = [word for name, value in repeated.items() if value for word in (name, str(value))]
+    flags += [word for given in header or () for word in ("--header", given)]
 
     def show(run: Run) -> None:
         if not as_json:
@@ -80,12 +89,13 @@ def soak(
         scenario=adapted(written, duration, variant),
         shortened=(duration or written.duration) < written.duration,
         serve_command=SERVE,
-        command=["tensorsoak", "soak", scenario, *flags],
+        command=redact_command(["tensorsoak", "soak", scenario, *flags]),
         policies=_policies(policy or []),
         variant=variant,
         url=url,
         token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
         prometheus=prometheus,
+        prometheus_access=Access.from_flags(header, ca_file),
         http_rate=http_rate,
         out=out,
         overwrite=overwrite,

@@ -1,0 +1,86 @@
+"""Targets that were seen too briefly to judge, such as a pod that has just started."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tensorsoak_judge.names import split_name
+from tensorsoak_judge.recording import Floats, Role, Series
+from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
+from tensorsoak_judge.verdict.thresholds import Thresholds
+
+BRIEF_SHARE = 0.25
+"""A target that was seen for less of the run is brief."""
+YOUNG_SECONDS = 15 * 60
+PEER_MARGIN = 1.1
+MOST_NAMED = 12
+
+
+def too_brief(findings: Sequence[SeriesFinding], thresholds: Thresholds) -> list[SeriesFinding]:
+    """The inconclusive findings that need not hold up the verdict on the rest.
+
+    Their target is brief, an older one that is clean ran beside it, and they give no cause for
+    worry: they have not risen, or only to a level that their older peers have too.
+    """
+    sampled = [found for found in findings if len(found.series.times)]
+    spans = _spans_of_targets([found.series for found in sampled])
+    least = BRIEF_SHARE * span_of([found.series for found in sampled])
+    older = [
+        found.series
+        for found in sampled
+        if found.verdict is Verdict.CLEAN and spans[found.series.target] >= least
+    ]
+    return [
+        found
+        for found in sampled
+        if found.verdict is Verdict.INCONCLUSIVE and spans[found.series.target] < least
+        if any(_ran_beside(one, found.series) for one in older)
+        if _is_unremarkable(found.series, older, thresholds)
+    ]
+
+
+def note_on_brief(series: Sequence[Series]) -> list[str]:
+    targets = list(dict.fromkeys(one.target or one.name for one in series))
+    more = f" and {len(targets) - MOST_NAMED} more" if len(targets) > MOST_NAMED else ""
+    named = "; ".join(targets[:MOST_NAMED]) + more
+    return [f"left out, as seen too briefly to judge: {named}"] if targets else []
+
+
+def are_all_young(series: Sequence[Series], span: float) -> bool:
+    """Whether every target was seen only for minutes, out of a much longer span."""
+    spans = _spans_of_targets([one for one in series if len(one.times)])
+    return bool(spans) and max(spans.values()) < min(YOUNG_SECONDS, BRIEF_SHARE * span)
+
+
+def span_of(series: Sequence[Series]) -> float:
+    ends = [time for one in series if len(one.times) for time in (one.times[0], one.times[-1])]
+    return float(np.ptp(ends)) if ends else 0.0
+
+
+def _spans_of_targets(series: Sequence[Series]) -> dict[str, float]:
+    targets = {one.target for one in series}
+    return {target: span_of([one for one in series if one.target == target]) for target in targets}
+
+
+def _ran_beside(older: Series, brief: Series) -> bool:
+    """To its last sample. Just after a rollout, the old pods say nothing for the new."""
+    step = float(np.median(np.diff(older.times)))
+    return bool(older.times[-1] >= brief.times[-1] - 2 * step)
+
+
+def _is_unremarkable(brief: Series, older: Sequence[Series], thresholds: Thresholds) -> bool:
+    used = _used(brief)
+    if len(used) > 1 and used[-1] - used.min() < thresholds.min_growth(brief):
+        return True
+    metric, labels = split_name(brief.name)
+    kin = [one for one in older if split_name(one.name)[0] == metric]
+    if not kin:
+        return len(used) == 1
+    shared = [len(labels.items() & split_name(one.name)[1].items()) for one in kin]
+    peaks = [_used(one).max() for one, n in zip(kin, shared, strict=True) if n == max(shared)]
+    usual = float(np.median(peaks))
+    return bool(used.max() <= usual + (PEER_MARGIN - 1) * abs(usual))
+
+
+def _used(series: Series) -> Floats:
+    return -series.values if series.role is Role.FREE_MEMORY else series.values
