@@ -33,7 +33,7 @@ def read(columns, **choice):
         ("Working set [KiB]", "memory", "bytes", 1024),
         ("cache_mebibytes", "memory", "bytes", 2**20),
         ("memory_percent", "other", "unknown", 1),
-        ("process_open_fds", "other", "count", 1),
+        ("process_open_fds", "resource", "count", 1),
         ("tensorsoak_steps_total", "progress", "count", 1),
         ('tensorsoak_state{job="a",state="failed"}', "failed", "unknown", 1),
         ("process_start_time_seconds", "start_time", "unknown", 1),
