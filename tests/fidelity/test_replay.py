@@ -97,8 +97,11 @@ def test_the_rest_of_a_refusal_is_still_compared(tmp_path, content, field, repla
         COLLISION.replace(b"\n", b"\r\n") + b"\r\n\r\n",
         COLLISION.decode().encode("utf-16"),
         gzip.compress(COLLISION),
+        COLLISION.replace(b"\n", b"\r"),
+        gzip.compress(COLLISION.decode().encode("utf-16-be")),
+        COLLISION.replace(b"t1", "é".encode("cp1252")),
     ],
-    ids=["bom", "crlf", "utf-16", "gzip under a plain name"],
+    ids=["bom", "crlf", "utf-16", "gzip under a plain name", "cr", "no bom", "windows-1252"],
 )
 def test_a_trace_is_read_however_it_was_saved(tmp_path, content):
     outcome = replay_bytes(tmp_path, content)
@@ -115,9 +118,11 @@ def test_a_trace_is_read_however_it_was_saved(tmp_path, content):
         (gzip.compress(COLLISION)[:-20], "damaged gzip"),
         (changed(1, format=2), "`format` must be 1"),
         (changed(3, name="t99"), 'line 3: "t99" was never made'),
-        (changed(3, id="0"), "line 3: `id` must be an integer"),
+        (changed(3, id="0"), "line 3: `id` must be a valid integer"),
         (changed(3, native=None), "line 3: `native`"),
         (changed(9, next_id=2**31), "line 9: `next_id`"),
+        (COLLISION.replace(b'"name"', b'"tensor"'), "line 2: `host` needs `name`"),
+        (changed(6, aliased=0), "line 6: `aliased` must be a valid boolean, not 0"),
         (b"[" * 100_000, "nested"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -125,6 +130,12 @@ def test_a_trace_is_read_however_it_was_saved(tmp_path, content):
 def test_a_malformed_trace_is_named(tmp_path, content, message):
     with pytest.raises(MalformedTraceError, match=message):
         replay_bytes(tmp_path, content)
+
+
+def test_a_trace_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tensorsoak.fidelity.trace.MAX_BYTES", 2**20)
+    with pytest.raises(MalformedTraceError, match="over 1 MiB"):
+        replay_bytes(tmp_path, gzip.compress(COLLISION + b"\n" * 2**20))
 
 
 def test_the_exit_status_tells_a_difference_from_a_malformed_trace(tmp_path):

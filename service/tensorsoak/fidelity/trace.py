@@ -1,56 +1,44 @@
 """Reads a recording of tfjs-node, and checks that it is well formed. See docs/traces.md."""
 
 import gzip
-import io
 import json
+import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError, create_model
 
 from tensorsoak.fidelity.errors import MalformedTraceError
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.text import decode
 
-FORMAT = 1
-MAX_LINE_CHARACTERS = 2**20
-VARIANTS = ("legacy", "workaround", "fixed")
-ERRORS = ("read_unknown_id", "delete_unknown_id", "input_unknown_id", "kernel")
+MAX_BYTES = 2**30
 
 TraceEvent = dict[str, Any]
 
-
-def _is_int(value: object) -> bool:
-    return type(value) is int
-
-
-_FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "format": (str(FORMAT), lambda value: _is_int(value) and value == FORMAT),
-    "variant": (" or ".join(VARIANTS), lambda value: value in VARIANTS),
-    "name": ("a string", lambda value: isinstance(value, str)),
-    "inputs": (
-        "a list of names",
-        lambda value: isinstance(value, list) and all(isinstance(name, str) for name in value),
-    ),
-    "id": ("an integer", lambda value: value is None or _is_int(value)),
-    "next_id": ("a 32-bit integer", lambda value: _is_int(value) and -(2**31) <= value < 2**31),
-    "native": ("an integer", lambda value: value is None or _is_int(value)),
-    "logical": ("an integer", _is_int),
-    "aliased": ("true or false", lambda value: isinstance(value, bool)),
-    "error": (f"null or one of {', '.join(ERRORS)}", lambda value: value in (None, *ERRORS)),
+_ERROR = Literal["read_unknown_id", "delete_unknown_id", "input_unknown_id", "kernel", None]
+_INT32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+_ON_A_BUFFER = {"name": str, "id": int | None, "error": _ERROR, "native": int | None}
+_COUNTS = {"logical": int, "next_id": _INT32, "native": int}
+_FIELDS: dict[str, dict[str, Any]] = {
+    "meta": {"format": Literal[1], "variant": Literal["legacy", "workaround", "fixed"]},
+    **dict.fromkeys(["host", "materialize", "alloc", "incref", "dispose"], _ON_A_BUFFER),
+    "read": {**_ON_A_BUFFER, "aliased": bool},
+    "exec": {"inputs": list[str], "aliased": bool, "error": _ERROR, "native": int},
+    "jump": {"next_id": _INT32, "error": _ERROR, "native": int},
+    "mark": _COUNTS,
+    "end": _COUNTS,
 }
-_ON_A_BUFFER = ("name", "id", "error", "native")
-_REQUIRED = {
-    "meta": ("format", "variant"),
-    "host": _ON_A_BUFFER,
-    "materialize": _ON_A_BUFFER,
-    "alloc": _ON_A_BUFFER,
-    "incref": _ON_A_BUFFER,
-    "dispose": _ON_A_BUFFER,
-    "read": (*_ON_A_BUFFER, "aliased"),
-    "exec": ("inputs", "aliased", "error", "native"),
-    "jump": ("next_id", "error", "native"),
-    "mark": ("logical", "next_id", "native"),
-    "end": ("logical", "next_id", "native"),
-}
+
+
+def _model(op: str) -> type[BaseModel]:
+    required: dict[str, Any] = {field: (kind, ...) for field, kind in _FIELDS[op].items()}
+    return create_model(op, **required)
+
+
+_MODELS = {op: _model(op) for op in _FIELDS}
 
 
 def read_trace(path: Path) -> Iterator[tuple[int, TraceEvent]]:
@@ -70,24 +58,22 @@ def read_trace(path: Path) -> Iterator[tuple[int, TraceEvent]]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    line = 0
     try:
-        with path.open("rb") as file:
-            binary = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            wide = binary.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff")  # PowerShell writes UTF-16
-            reader = io.TextIOWrapper(binary, "utf-16" if wide else "utf-8-sig")
-            while text := reader.readline(MAX_LINE_CHARACTERS):
-                line += 1
-                if len(text) == MAX_LINE_CHARACTERS:
-                    raise MalformedTraceError(line, f"over {MAX_LINE_CHARACTERS:,} characters")
-                if text.strip():
-                    yield line, text
-    except UnicodeError:
-        raise MalformedTraceError(None, "not UTF-8 text, plain or gzipped") from None
+        lines = re.split(r"\r\n?|\n", decode(_content(path)))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MalformedTraceError(None, f"damaged gzip data: {error}") from None
-    except OSError as error:
-        raise MalformedTraceError(None, error.strerror or str(error)) from None
+    except (OSError, BadInputError) as error:
+        raise MalformedTraceError(None, getattr(error, "strerror", None) or str(error)) from None
+    return ((line, text) for line, text in enumerate(lines, 1) if text.strip())
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        gzipped = file.peek(2)[:2] == b"\x1f\x8b"
+        content = (gzip.GzipFile(fileobj=file) if gzipped else file).read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise MalformedTraceError(None, f"over {MAX_BYTES >> 20} MiB")
+    return content
 
 
 def _parse(text: str) -> TraceEvent:
@@ -100,14 +86,16 @@ def _parse(text: str) -> TraceEvent:
     if not isinstance(event, dict):
         raise ValueError("not a JSON object")
     op = event.get("op")
-    if not isinstance(op, str) or op not in _REQUIRED:
-        raise ValueError(f"`op` must be one of {', '.join(_REQUIRED)}, not {_shown(op)}")
-    for field in _REQUIRED[op]:
-        accepted, accepts = _FIELDS[field]
+    if not isinstance(op, str) or op not in _MODELS:
+        raise ValueError(f"`op` must be one of {', '.join(_MODELS)}, not {_shown(op)}")
+    try:
+        _MODELS[op].model_validate(event, strict=True)
+    except ValidationError as error:
+        field, problem = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
         if field not in event:
-            raise ValueError(f"`{op}` needs `{field}`")
-        if not accepts(event[field]):
-            raise ValueError(f"`{field}` must be {accepted}, not {_shown(event[field])}")
+            raise ValueError(f"`{op}` needs `{field}`") from None
+        problem = problem.replace("Input should", "must")
+        raise ValueError(f"`{field}` {problem}, not {_shown(event[field])}") from None
     return event
 
 
@@ -145,7 +133,7 @@ class _Grammar:
     def _check_names(self, event: TraceEvent) -> None:
         op = event["op"]
         names = event["inputs"] if op == "exec" else []
-        if "name" in _REQUIRED[op]:
+        if "name" in _FIELDS[op]:
             names = [event["name"]]
         for name in names:
             if (name in self._names) == (op in ("host", "alloc")):
