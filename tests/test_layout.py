@@ -13,6 +13,10 @@ MAY_IMPORT = {
     "service/tensorsoak/fidelity": {"fidelity", "runtime", ""},
     "service/tensorsoak/api": {"api", "training", "faults", "runtime", "strict_model", ""},
 }
+# Every reader turns bytes into text in the same way.
+MAY_ALSO_IMPORT = {
+    "service/tensorsoak/fidelity": {"tensorsoak_judge.text", "tensorsoak_judge.errors"},
+}
 
 
 def imports(folder):
@@ -28,7 +32,7 @@ def imports(folder):
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_a_layer_imports_only_what_is_below_it(folder):
-    names = imports(folder)
+    names = imports(folder) - MAY_ALSO_IMPORT.get(folder, set())
     assert {[*name.split("."), ""][1] for name in names} <= MAY_IMPORT[folder]
     assert {name.split(".")[0] for name in names} == {"tensorsoak"}
     assert ("tensorsoak.runtime._native" in names) == folder.endswith("runtime")

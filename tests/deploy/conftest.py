@@ -4,12 +4,12 @@ import pytest
 import typer
 
 from support.processes import ROOT
-from tensorsoak.cli.main import app
+from tensorsoak.cli.main import create_app
 
 
 @pytest.fixture(scope="session")
 def commands():
-    return typer.main.get_command(app).commands
+    return typer.main.get_command(create_app()).commands
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 import sys
 
-from tensorsoak_judge.report.summary import printable
+from tensorsoak.runtime.errors import TensorsoakError
 
 FAILED = 1
 BAD_INPUT = 2
@@ -17,5 +17,11 @@ EXIT_STATUSES = {
 }
 
 
+class OutputError(TensorsoakError):
+    """A write to stdout failed. It is no OSError, so that nothing on its way out handles it."""
+
+
 def complain(message: str) -> None:
+    from tensorsoak_judge.report.summary import printable
+
     print(f"tensorsoak: {printable(' '.join(message.split()))}", file=sys.stderr)

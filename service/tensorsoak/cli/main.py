@@ -1,55 +1,70 @@
-"""The `tensorsoak` command."""
+"""The `tensorsoak` command. __main__.py prepares the process for it."""
 
-import io
-import os
 import sys
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from tensorsoak import __version__
-from tensorsoak.cli.dashboards import dashboards
+import tensorsoak
 from tensorsoak.cli.errors import BAD_INPUT, complain
-from tensorsoak.cli.judge import JudgeCommand, judge
-from tensorsoak.cli.replay import replay
-from tensorsoak.cli.repro import repro
-from tensorsoak.cli.serve import serve
-from tensorsoak.cli.soak import soak
 from tensorsoak_judge.errors import JudgeError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (serve, soak, judge, repro, replay, dashboards):
-    app.command(cls=JudgeCommand if command is judge else None)(command)
+# Each is a function in the module of the same name.
+COMMANDS = ("serve", "soak", "judge", "repro", "replay", "dashboards")
 
 
-@app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """A training service that fails the way real ones do on their second day, in seconds."""
     if version:
-        print(f"tensorsoak {__version__}")
+        print(f"tensorsoak {tensorsoak.__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
         raise typer.Exit(BAD_INPUT)
 
 
+def create_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+    )
+    app.callback(invoke_without_command=True)(root)
+    for name in commands:
+        module = import_module(f"tensorsoak.cli.{name}")
+        app.command(cls=module.JudgeCommand if name == "judge" else None)(getattr(module, name))
+    return app
+
+
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
-        sys.exit(app(standalone_mode=False))
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        status = _invoke(sys.argv[1:])
     except (JudgeError, OSError) as error:
         complain(str(error))
-        sys.exit(BAD_INPUT)
+        status = BAD_INPUT
     except Exception as error:
         # Typer would draw a box of several lines, and does not export its usage error's class.
-        if getattr(error, "exit_code", None) != BAD_INPUT or not hasattr(error, "format_message"):
+        if not hasattr(error, "format_message"):
             raise
         complain(error.format_message().replace("Value error, ", ""))
-        sys.exit(BAD_INPUT)
+        status = BAD_INPUT
+    sys.exit(status)
+
+
+def _invoke(arguments: list[str]) -> int:
+    app = create_app(_commands_needed(arguments))
+    try:
+        return app(arguments, standalone_mode=False) or 0
+    except SystemExit as ended:
+        # Commands end with typer.Exit. This is a library's exit, such as Typer's 1 for any EPIPE.
+        raise ended.__context__ or RuntimeError(f"a library exited with {ended.code}") from None
+
+
+def _commands_needed(arguments: list[str]) -> Iterable[str]:
+    """Importing a command can load the C core, so only the help and a mistake import them all."""
+    if arguments == ["--version"]:
+        return ()
+    return [name for name in arguments[:1] if name in COMMANDS] or COMMANDS

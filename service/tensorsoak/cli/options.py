@@ -5,8 +5,7 @@ from typing import TypeVar
 
 import typer
 
-from tensorsoak.training.settings import MAX_RATE, MIN_MEMORY_LIMIT, MIN_RATE
-from tensorsoak_judge.units import parse_duration, parse_size
+from tensorsoak_judge.units import parse_duration
 
 Value = TypeVar("Value")
 
@@ -21,26 +20,6 @@ def parser(parse: Callable[[str], Value]) -> Callable[[object], Value]:
             raise typer.BadParameter(str(error)) from None
 
     return parse_flag
-
-
-@parser
-def rate(text: str) -> float:
-    """`max` is infinity."""
-    if text.strip().lower() == "max":
-        return float("inf")
-    try:
-        if MIN_RATE <= float(text) <= MAX_RATE:
-            return float(text)
-    except ValueError:
-        pass
-    raise ValueError(f"{text!r} is not a number from {MIN_RATE} to {MAX_RATE}, or max")
-
-
-@parser
-def memory_limit(text: str) -> int:
-    if not MIN_MEMORY_LIMIT <= (size := parse_size(text)) <= 2**60:
-        raise ValueError(f"{text!r} is not a size from 1MiB to 1024PiB")
-    return size
 
 
 @parser

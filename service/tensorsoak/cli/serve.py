@@ -9,14 +9,15 @@ from typing import Annotated, Any
 import typer
 
 from tensorsoak.api.errors import CannotListenError, UnknownNameError
-from tensorsoak.cli import options
-from tensorsoak.cli.errors import FAILED, complain
-from tensorsoak.runtime.errors import UnsupportedError
+from tensorsoak.cli.errors import BAD_INPUT, FAILED, complain
+from tensorsoak.cli.options import parser
+from tensorsoak.runtime.errors import ErrorKind, UnsupportedError
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.training.errors import BadValueError
-from tensorsoak.training.settings import MAX_SEED, Settings
+from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_MEMORY_LIMIT, MIN_RATE, Settings
 from tensorsoak.training.trainer import Command, Trainer
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.units import parse_size
 
 DEFAULTS = Settings()
 
@@ -24,6 +25,26 @@ DEFAULTS = Settings()
 class OnFailure(StrEnum):
     STAY = "stay"
     EXIT = "exit"
+
+
+@parser
+def parse_rate(text: str) -> float:
+    """`max` is infinity."""
+    if text.strip().lower() == "max":
+        return float("inf")
+    try:
+        if MIN_RATE <= float(text) <= MAX_RATE:
+            return float(text)
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not a number from {MIN_RATE} to {MAX_RATE}, or max")
+
+
+@parser
+def parse_limit(text: str) -> int:
+    if not MIN_MEMORY_LIMIT <= (size := parse_size(text)) <= 2**60:
+        raise ValueError(f"{text!r} is not a size from 1MiB to 1024PiB")
+    return size
 
 
 def flag(name: str, help: str, **more: Any) -> Any:
@@ -34,7 +55,7 @@ def flag(name: str, help: str, **more: Any) -> Any:
 def serve(
     policy: Annotated[Policy, flag("policy", "ID allocator and dispose guard.")] = DEFAULTS.policy,
     rate: Annotated[
-        float, flag("rate", "Handles a second, or max.", parser=options.rate, metavar="N|max")
+        float, flag("rate", "Handles a second, or max.", parser=parse_rate, metavar="N|max")
     ] = DEFAULTS.rate or math.inf,
     seed: Annotated[
         int, flag("seed", "Same seed, same run.", min=0, max=MAX_SEED, metavar="N")
@@ -50,7 +71,7 @@ def serve(
         flag(
             "memory-limit",
             "The run fails rather than hold more.",
-            parser=options.memory_limit,
+            parser=parse_limit,
             metavar="SIZE",
             show_default="1GiB",
         ),
@@ -89,7 +110,8 @@ def serve(
 
     if failure := server.serve(trainer, listener, token, on_failure is OnFailure.EXIT, announce):
         complain(f"failed at step {failure.step} ({failure.kind}): {failure.message}")
-        raise typer.Exit(FAILED)
+        # A bug in the service is no finding.
+        raise typer.Exit(BAD_INPUT if failure.kind is ErrorKind.INTERNAL else FAILED)
 
 
 def _arming(spec: str) -> Command[None]:
