@@ -14,10 +14,6 @@ from tensorsoak_judge.urls import without_credentials
 MAX_ANSWER_BYTES = 128 << 20
 
 
-class RefusedQueryError(FetchError):
-    """Prometheus is there, and will not answer this."""
-
-
 class Prometheus:
     def __init__(self, url: str, timeout: float, access: Access = PUBLIC) -> None:
         base, mark, parameters = url.partition("?")
@@ -36,7 +32,7 @@ class Prometheus:
             raise FetchError(f"{said}: is it a Prometheus server?") from None
         if answer.status != "success":
             asked = (parameters or {}).get("query", route)
-            raise RefusedQueryError(
+            raise FetchError(
                 f"Prometheus refuses {asked}: {self._access.redact(answer.error)[:500]}"
             )
         answer.warnings = [self._access.redact(text) for text in answer.warnings]

@@ -15,7 +15,7 @@ from tensorsoak_judge.importers.metrics import target_of, with_meaning
 from tensorsoak_judge.importers.promql import Quantity, Query
 from tensorsoak_judge.importers.restarts import LOOKBACK_SECONDS
 from tensorsoak_judge.names import join_name
-from tensorsoak_judge.prometheus import Prometheus, RefusedQueryError
+from tensorsoak_judge.prometheus import Prometheus
 from tensorsoak_judge.prometheus_answer import Answer
 from tensorsoak_judge.recording import Recording, Series
 from tensorsoak_judge.request import Request
@@ -73,16 +73,15 @@ class _Reader:
 
     def read(self, query: Query, series_so_far: int) -> list[Series]:
         """Prometheus repeats a sample until the next, and repeats would pass for evidence."""
+        rows = self._rows(query.text, self.step, series_so_far)
         interval = None if query.is_selector else self._scrape_interval(query)
         if interval and interval > self.step:
             self.notes.append(
                 f"the step of {query.text} is {format_duration(interval)}, as its scrapes are"
             )
-        rows = self._rows(query.text, max(self.step, interval or 0), series_so_far)
-        if query.is_selector:
+            rows = self._rows(query.text, interval, series_so_far)
+        elif not interval and not query.is_constant:
             rows = self._as_scraped(query, rows)
-        elif not interval:
-            rows = [matrix.without_repeats(row) for row in rows]
         quantity = query.quantity()
         if quantity.is_change:
             self.doubts.append(
@@ -110,8 +109,15 @@ class _Reader:
         return rows
 
     def _as_scraped(self, query: Query, rows: Sequence[Row]) -> list[Row]:
-        """Each sample once, at the time that it was taken."""
-        stamps = self._ask_aside(f"timestamp({query.selectors()[0]})", self.step)
+        """Each sample once. A selector's get the time that they were taken."""
+        stamps = []
+        if query.is_selector:
+            stamps = self._ask_aside(f"timestamp({query.selectors()[0]})", self.step)
+        if not stamps:
+            self.notes.append(
+                f"Prometheus does not tell when {query.text} was scraped, so repeats are told from"
+                " its values: keep --interval at or above the scrape interval"
+            )
         by_labels = {_labels_of(row): row for row in stamps}
         return [_once_each(row, by_labels.get(_labels_of(row))) for row in rows]
 
@@ -132,10 +138,8 @@ class _Reader:
         """Nothing if it fails, as it does for several metrics with the same labels."""
         try:
             return matrix.rows_of(self._ask(query, step))
-        except RefusedQueryError:
+        except (FetchError, BadInputError):
             return []
-        except (FetchError, BadInputError) as error:
-            raise BadInputError(f"cannot read {self.prometheus.shown_url}: {error}") from None
 
     def _ask(self, query: str, step: float) -> Answer:
         window = {"start": f"{self.start:.3f}", "end": f"{self.end:.3f}", "step": f"{step:.3f}"}

@@ -69,6 +69,10 @@ class Query:
         tree = self._tree
         return isinstance(tree, ast.VectorSelector) and not (tree.offset or tree.at)
 
+    @property
+    def is_constant(self) -> bool:
+        return self._tree is not None and not self.selectors()
+
     def selectors(self) -> list[str]:
         """Each one in it, without its range or offset."""
         found: list[str] = []

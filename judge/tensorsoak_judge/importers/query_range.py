@@ -33,7 +33,7 @@ def read(text: str, options: Request, note: Note) -> Recording:
         cause = ": ".join(map(str, (*first["loc"], first["msg"])))
         raise BadInputError(f"it is not one whole answer of Prometheus: {cause}") from None
     if answer.status != "success":
-        raise BadInputError(f"it is an error that Prometheus answered: {answer.error[:500]}")
+        raise BadInputError(f"its status is {answer.status!r}, not 'success': {answer.error[:500]}")
     notes, doubts = matrix.remarks_of(answer)
     rows = matrix.rows_of(answer)
     if not rows:

@@ -51,7 +51,9 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
 
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
     brief = [found.series for found in too_brief(list(findings.values()), thresholds)]
-    in_order = tuple(findings[id(one)] for one in judged if id(one) not in set(map(id, brief)))
+    for one in brief:
+        del findings[id(one)]
+    in_order = tuple(findings[id(one)] for one in judged if id(one) in findings)
     if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.doubts:
         recording = replace(recording, doubts=[*recording.doubts, _ALL_YOUNG])
     verdict = _overall(symptoms, in_order)
