@@ -27,6 +27,7 @@ MAX_POINTS = 11_000
 _TIMEOUT = 125
 # The scrape interval is measured at so many moments, over so many seconds before each.
 _MOMENTS, _STRETCH = 100, 120
+_FEWEST_STEPS = 24
 # A server may be set to repeat a sample for longer than usual, but hardly for longer than this.
 _LONGEST_LOOKBACK = 86400
 
@@ -75,13 +76,21 @@ class _Reader:
         """Prometheus repeats a sample until the next, and repeats would pass for evidence."""
         rows = self._rows(query.text, self.step, series_so_far)
         interval = None if query.is_selector else self._scrape_interval(query)
-        if interval and interval > self.step:
+        # Windows that overlap repeat a sample too, but some steps must be left to judge.
+        window = min(query.window(), (self.end - self.start) / _FEWEST_STEPS)
+        if (step := max(interval or 0, window)) > self.step:
             self.notes.append(
-                f"the step of {query.text} is {format_duration(interval)}, as its scrapes are"
+                f"the step of {query.text} is {format_duration(step)}, as a finer one would"
+                " count its samples many times"
             )
-            rows = self._rows(query.text, interval, series_so_far)
+            rows = self._rows(query.text, step, series_so_far)
         elif not interval and not query.is_constant:
             rows = self._as_scraped(query, rows)
+        if query.window() > max(step, self.step):
+            self.notes.append(
+                f"the windows of {query.text} overlap, which can make noise look like growth:"
+                " query the plain series, or a longer range"
+            )
         quantity = query.quantity()
         if quantity.is_change:
             self.doubts.append(

@@ -28,6 +28,7 @@ _KEEP_THE_UNIT = {
     *(f"{word}_over_time" for word in ("avg", "min", "max", "first", "last", "quantile")),
 }
 _CHANGES = {"rate", "irate", "increase", "deriv", "delta", "idelta"}
+_READ_THE_LAST_SAMPLES = {"last_over_time", "irate", "idelta"}
 _OPPOSITES = {
     Role.MEMORY: Role.FREE_MEMORY,
     Role.RESOURCE: Role.FREE_MEMORY,
@@ -86,6 +87,23 @@ class Query:
         if self._tree is not None:
             ast.walk(self._tree, collect)
         return list(dict.fromkeys(found))
+
+    def window(self) -> float:
+        """The longest time over which it blends samples, in seconds."""
+        lengths = [0.0]
+
+        def collect(node: ast.Expr) -> None:
+            if isinstance(node, ast.Call) and node.func.name not in _READ_THE_LAST_SAMPLES:
+                lengths.extend(
+                    argument.range.total_seconds()
+                    for argument in node.args
+                    if isinstance(argument, ast.MatrixSelector | ast.SubqueryExpr)
+                    and argument.range
+                )
+
+        if self._tree is not None:
+            ast.walk(self._tree, collect)
+        return max(lengths)
 
     def quantity(self) -> Quantity:
         """Its unit is unknown unless it is certain."""

@@ -12,12 +12,14 @@ from tensorsoak_judge.verdict.thresholds import Thresholds
 BRIEF_SHARE = 0.25
 """A target that was seen for less of the run is brief."""
 YOUNG_SECONDS = 15 * 60
-PEER_MARGIN = 1.1
+PEER_MARGIN = 0.1
+SLOWING = 0.6
+"""A warm-up's later rise is at most this share of its earlier one."""
 MOST_NAMED = 12
 
 
-def too_brief(findings: Sequence[SeriesFinding], thresholds: Thresholds) -> list[SeriesFinding]:
-    """The inconclusive findings that need not hold up the verdict on the rest.
+def too_brief(findings: Sequence[SeriesFinding], thresholds: Thresholds) -> list[Series]:
+    """The series that need not hold up the verdict on the rest.
 
     Their target is brief, an older one that is clean ran beside it, and they give no cause for
     worry: they have not risen, or only to a level that their older peers have too.
@@ -30,12 +32,21 @@ def too_brief(findings: Sequence[SeriesFinding], thresholds: Thresholds) -> list
         for found in sampled
         if found.verdict is Verdict.CLEAN and spans[found.series.target] >= least
     ]
+
+    def is_harmless(found: SeriesFinding) -> bool:
+        series = found.series
+        if found.verdict is Verdict.INCONCLUSIVE:
+            return _is_level(series, thresholds) or _is_like_its_peers(series, older)
+        # Its first minutes alone may make a warm-up look like a leak.
+        is_early = found.verdict is Verdict.LEAK and spans[series.target] < YOUNG_SECONDS
+        return is_early and _slows_down(series) and _is_like_its_peers(series, older)
+
     return [
-        found
+        found.series
         for found in sampled
-        if found.verdict is Verdict.INCONCLUSIVE and spans[found.series.target] < least
-        if any(_ran_beside(one, found.series) for one in older)
-        if _is_unremarkable(found.series, older, thresholds)
+        if spans[found.series.target] < least
+        and any(_ran_beside(one, found.series) for one in older)
+        and is_harmless(found)
     ]
 
 
@@ -68,18 +79,26 @@ def _ran_beside(older: Series, brief: Series) -> bool:
     return bool(older.times[-1] >= brief.times[-1] - 2 * step)
 
 
-def _is_unremarkable(brief: Series, older: Sequence[Series], thresholds: Thresholds) -> bool:
+def _is_level(brief: Series, thresholds: Thresholds) -> bool:
     used = _used(brief)
-    if len(used) > 1 and used[-1] - used.min() < thresholds.min_growth(brief):
-        return True
-    metric, labels = split_name(brief.name)
+    return len(used) > 1 and bool(used[-1] - used.min() < thresholds.min_growth(brief))
+
+
+def _slows_down(brief: Series) -> bool:
+    first, middle, last = (float(part.mean()) for part in np.array_split(_used(brief), 3))
+    return last - middle < SLOWING * (middle - first)
+
+
+def _is_like_its_peers(brief: Series, older: Sequence[Series]) -> bool:
+    """Its peers are the series of its metric that share the most labels with it."""
+    used, (metric, labels) = _used(brief), split_name(brief.name)
     kin = [one for one in older if split_name(one.name)[0] == metric]
     if not kin:
         return len(used) == 1
     shared = [len(labels.items() & split_name(one.name)[1].items()) for one in kin]
     peaks = [_used(one).max() for one, n in zip(kin, shared, strict=True) if n == max(shared)]
     usual = float(np.median(peaks))
-    return bool(used.max() <= usual + (PEER_MARGIN - 1) * abs(usual))
+    return bool(used.max() <= usual + PEER_MARGIN * abs(usual))
 
 
 def _used(series: Series) -> Floats:

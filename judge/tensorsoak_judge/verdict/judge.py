@@ -31,29 +31,25 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         targets[one.target].append(one)
     judged = [one for one in series if one.role not in SIGNAL_ROLES]
     any_bytes = any(one.unit is Unit.BYTES for one in judged)
-    no_limit = replace(thresholds, limit=None)
+    vitals = {target: read_vitals(members) for target, members in targets.items()}
 
-    findings: dict[int, SeriesFinding] = {}
+    def find(target: str, one: Series, limit: float | None = None) -> SeriesFinding:
+        signs = vitals[target]
+        return find_leak(one, replace(thresholds, limit=limit), signs.restarts, signs.idle_since)
+
+    findings = [find(one.target, one, thresholds.limit_for(one, any_bytes)) for one in judged]
+    brief = too_brief(findings, thresholds)
+    left_out = set(map(id, brief))
+    in_order = tuple(found for found in findings if id(found.series) not in left_out)
+
     symptoms: list[Symptom] = []
-    for target, members in targets.items():
-        vitals = read_vitals(members)
-        find = partial(find_leak, restarts=vitals.restarts, idle_since=vitals.idle_since)
-        found = {
-            id(one): find(one, replace(thresholds, limit=thresholds.limit_for(one, any_bytes)))
-            for one in members
-            if one.role not in SIGNAL_ROLES
-        }
-        findings |= found
-        sampled = [finding for finding in found.values() if len(finding.series.values)]
-        for symptom in (*vitals.symptoms, *diagnose(sampled, partial(find, thresholds=no_limit))):
+    for target in targets:
+        sampled = [f for f in in_order if f.series.target == target and len(f.series.values)]
+        for symptom in (*vitals[target].symptoms, *diagnose(sampled, partial(find, target))):
             where = f"{target}: " if target and len(targets) > 1 else ""
             symptoms.append(replace(symptom, evidence=where + symptom.evidence))
-
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
-    brief = [found.series for found in too_brief(list(findings.values()), thresholds)]
-    for one in brief:
-        del findings[id(one)]
-    in_order = tuple(findings[id(one)] for one in judged if id(one) in findings)
+
     if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.doubts:
         recording = replace(recording, doubts=[*recording.doubts, _ALL_YOUNG])
     verdict = _overall(symptoms, in_order)

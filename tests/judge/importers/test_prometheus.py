@@ -192,3 +192,17 @@ def test_a_container_that_restarted_twice_is_one_target_that_crashed(url, scalin
 )
 def test_a_young_pod_is_excused_only_beside_older_ones_and_if_it_is_quiet(url, query, expected):
     assert judged(url, query).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "step"),
+    [
+        ("max_over_time(leaky_bytes[5m])", 300),
+        ("avg_over_time(sum(leaky_bytes)[2h:1m])", 600),
+        ("last_over_time(leaky_bytes[5m])", 60),
+    ],
+)
+def test_windows_overlap_no_more_than_they_must(url, query, step):
+    judgement = judged(url, query)
+    assert set(np.diff(judgement.series[0].series.times)) == {step}
+    assert any("overlap" in note for note in judgement.notes) == ("2h" in query)

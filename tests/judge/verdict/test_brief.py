@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -46,3 +48,15 @@ def test_a_night_of_pods_that_each_last_minutes_is_not_clean():
 def test_a_series_with_few_samples_in_an_old_target_still_holds_up_the_verdict():
     sparse = Series("fds", np.array([14000.0]), np.array([9.0]), Role.RESOURCE, target="pod=a")
     assert judge([*FLEET, sparse]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("course", "verdict"),
+    [(lambda t: 200 - 150 * np.exp(-t / 150), "clean"), (lambda t: 50 + t / 3, "leak")],
+    ids=["warms up", "climbs steadily"],
+)
+def test_a_young_pod_below_its_peers_leaks_only_if_it_does_not_slow_down(course, verdict):
+    seconds = np.arange(0.0, 301, 15)
+    young = replace(pod("new", [0]), times=14040 + seconds, values=MIB * course(seconds))
+    assert judge([young]).verdict == "leak"
+    assert judge([*FLEET, young]).verdict == verdict
