@@ -11,6 +11,7 @@ import numpy as np
 
 from tensorsoak_judge.recording import Recording, Series
 from tensorsoak_judge.samples_file import as_line, save
+from tensorsoak_judge.units import format_duration
 
 
 class Recorder:
@@ -29,11 +30,20 @@ class Recorder:
         for name, value in values.items():
             if math.isfinite(value):
                 self._columns[name][1].extend((time, value))
-        if self._path and new:
-            save(self.recording(), self._path)
-        elif self._path:
-            with self._path.open("a") as file:
-                file.write(as_line([time, *(values.get(name, math.nan) for name in self._columns)]))
+        if not self._path:
+            return
+        try:
+            if new:
+                save(self.recording(), self._path)
+            else:
+                with self._path.open("a") as file:
+                    file.write(as_line([time, *(values.get(n, math.nan) for n in self._columns)]))
+        except OSError as error:
+            self.notes.append(
+                f"{self._path} could not be written from {format_duration(time)} on"
+                f" ({error.strerror}); sampling went on in memory"
+            )
+            self._path = None
 
     def recording(self) -> Recording:
         series = [
