@@ -1,4 +1,4 @@
-"""Samples of a process that exports nothing."""
+"""Samples of a process that exports nothing, alone or with all that descend from it."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,25 +8,35 @@ import psutil
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import watch
+from tensorsoak_judge.probes.tree_probe import record_command, record_tree
 from tensorsoak_judge.recording import Note, Recording, Role, Series, Unit
 from tensorsoak_judge.request import Request
 
-RESIDENT = "process_resident_memory_bytes"
+RESIDENT, DESCRIPTORS, THREADS = (
+    "process_resident_memory_bytes",
+    "process_open_fds",
+    "process_threads",
+)
 SERIES = {
     RESIDENT: Series(RESIDENT, role=Role.MEMORY, unit=Unit.BYTES),
+    DESCRIPTORS: Series(DESCRIPTORS, role=Role.RESOURCE, unit=Unit.COUNT),
+    THREADS: Series(THREADS, role=Role.RESOURCE, unit=Unit.COUNT),
     "up": Series("up", role=Role.UP),
 }
 
 
 def record_process(request: Request, samples: Path | None, note: Note) -> Recording:
+    if request.command:
+        return record_command(request, samples)
     assert request.pid is not None
-    return watch(
-        Process(request.pid).sample,
-        Recorder(SERIES.__getitem__, samples),
-        request,
-        note,
-        len(SERIES),
-    )
+    process = Process(request.pid)
+    if request.children:
+        return record_tree(request, samples, note)
+    request.choice.check(list(first := process.sample()))
+    recorder = Recorder(SERIES.__getitem__, samples)
+    if DESCRIPTORS not in first:
+        recorder.notes.append(f"this user may not count the descriptors of process {request.pid}")
+    return watch(process.sample, recorder, request, note, len(SERIES))
 
 
 class Process:
@@ -44,8 +54,11 @@ class Process:
     def sample(self) -> dict[str, float]:
         """`{"up": 0}` once it has exited, even if it is not yet reaped or its ID is reused."""
         with suppress(psutil.Error):
+            counts = {THREADS: float(self._process.num_threads())}
+            with suppress(psutil.AccessDenied):
+                counts[DESCRIPTORS] = float(self._process.num_fds())
             resident = self._process.memory_info().rss
             # A process gives up its memory a moment before it turns zombie.
             if resident and self._process.is_running():
-                return {RESIDENT: float(resident), "up": 1.0}
+                return {RESIDENT: float(resident), **counts, "up": 1.0}
         return {"up": 0.0}

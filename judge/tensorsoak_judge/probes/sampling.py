@@ -15,6 +15,7 @@ from tensorsoak_judge.verdict.signals import MIN_DOWN_SAMPLES
 Sample = Mapping[str, float]
 
 DEFAULT_DURATION = 60.0
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.05, 15.0
 MAX_SAMPLES, MAX_VALUES = 3_000_000, 15_000_000
 
 
@@ -22,26 +23,31 @@ def samples(
     probe: Callable[[], Sample], recorder: Recorder, interval: float
 ) -> Iterator[tuple[float, Sample]]:
     """Records a sample, and yields it with its time, until the caller stops asking."""
-    start = time.monotonic()
+    return paced_samples(lambda _: probe(), recorder, lambda _: interval)
+
+
+def paced_samples(
+    probe: Callable[[float], Sample],
+    recorder: Recorder,
+    interval_at: Callable[[float], float],
+    wait: Callable[[float], object] = time.sleep,
+) -> Iterator[tuple[float, Sample]]:
+    """As `samples`, at a pace that may change. A `wait` that returns true ends them."""
+    start, due = time.monotonic(), 0.0
     while True:
-        elapsed, values = round(time.monotonic() - start, 3), probe()
+        elapsed = round(time.monotonic() - start, 3)
+        values = probe(elapsed)
         recorder.add(elapsed, values)
         yield elapsed, values
         # A slow answer skips the samples that it overran; they are not made up in a burst.
-        now = max(time.monotonic() - start, elapsed + 0.002)
-        time.sleep(interval - now % interval)
+        interval, now = interval_at(elapsed), time.monotonic() - start
+        due += interval * (1 + (max(now, elapsed + 0.002) - due) // interval)
+        if wait(due - now):
+            return
 
 
-def watch(
-    probe: Callable[[], Sample], recorder: Recorder, request: Request, note: Note, width: int
-) -> Recording:
-    """Ctrl-C or SIGTERM ends it early, and leaves the samples so far to be judged.
-
-    `width` is the number of values in a sample.
-    """
-    duration = request.duration or DEFAULT_DURATION
-    # About 300 samples, but no slower than Prometheus commonly scrapes.
-    interval = request.interval or min(15.0, max(0.05, duration / 300))
+def check_schedule(duration: float, interval: float, width: int) -> None:
+    """`width` is the number of values in a sample."""
     if interval > duration:
         raise BadInputError(f"--interval is longer than --duration, which is {duration:g} s")
     if duration / interval > (most := min(MAX_SAMPLES, MAX_VALUES // width)):
@@ -49,6 +55,16 @@ def watch(
             f"that is over the limit of {most:,} samples:"
             f" use --interval {math.ceil(duration / most)}s or more"
         )
+
+
+def watch(
+    probe: Callable[[], Sample], recorder: Recorder, request: Request, note: Note, width: int
+) -> Recording:
+    """Ctrl-C, SIGTERM or SIGHUP ends it early, and leaves the samples so far to be judged."""
+    duration = request.duration or DEFAULT_DURATION
+    # About 300 samples, but no slower than Prometheus commonly scrapes.
+    interval = request.interval or min(LONGEST_INTERVAL, max(SHORTEST_INTERVAL, duration / 300))
+    check_schedule(duration, interval, width)
     elapsed, down = 0.0, 0
     try:
         with Interruption(), progress(duration, note) as show:

@@ -1,5 +1,6 @@
 """Crashes and stalls, from the series that say how a process is doing."""
 
+import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from tensorsoak_judge.recording import Role, Series
 from tensorsoak_judge.units import format_duration
 from tensorsoak_judge.verdict.findings import Kind, Symptom
 
+EXIT_STATUS = "command_exit_status"
+"""The name of a failure series that holds a command's status, or the negative of its signal."""
 # Exporters derive the start time from the boot time, which moves with the clock.
 START_TIME_JITTER_SECONDS = 1.5
 MIN_DOWN_SAMPLES = 3
@@ -73,7 +76,16 @@ def _resets(progress: Series) -> list[float]:
     return [float(time) for time in progress.times[1:][np.diff(progress.values) < 0]]
 
 
+def _exit(status: int) -> str:
+    if status > 0:
+        return f"the command exited with status {status}"
+    names = {known.value: f" ({known.name})" for known in signal.Signals}
+    return f"the command was killed by signal {-status}{names.get(-status, '')}"
+
+
 def _failure(failed: Series) -> Symptom | None:
+    if failed.name == EXIT_STATUS and failed.values[-1]:
+        return _crash(_exit(int(failed.values[-1])), float(failed.times[-1]))
     times = failed.times[failed.values >= 1]
     return _crash("the service reported a failure", float(times[0])) if len(times) else None
 

@@ -38,3 +38,11 @@ def test_a_process_that_exits_ends_the_watch_as_a_crash():
 def test_a_watch_too_long_to_read_back_is_refused_at_once():
     with pytest.raises(BadInputError, match="use --interval 1s"):
         watched(pid=os.getpid(), duration=7 * 86400)
+
+
+def test_a_lone_process_keeps_its_released_series_and_gains_descriptors_and_threads():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        findings = watched(pid=child.pid, duration=0.3).series
+    last = {finding.series.name: finding.series.values[-1] for finding in findings}
+    assert last.pop("process_resident_memory_bytes") > 0
+    assert last == {"process_open_fds": 3, "process_threads": 1}
