@@ -37,14 +37,15 @@ def open_client(url: str, timeout: float, access: Access = PUBLIC) -> httpx.Clie
             if value in request.headers.get(name, ""):
                 del request.headers[name]
 
-    authorities = _authorities(access, from_environment=parsed.scheme == "https")
+    is_remote = not _is_loopback(parsed.host)
+    authorities = _authorities(access, from_environment=is_remote or parsed.scheme == "https")
     try:
         return httpx.Client(
             timeout=timeout,
             follow_redirects=True,
             max_redirects=3,
             verify=authorities,
-            trust_env=not _is_loopback(parsed.host),
+            trust_env=is_remote,
             # Uncompressed, the size limit holds before any memory is spent.
             headers={"accept-encoding": "identity"},
             event_hooks={"request": [set_headers]},

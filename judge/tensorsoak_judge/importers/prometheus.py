@@ -157,10 +157,10 @@ class _Reader:
 
 def _series(query: Query, quantity: Quantity, row: Row) -> Series:
     labels = dict(row.labels)
-    # Whatever changes a value also drops the metric's name.
-    if metric := labels.pop("__name__", ""):
-        return with_meaning(Series(join_name(metric, labels), row.times, row.values))
-    name = join_name(query.text, labels)
+    metric = labels.pop("__name__", "")
+    name = join_name(metric or query.text, labels)
+    if metric and query.has_true_names:
+        return with_meaning(Series(name, row.times, row.values))
     return Series(
         name,
         row.times,

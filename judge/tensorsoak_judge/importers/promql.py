@@ -74,6 +74,11 @@ class Query:
     def is_constant(self) -> bool:
         return self._tree is not None and not self.selectors()
 
+    @property
+    def has_true_names(self) -> bool:
+        """Whatever changes a value drops its metric's name, unless the query puts one back."""
+        return not re.search(r"""["'`]__name__["'`]|keep_metric_names""", self.text)
+
     def selectors(self) -> list[str]:
         """Each one in it, without its range or offset."""
         found: list[str] = []
@@ -216,11 +221,12 @@ def _with_number(symbol: str, quantity: Quantity, number: float) -> Quantity:
 def _of_two(symbol: str, left: Quantity, right: Quantity) -> Quantity:
     same_unit = left.unit is right.unit and left.unit is not Unit.UNKNOWN
     role = _role_of_two(symbol, left, right)
+    is_counter = symbol == "+" and left.is_counter and right.is_counter
     if symbol == "/" and same_unit:
         return Quantity(role, Unit.RATIO, left.scale / right.scale)
     if symbol in "+-" and same_unit and math.isclose(left.scale, right.scale):
-        return Quantity(role, left.unit, left.scale)
-    return Quantity(role)
+        return Quantity(role, left.unit, left.scale, is_counter=is_counter)
+    return Quantity(role, is_counter=is_counter)
 
 
 def _role_of_two(symbol: str, left: Quantity, right: Quantity) -> Role:

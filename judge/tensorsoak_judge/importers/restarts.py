@@ -80,7 +80,10 @@ def _follows(old: Series, new: Series) -> bool:
     if not overlap.any():
         return True
     step = float(np.median(np.diff(old.times))) if len(old.times) > 1 else 0.0
-    if old.times[-1] - new.times[0] > LOOKBACK_SECONDS + 2 * step:
+    metric, labels = unjoin_name(old.name)
+    # A pod never runs two containers of one name, however long cAdvisor lists the dead one.
+    may_linger = "container_" in metric and labels.get("pod") and labels.get("container")
+    if not may_linger and old.times[-1] - new.times[0] > LOOKBACK_SECONDS + 2 * step:
         return False
     has_ended = (new.times > old.times[-1]).sum() > 1
     # After a restart in the last minutes, the old life is still being repeated at the end.

@@ -53,6 +53,7 @@ class MetricsPage:
         self._first_names: list[str] = []
         self._last: dict[str, Reading] = {}
         self._has_repeated = False
+        self._last_failure = ""
 
     def check(self) -> int:
         """The page must answer, have all that the user named, and have something to watch.
@@ -87,7 +88,8 @@ class MetricsPage:
         """By name, in the page's own units. A scrape that fails is `{"up": 0}`."""
         try:
             readings = self._readings(self._read())
-        except FetchError:
+        except FetchError as error:
+            self._last_failure = str(error)
             return {"up": 0.0}
         self._go_heap.observe({name: value for name, (value, _) in readings.items()})
         values = {}
@@ -104,6 +106,8 @@ class MetricsPage:
     def complete(self, recording: Recording) -> Recording:
         """Adds what only the whole watch can tell."""
         notes = [*recording.notes, *self._watchlist.notes]
+        if self._last_failure:
+            notes.append(f"not every scrape worked; of the last that failed: {self._last_failure}")
         if self._has_repeated:
             notes.append(
                 "the page repeats a sample, with its time, until it has measured again: each counts"

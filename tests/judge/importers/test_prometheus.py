@@ -143,6 +143,7 @@ def test_the_recording_starts_at_the_first_scrape(url):
         ("leaky_bytes / 1024 / 1024", "bytes", 5 * MIB),
         ("leaky_bytes / memory_limit_bytes", "ratio", 5 / 2048),
         ("100 * sum(leaky_bytes) / sum(memory_limit_bytes)", "percent", 500 / 2048),
+        ('label_replace(leaky_bytes / 1e6, "__name__", "x_bytes", "", "")', "bytes", 5 * MIB),
         ("memory_limit_bytes - leaky_bytes", "bytes", 5 * MIB),
         ("DCGM_FI_DEV_FB_USED", "bytes", 2 * MIB),
         ("node_memory_MemAvailable_bytes", "bytes", 120 * MIB),

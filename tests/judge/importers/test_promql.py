@@ -69,6 +69,11 @@ def test_the_change_of_a_level_is_told_from_a_level(query, is_change):
     assert Query(query).quantity().is_change == is_change
 
 
+def test_a_sum_of_counters_is_a_counter_and_their_difference_is_not():
+    assert Query("sum(read_bytes_total + written_bytes_total) / 1024").quantity().is_counter
+    assert not Query("opened_total - closed_total").quantity().is_counter
+
+
 def test_selectors_are_written_out_again_with_their_escapes():
     query = Query(r'rate(x{a=~"\\d+",b!="\""}[5m] offset 1h) / on (a) y')
     assert query.selectors() == [r'x{a=~"\\d+",b!="\""}', "y{}"]

@@ -96,6 +96,15 @@ def test_a_restart_in_the_last_minutes_is_seen_though_the_old_life_is_still_repe
     assert judge(read(answer(old, new))).symptoms[0].onset == 58 * 60
 
 
+def test_a_dead_container_that_is_listed_for_long_is_still_a_restart(read):
+    labels = {"__name__": "container_memory_rss", "pod": "p", "container": "c"}
+    old, new = (
+        result([MIB] * 60, id="a", **labels),
+        result([MIB] * 60, start=2400, id="b", **labels),
+    )
+    assert judge(read(answer(old, new))).symptoms[0].onset == 2400
+
+
 def test_series_that_run_side_by_side_are_no_restart(read):
     pools = [result([MIB] * 60, start=n, pod="p", name=f"pool-{n}") for n in range(2)]
     assert judge(read(answer(*pools))).verdict == "clean"

@@ -258,6 +258,11 @@ def test_a_container_that_comes_back_with_a_new_id_has_crashed():
     assert replayed(page, scrapes=50, ignore=['{pod="api"}']).verdict == "clean"
 
 
+def test_the_notes_say_why_a_scrape_failed():
+    judgement = replayed(lambda n: None if n == 3 else "go_goroutines 5\n", scrapes=5)
+    assert judgement.notes[0].endswith("it answers with status 500")
+
+
 def test_the_manual_lists_every_foreign_metric_that_is_watched():
     manual = (ROOT / "docs/prometheus.md").read_text()
     assert [name for name in WATCHED if f"`{name}`" not in manual] == list(GAUGES[1:])
