@@ -2,6 +2,7 @@
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 BIN := .venv/bin
+LOWEST := build/lowest
 
 C_SOURCES := $(wildcard native/*.c native/*/*.c)
 C_HEADERS := $(wildcard native/*.h native/*/*.h)
@@ -13,7 +14,7 @@ FAILING_MALLOC := tests/native/failing_malloc.c -Wl,--wrap=malloc,--wrap=calloc,
 
 FUZZ_SECONDS ?= 20
 
-.PHONY: run test test-slow test-native fuzz lint format setup clean
+.PHONY: run test test-slow test-lowest test-native fuzz lint format setup clean
 
 run: | $(UV)
 	@$(UV) sync --frozen --quiet --no-dev --inexact
@@ -25,6 +26,14 @@ test: setup
 # These mostly wait, so more run at once than there are cores.
 test-slow: setup
 	$(BIN)/pytest -m slow -n 4 $(ARGS)
+
+# The product's own dependencies at their lower bounds, and the test tools at any version that fits.
+test-lowest: | $(UV)
+	$(UV) venv --quiet --clear $(LOWEST)
+	$(UV) pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
+		pyproject.toml > $(LOWEST)/bounds.txt
+	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt --group dev -e .
+	$(LOWEST)/bin/pytest -n 3 $(ARGS)
 
 test-native: $(C_TESTS)
 	@set -e; for test in $^; do $$test; done
