@@ -68,12 +68,14 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _content(path: Path) -> bytes:
+    content = bytearray()
     with path.open("rb") as file:
-        gzipped = file.peek(2)[:2] == b"\x1f\x8b"
-        content = (gzip.GzipFile(fileobj=file) if gzipped else file).read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise MalformedTraceError(None, f"over {MAX_BYTES >> 20} MiB")
-    return content
+        source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        while chunk := source.read(2**20):  # one read up to the limit would reserve all of it
+            content += chunk
+            if len(content) > MAX_BYTES:
+                raise MalformedTraceError(None, f"over {MAX_BYTES >> 20} MiB")
+    return bytes(content)
 
 
 def _parse(text: str) -> TraceEvent:
