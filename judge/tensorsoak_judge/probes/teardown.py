@@ -11,7 +11,7 @@ from tensorsoak_judge.recording import Floats
 # Each is a share of the life, and the most seconds that it may come to.
 ALWAYS_TEARDOWN = (0.1, 1.0)
 LONGEST_RISE = (0.25, 1800.0)
-LONGEST_STEADY_RISE = (0.15, 300.0)
+LONGEST_STEADY_RISE = (0.2, 300.0)
 LONGEST_FALL = (0.4, 3600.0)
 
 

@@ -32,6 +32,8 @@ from tensorsoak_judge.verdict.signals import EXIT_STATUS, MIN_DOWN_SAMPLES
 FIRST_INTERVAL = 0.2
 SAMPLES_PER_RUN = 1000
 CORE_SHARE = 0.012
+# Cost counts only after this much CPU time, so that a short run gets the samples it needs.
+FREE_CPU_SECONDS = 0.06
 _TOTALS = {series.name: series for series in TOTALS}
 
 
@@ -40,14 +42,16 @@ class Pace:
 
     def __init__(self, first: float) -> None:
         self._first = first
-        self._cost = 0.0
+        self._cost = self._spent = 0.0
         self._cpu: float | None = None
 
     def __call__(self, elapsed: float) -> float:
         before, self._cpu = self._cpu, time.thread_time()
         if before is not None:
             self._cost += (self._cpu - before - self._cost) / 8
-        return max(self._first, self.spacing(elapsed), self._cost / CORE_SHARE)
+            self._spent += self._cpu - before
+        affordable = self._cost / CORE_SHARE if self._spent > FREE_CPU_SECONDS else 0.0
+        return max(self._first, self.spacing(elapsed), affordable)
 
     @staticmethod
     def spacing(elapsed: float) -> float:

@@ -77,6 +77,7 @@ def warming(age):
 
 HEALTHY = {
     "saves at the end": [Fake(lambda age: 30 if age < 0.9 else 30 + 2000 * (age - 0.9))],
+    "saves slowly": [Fake(lambda age: 30 + max(0, 900 * (age - 0.84)))],
     "holds a result at the end": [Fake(lambda age: 30 if age < 0.8 else 300)],
     "a late burst": [Fake(lambda age: 130 if 0.65 < age < 0.72 else 30)],
     "a late pool": [Fake(), *[Fake(warming, 0.7) for _ in range(8)]],
