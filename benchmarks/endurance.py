@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import FORWARD, Service, conclude, has_forwarded, serving
 from benchmarks.storm import storm
 from tensorsoak.faults.catalog import FAULTS
-from tensorsoak_judge.importers.meaning import describe
+from tensorsoak_judge.importers.metrics import describe_metric
 from tensorsoak_judge.probes.metrics_page import MetricsPage
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import samples
@@ -33,7 +33,7 @@ def marathon(handles: int) -> bool:
             pace = FAULT_PACES.get(name, 50)
             paced = {"every_steps": pace} if pace else {}
             service.call("PUT", f"/v1/faults/{name}", variant="fixed", **paced)
-        recorder, start = Recorder(describe, None), time.monotonic()
+        recorder, start = Recorder(describe_metric, None), time.monotonic()
         lowest_return = _train_under_watch(service, recorder, steps=handles // 5)
         minutes, status = (time.monotonic() - start) / 60, service.status()
     recording = recorder.recording()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.processes import COMMAND, environment, run_cli, wait_for
+from support.processes import COMMAND, DATA, environment, run_cli, wait_for
 from tensorsoak.cli.main import main
 
 MIB = 1 << 20
@@ -59,6 +59,26 @@ def test_out_keeps_samples_and_a_command_that_give_the_same_result(judge):
     assert judge("run/samples.csv --json")[1] == result
     shown = re.search(r'id="command">tensorsoak judge (.*)<', Path("run/report.html").read_text())
     assert judge(html.unescape(shown[1]))[1] == result
+
+
+@pytest.mark.parametrize(
+    "name", ["two_services.csv", "batches_with_duration.csv", "grafana_rounded.csv"]
+)
+def test_saved_samples_keep_targets_notes_and_the_clock(judge, name):
+    _, first, _ = judge(f"{DATA / 'inputs' / name} --out run --json --skip 3")
+    assert judge("run/samples.csv --json")[1] == first
+
+
+def test_a_file_may_follow_two_dashes_as_in_any_command(judge):
+    assert judge("-- leak.csv")[0] == 1
+
+
+def test_a_full_disk_names_its_file_and_does_not_lose_the_verdict(judge):
+    Path("run").mkdir()
+    Path("run/.result.json.partial").symlink_to("/dev/full")
+    status, output, errors = judge("leak.csv --out run")
+    assert (status, output.splitlines()[-1]) == (2, "verdict: leak (host_leak)")
+    assert "run/result.json: No space left" in errors
 
 
 def test_an_earlier_run_is_replaced_only_on_request(judge):

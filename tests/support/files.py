@@ -1,9 +1,10 @@
 """Reading a file's text as `judge` does."""
 
-from tensorsoak_judge.importers.file import parse
+from tensorsoak_judge.importers.file import parse, to_text
 from tensorsoak_judge.request import Request
 
 
 def recording_of(text, **flags):
     request = Request("-", **flags)
-    return request.choice.apply(parse(text if isinstance(text, bytes) else text.encode(), request))
+    data = text if isinstance(text, bytes) else text.encode()
+    return request.choice.apply(parse(to_text(data), request))

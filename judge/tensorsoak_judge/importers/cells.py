@@ -1,50 +1,88 @@
-"""One column of a CSV file, still as text."""
+"""A file's columns, still as text."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.recording import Series
 
+MAX_ROWS, MAX_CELLS, MAX_COLUMNS = 3_000_000, 30_000_000, 1000
 MISSING = frozenset(
     {"", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "null", "nil", "none", "\\n", "no data"}
-    | {"undefined", "nan", "inf", "+inf", "-inf", "infinity", "-infinity", "∞"}
+    | {"undefined", "nan", "inf", "+inf", "-inf", "infinity", "-infinity", "∞", "...", "…"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
+    | {"[n/a]", "[not supported]", "[unknown error]", "[insufficient permissions]"}
 )
+_MAX_NAME = 2000
 _SAMPLE_SIZE = 200
+_BLOCK = 1 << 16
+
+Row = tuple[int, list[str]]
+"""A line number and cells."""
+Rows = NDArray[np.intp]
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """As `split`, but a block at a time: a list of a large file's lines is many times its size."""
+    start = 0
+    while (end := text.find("\n", start + _BLOCK)) >= 0:
+        yield from text[start:end].split("\n")
+        start = end + 1
+    yield from text[start:].split("\n")
+
+
+def head_of(text: str) -> str:
+    """Enough to hold a format's marks."""
+    return text[:_BLOCK]
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in MISSING
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     name: str
-    texts: list[str]
-    lines: Sequence[int]
+    joined: str
+    """A line for each cell, so that one call of a regular expression covers the column."""
+    lines: Rows
+    """Where each cell stands in the file."""
 
-    @cached_property
-    def joined(self) -> str:
-        """A line for each cell, so that one call of a regular expression covers the column."""
-        joined = "\n".join(self.texts)
-        if joined.count("\n") >= len(self.texts):
-            return "\n".join(text.replace("\n", " ") for text in self.texts)
-        return joined
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __iter__(self) -> Iterator[str]:
+        return islice(lines_of(self.joined), len(self))
 
     @cached_property
     def sample(self) -> list[str]:
         """Some of the cells that hold something, from all along the column."""
-        spread = self.texts[:: len(self.texts) // _SAMPLE_SIZE + 1]
-        if any(map(_is_missing, spread)):
-            filled = [text for text in self.texts if not _is_missing(text)]
+        spread = list(islice(self, 0, None, len(self) // _SAMPLE_SIZE + 1))
+        if any(map(is_missing, spread)):
+            filled = [text for text in self if not is_missing(text)]
             spread = filled[:: len(filled) // _SAMPLE_SIZE + 1]
         return [text.strip() for text in spread]
 
-    def missing_rows(self) -> set[int]:
-        return {row for row, text in enumerate(self.texts) if _is_missing(text)}
+    @cached_property
+    def coded(self) -> tuple[list[str], Rows]:
+        """The distinct cells, and each row's index among them."""
+        codes: dict[str, int] = {}
+        rows = np.fromiter((codes.setdefault(text.strip(), len(codes)) for text in self), np.intp)
+        return list(codes), rows
 
-    def without(self, rows: set[int]) -> "Cells":
-        kept = [row for row in range(len(self.texts)) if row not in rows]
-        return Cells(
-            self.name, [self.texts[row] for row in kept], [self.lines[row] for row in kept]
-        )
+    def split(self, groups: Sequence[Rows]) -> list["Cells"]:
+        """The cells of each group of rows, which are in rising order."""
+        if len(groups) == 1 and len(groups[0]) == len(self):
+            return [self]
+        texts = np.array(list(self), object)
+        return [replace(self, joined="\n".join(texts[g]), lines=self.lines[g]) for g in groups]
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         return sum(bool(test(text)) for text in self.sample) > len(self.sample) / 2
@@ -53,11 +91,52 @@ class Cells:
         """Of an offset into `joined`."""
         return self.joined.count("\n", 0, offset)
 
+    def text_at(self, row: int) -> str:
+        return next(islice(self, int(row), None)).strip()
+
     def error(self, row: int, problem: str) -> BadInputError:
-        text = self.texts[row].strip()
-        shown = text if len(text) <= 40 else f"{text[:40]}..."
+        shown = re.sub(r"(?<=.{40}).+", "...", self.text_at(row)[:50])
         return BadInputError(f"line {self.lines[row]}, column {self.name!r}: {shown!r} {problem}")
 
 
-def _is_missing(text: str) -> bool:
-    return text.strip().lower() in MISSING
+@dataclass(frozen=True)
+class Table:
+    """The columns, and whatever their format knows of them. The rest has to be told from them."""
+
+    columns: Sequence[Cells]
+    delimiter: str = ","
+    has_header: bool = True
+    clock: str | None = None
+    keys: Sequence[str] | None = None
+    """The columns that tell one series' rows from another's."""
+    known: Callable[[str], Series | None] = lambda _: None
+    """What a series of this name is."""
+    day: str = ""
+    """The date of the first row, where rows have only a time of day."""
+    judges_all: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [cells.name for cells in self.columns]
+
+
+def to_columns(names: Sequence[str], rows: Iterable[Row]) -> list[Cells]:
+    """Every row has a cell for each name."""
+    if len(names) > MAX_COLUMNS or max(map(len, names)) > _MAX_NAME:
+        raise BadInputError(
+            f"it is over the limit of {MAX_COLUMNS:,} columns, or {_MAX_NAME:,} characters a name"
+        )
+    blocks: list[list[str]] = [[] for _ in names]
+    lines, rows = array("q"), iter(rows)
+    while block := list(islice(rows, _BLOCK // (10 * len(names)) + 1)):
+        numbers, cells = zip(*block, strict=True)
+        lines.extend(numbers)
+        if len(lines) > MAX_ROWS or len(lines) * len(names) > MAX_CELLS:
+            raise BadInputError(f"it is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+        for kept, texts in zip(blocks, zip(*cells, strict=True), strict=True):
+            joined = "\n".join(texts)
+            if joined.count("\n") >= len(texts):
+                joined = "\n".join(text.replace("\n", " ") for text in texts)
+            kept.append(joined)
+    where = np.array(lines, np.intp)
+    return [Cells(name, "\n".join(blocks.pop(0)), where) for name in names]

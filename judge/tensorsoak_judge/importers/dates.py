@@ -1,13 +1,14 @@
 """Dates and clock times as seconds. dateutil reads each hour once, which keeps long files fast."""
 
 import re
+from array import array
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 from dateutil import parser
 
-from tensorsoak_judge.importers.cells import Cells
+from tensorsoak_judge.importers.cells import Cells, lines_of
 from tensorsoak_judge.recording import Floats
 
 DAY = 86400
@@ -23,7 +24,7 @@ _COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)", re.MULTILINE)
 _CLOCK = re.compile(r"(?<![\d/])(\d{1,4}):([0-5]\d)(?::([0-5]\d|60))?(?:[.,](\d{1,12}))?(?![\d:])")
 _NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})", re.ASCII)
 # What dateutil refuses or misreads: it takes GMT+1 to be west, as POSIX does.
-_NOISE = re.compile(r"\(.*\)|@|_|(?<=/\d{4}):|(?:GMT|UTC)(?=[-+]\d)")
+_NOISE = re.compile(r"\(.*\)|[@_\xa0\u202f]|(?<=/\d{4}):|(?:GMT|UTC)(?=[-+]\d)")
 # Stands in for a year or a day that is not stated. A leap year has every day.
 _UNSTATED = datetime(1972, 1, 1)
 
@@ -34,6 +35,8 @@ class Dates:
     """Since 1970, as if the dates were in UTC where they have no zone."""
     has_days: bool
     zone: tzinfo | None = None
+    has_two_fields: bool = False
+    """As in `12:30`, which is read as hours and minutes, and may be minutes and seconds."""
     is_dated: bool = False
     """Whether the calendar date is certain, which takes a year and a known order."""
 
@@ -42,14 +45,14 @@ def is_date_or_clock(text: str) -> bool:
     return len(text) < 100 and bool(_LOOKS_LIKE.match(text.strip()))
 
 
-def read_dates(cells: Cells, order: str | None, clock_unit: float | None) -> Dates:
-    """`order` is dmy, mdy or ymd. `clock_unit` is the seconds in the first field of `12:30`."""
+def read_dates(cells: Cells, order: str | None) -> Dates:
+    """`order` is dmy, mdy or ymd."""
     hours: dict[tuple[str, str, str], int] = {}
-    hour_of_row, rest, two_fields = [], [], None
-    for row, text in enumerate(_COMPACT.sub(r"\1-\2-\3 \4:\5:\6", cells.joined).split("\n")):
+    hour_of_row, rest, two_fields = array("q"), array("d"), False
+    for text in lines_of(_COMPACT.sub(r"\1-\2-\3 \4:\5:\6", cells.joined)):
         clock = _CLOCK.search(text) if len(text) < 100 else None
         hour, minute, second, fraction = clock.groups() if clock else ("0", "0", "0", None)
-        two_fields = row if second is None and two_fields is None else two_fields
+        two_fields = two_fields or second is None
         around = (text[: clock.start()], text[clock.end() :]) if clock else (text[:100], "")
         hour_of_row.append(
             hours.setdefault((around[0].strip(), hour, around[1].strip()), len(hours))
@@ -58,12 +61,8 @@ def read_dates(cells: Cells, order: str | None, clock_unit: float | None) -> Dat
         rest.append(last * 60 if second is None else int(minute) * 60 + last)
 
     if not any(before or after for before, _, after in hours):
-        if two_fields is not None and clock_unit not in (60, 3600):
-            raise cells.error(
-                two_fields, "may start with hours or minutes: add --time-unit h or min"
-            )
         seconds = np.array([int(hour) * 3600.0 for _, hour, _ in hours])[hour_of_row] + rest
-        return Dates(seconds * (1 if two_fields is None else (clock_unit or 0) / 3600), False)
+        return Dates(seconds, False, has_two_fields=two_fields)
 
     readings, furthest = [], 0
     for candidate in (order,) if order else ("dmy", "mdy", "ymd"):
@@ -77,8 +76,10 @@ def read_dates(cells: Cells, order: str | None, clock_unit: float | None) -> Dat
     if not readings:
         raise cells.error(furthest, "is not a date" + (f" in the order {order}" if order else ""))
     sensible = _sensible(readings, cells)
+    if not any(before for before, _, _ in hours):
+        return Dates(sensible[0] % DAY, False)
     is_dated = first.year != _UNSTATED.year and len({times[0] for times in sensible}) == 1
-    return Dates(sensible[0], any(before for before, _, _ in hours), first.tzinfo, is_dated)
+    return Dates(sensible[0], True, first.tzinfo, is_dated=is_dated)
 
 
 def _parse(text: str, order: str, told: bool) -> datetime | None:

@@ -3,17 +3,35 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from tensorsoak_judge import samples_file
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.importers import query_range
-from tensorsoak_judge.importers.delimited import read_table
+from tensorsoak_judge.errors import BadInputError, FormError
+from tensorsoak_judge.importers.cells import Table
+from tensorsoak_judge.importers.formats import (
+    delimited,
+    dotnet_counters,
+    json_lines,
+    markdown,
+    mprof,
+    nvidia_smi,
+    pattern,
+    pidstat,
+    psrecord,
+    query_range,
+)
 from tensorsoak_judge.importers.table import to_recording
-from tensorsoak_judge.recording import Recording
+from tensorsoak_judge.recording import Note, Recording
 from tensorsoak_judge.request import Request
 from tensorsoak_judge.text import decode, read_bytes
 from tensorsoak_judge.urls import without_credentials
 
 MAX_BYTES = 256 << 20
+
+_FORMATS = (query_range, json_lines, mprof, psrecord, pidstat, markdown)
+_DIALECTS = (dotnet_counters, nvidia_smi, psrecord)
+"""These are CSV, and are told by their columns."""
+_OFFER = r"Any other log can be read with --pattern, as in --pattern 'rss: (?P<rss>[\d.]+ MB)'"
 
 
 def read_file(path: str, request: Request) -> Recording:
@@ -23,22 +41,42 @@ def read_file(path: str, request: Request) -> Recording:
         raise BadInputError(f"there is no such file; did you mean {shown}?")
     try:
         saved = Path(path).is_file() and samples_file.load(Path(path))
-        return request.choice.apply(saved or parse(read_bytes(path, MAX_BYTES), request))
+        return request.choice.apply(saved or parse(to_text(read_bytes(path, MAX_BYTES)), request))
     except (OSError, BadInputError) as error:
         cause = getattr(error, "strerror", None) or error
         raise BadInputError(f"{'standard input' if path == '-' else path}: {cause}") from None
 
 
-def parse(data: bytes, request: Request) -> Recording:
+def to_text(data: bytes) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise BadInputError("it is a workbook or an archive: save or unpack it as CSV")
+    text = decode(data)
+    del data  # Each of these copies may be as large as the limit.
+    for mark, plain in (("\ufeff", ""), ("\r\n", "\n"), ("\r", "\n")):
+        text = text.replace(mark, plain)
     # A power cut leaves NULs at the end, and DOS a Ctrl-Z.
-    text = decode(data).replace("\ufeff", "").rstrip("\0\x1a")
-    if "\0" in text or not text.strip():
-        raise BadInputError("it is not a text file" if text.strip() else "it is empty")
-    notes: list[str] = []
-    if query_range.recognises(text):
-        recording = query_range.read(text, request, notes.append)
-    else:
-        recording = to_recording(read_table(text, notes.append), request, notes.append)
-    return replace(recording, notes=notes)
+    text = text.rstrip("\0\x1a")
+    if "\0" in text:
+        raise BadInputError("it is not a text file")
+    if not text or text.isspace():
+        raise BadInputError("it is empty")
+    return text
+
+
+def parse(text: str, request: Request) -> Recording:
+    notes: dict[str, None] = {}
+    read = next((form.read for form in _FORMATS if form.recognises(text)), _read_delimited)
+    try:
+        found = (read if request.pattern is None else pattern.read)(text, request, notes.setdefault)
+        del text
+        if isinstance(found, Table):
+            with np.errstate(all="ignore"):
+                found = to_recording(found, request, notes.setdefault)
+    except FormError as error:
+        raise BadInputError(f"{error}. {_OFFER}" if request.pattern is None else error) from None
+    return replace(found, notes=[*notes, *found.notes])
+
+
+def _read_delimited(text: str, request: Request, note: Note) -> Table:
+    table = delimited.read(text, note)
+    return next(filter(None, (dialect.refine(table) for dialect in _DIALECTS)), table)

@@ -1,149 +1,156 @@
-"""What a column means to the verdict, told from its name. Every source goes through here."""
+"""What each column means to the verdict, from its name, its values and the columns beside it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from tensorsoak_judge.importers import naming
 from tensorsoak_judge.known_metrics import known
-from tensorsoak_judge.names import split_name
-from tensorsoak_judge.recording import Note, Role, Series, Unit
-from tensorsoak_judge.units import size_unit
+from tensorsoak_judge.recording import SIGNAL_ROLES, Floats, Note, Role, Series, Unit
+from tensorsoak_judge.verdict.thresholds import LEVEL_OF_BYTES
 
-TARGET_LABELS = ("cluster", "namespace", "job", "instance", "host", "pod", "container")
+COUNTER = "it counts work, which rises by design (--metric includes it)"
+BOOKKEEPING = "it is a clock, an index or a setting (--metric includes it)"
+MEASURE = "it is neither memory nor a resource (--metric includes it)"
+SECONDARY = "the memory in use says more (--metric includes it)"
 
-_COUNTED = r"(.*_)?{0}_(tensors|handles)(_count)?|{0}(_count)?"
-_ROLES = (
-    (Role.LOGICAL, _COUNTED.format("logical") + "|num_tensors"),
-    (Role.NATIVE, _COUNTED.format("native")),
-    (Role.LIVE, _COUNTED.format("live")),
-    (Role.NATIVE_BYTES, r"(.*_)?native_bytes"),
-    (Role.PROGRESS, r"(.*tensorsoak_|train_|training_|global_)?steps(_total)?"),
-    (Role.FAILED, r"failed"),
-    (Role.PAUSED, r"paused"),
-    (Role.START_TIME, r"(.*_)?start_time(_seconds)?"),
-    (Role.UP, r"up"),
-)
-_MEMORY_WORDS = {"rss", "vmrss", "pss", "uss", "vsz", "heap", "mem", "memory", "resident"}
-_COUNT_WORDS = {"count", "tensors", "handles", "fds", "threads", "goroutines", "objects"}
-_RATIO_WORDS = {"percent", "pct", "ratio", "seconds"}
-_BOOKKEEPING = re.compile(
-    r"|unnamed_\d+|i|n|no|nr|idx|index|row|line|seq|tick|step|epoch|iter(ation)?|sample"
-    r"|(row|line|sample|record)_(no|number|index)|(.*_)?p?id|ids_until_wrap"
-    r"|(.*_)?(time|timestamp|ts|date|datetime|elapsed|uptime|epoch|unix)(_(m?s|sec|seconds))?"
-    r"|tensorsoak_(ids_until_wrap|memory_limit_bytes|episode_return|info|state|faults?_.*)"
-)
-_COUNTER = re.compile(r".*_(total|sum|bucket)|.*_seconds_count")
-# No process fits in less, so such numbers are KiB or MiB under a header that does not say so.
-_LEAST_PROCESS_BYTES = 4 << 20
-
-
-def words_of(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", split_name(name)[0])
-    return re.findall(r"[^\W_]+", spaced.lower())
-
-
-def bytes_per_unit(name: str) -> int | None:
-    """As a name states it: `rss (MiB)`, `rss_mb`, `heap_bytes`."""
-    for word in reversed(words_of(name)):
-        word = re.sub(r"^([kmgt])(?:ilo|ega|iga|era|[ie]bi()|)bytes$", _abbreviate, word)
-        if word in ("byte", "bytes") or re.fullmatch(r"[kmgt](i|i?b)", word):
-            return size_unit(word)
-    return 1 if re.search(r"[(\[]B[)\]]", name) else None
-
-
-def role_of(name: str) -> Role:
-    words = words_of(name)
-    if words[-2:] == ["tensorsoak", "state"]:
-        state = split_name(name)[1].get("state", "")
-        return {"failed": Role.FAILED, "paused": Role.PAUSED}.get(state, Role.OTHER)
-    if "native" in words and "logical" in words:
-        return Role.OTHER  # An expression of both, such as their gap.
-    for role, pattern in _ROLES:
-        if re.fullmatch(pattern, "_".join(words)):
-            return role
-    if bytes_per_unit(name):
-        return Role.NATIVE_BYTES if words[0] == "native" else Role.MEMORY
-    is_ratio = "%" in name or _RATIO_WORDS.intersection(words)
-    if _MEMORY_WORDS.intersection(words) and not (is_ratio or _COUNT_WORDS.intersection(words)):
-        return Role.MEMORY
-    return Role.OTHER
-
-
-def describe(name: str) -> Series:
-    """From the name alone, for a probe."""
-    return _series(Series(name), print)
+_PAGE = 4096
+# Below this, whole pages could as well be KiB that grow by round MiB.
+_LEAST_PAGED_BYTES = 16 << 20
+# Beside memory in bytes, a smaller number is more likely to be MiB than bytes.
+_LEAST_SIBLING_BYTES = 10_000
+# An average of bytes has fractions too, but no process is this small.
+_LEAST_AVERAGED_BYTES = 4 << 20
+_MOST_BYTES = 1 << 50
+_COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.RESOURCE)
 
 
 def to_series(columns: Sequence[Series], note: Note) -> list[Series]:
-    """A column is a series with NaN for missing samples, and a unit only if its cells had one."""
-    kept = []
-    for series in (_series(column, note) for column in columns):
-        what = _rises_by_design(series, alone=len(columns) == 1)
-        reason = f"it looks like {what} (--metric includes it)" if what else ""
-        kept.append(replace(series, left_out=reason))
-    return kept
+    """A column is a series as it was written: in its `scale`, and NaN where a sample is missing.
+
+    It has a role or a unit only if its format or its cells state one.
+    """
+    series = _in_bytes_where_evident(list(map(_with_meaning, columns)), note)
+    held = [one for one in series if one.role in (Role.MEMORY, Role.NATIVE_BYTES, *_COUNTS)]
+    beside_known = any(len(one.values) and not _why_never_judged(one, False) for one in held)
+    beside_memory = any(
+        one.role is Role.MEMORY and len(one.values) and not _is_secondary(one)
+        for one in held
+        if not _why_never_judged(one, False)
+    )
+
+    def why_left_out(one: Series) -> str:
+        if reason := _why_never_judged(one, alone=len(series) == 1):
+            return reason
+        if beside_memory and _is_secondary(one):
+            return SECONDARY
+        if beside_known and naming.is_work(one.name) and not naming.is_counter(one.name):
+            return MEASURE
+        if not beside_known or one.role is not Role.OTHER or naming.is_held(one.name):
+            return ""
+        if len(one.values) > 1 and _only_rises(one.values):
+            return COUNTER if np.ptp(one.values) else BOOKKEEPING
+        return ""
+
+    return [replace(one, left_out=why_left_out(one)) for one in series]
 
 
-def _abbreviate(match: re.Match[str]) -> str:
-    return match[1] + ("b" if match[2] is None else "ib")
+def _with_meaning(column: Series) -> Series:
+    role, unit, scale = column.role, column.unit, column.scale
+    present = np.abs(column.values) < 1e80  # Also false for NaN; more overflows when squared.
+    times, values = column.times, column.values
+    if not present.all():
+        times, values = times[present], values[present]
+    metric = known(column.name)
+    if unit is Unit.UNKNOWN:
+        unit = metric.unit if metric else naming.unit_of(column.name)
+        if unit is Unit.BYTES:
+            scale = metric.scale if metric else naming.bytes_per_unit(column.name) or 1
+            if _cannot_be_bytes(values, scale):
+                unit, scale = Unit.UNKNOWN, 1
+    if role is Role.OTHER and not column.left_out:
+        role = metric.role if metric else naming.role_of(column.name, unit is Unit.BYTES)
+    # A flag that counts, such as `failed` requests, is no flag.
+    if role in (Role.FAILED, Role.PAUSED, Role.UP) and values.max(initial=0) > 1 and not metric:
+        role = Role.OTHER
+    values = values if scale == 1 else values * scale
+    resolution = column.resolution * scale
+    return replace(
+        column, times=times, values=values, role=role, unit=unit, scale=scale, resolution=resolution
+    )
 
 
-def _series(column: Series, note: Note) -> Series:
-    in_bytes = column.unit is Unit.BYTES
-    scale = 1 if in_bytes else bytes_per_unit(column.name)
-    role = role_of(column.name)
-    if in_bytes and role is Role.OTHER:
-        role = Role.MEMORY
-    elif in_bytes and role is Role.NATIVE:
-        role = Role.NATIVE_BYTES
-    metric = None if in_bytes else known(column.name)
-    if metric:
-        role, scale = metric.role, int(metric.scale) if metric.unit is Unit.BYTES else None
-    with np.errstate(over="ignore"):
-        values = column.values * (scale or 1)
-    present = np.abs(values) < 1e100  # Also false for NaN; larger numbers overflow when squared.
-    values = values[present]
-
-    unit = Unit.UNKNOWN
-    if metric:
-        unit = metric.unit
-    elif scale or (role is Role.MEMORY and values.max(initial=0) >= _LEAST_PROCESS_BYTES):
-        unit = Unit.BYTES
-    elif role is Role.MEMORY and values.any():
-        note(f"{column.name} is too small to be bytes: name its unit, as in '{column.name} (MiB)'")
-    elif role in (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.PROGRESS) or (
-        _COUNT_WORDS.intersection(words_of(column.name))
-    ):
-        unit = Unit.COUNT
-
-    labels = split_name(column.name)[1]
-    target = column.target or ",".join(f"{k}={labels[k]}" for k in TARGET_LABELS if k in labels)
-    return Series(column.name, column.times[present], values, role, unit, target, scale or 1)
+def _cannot_be_bytes(values: Floats, scale: float) -> bool:
+    largest = np.abs(values).max(initial=0) * scale
+    fractions = scale == 1 and largest < _LEAST_AVERAGED_BYTES and not _are_whole(values)
+    return bool(fractions or (scale > 1 and largest > _MOST_BYTES))
 
 
-def _rises_by_design(series: Series, alone: bool) -> str | None:
-    if series.role not in (Role.OTHER, Role.MEMORY):
-        return None
-    name, steps = "_".join(words_of(series.name)), np.diff(series.values)
-    # A counter falls only at a restart. Node exports gauges that end in _total too.
-    if _COUNTER.fullmatch(name) and not np.any((steps < 0) & (series.values[1:] > -steps)):
-        return "a counter"
-    if alone:
-        return None
-    if _BOOKKEEPING.fullmatch(name) and (name or series.name.strip() in ("", "#")):
-        return "a clock, an index or a setting"
-    if series.unit is not Unit.UNKNOWN or len(steps) < 2:
-        return None
-    if (
-        np.all(np.abs(steps) == 1)
-        and series.values.min() in (0, 1)
-        and abs(steps.sum()) == len(steps)
-    ):
-        return "a row number"
-    for per_second in (1, 1000):
-        since_epoch = series.values / per_second - series.times
-        if 1e9 < since_epoch[0] < 4e9 and np.ptp(since_epoch) <= 1:
-            return "a clock"
-    return None
+def _in_bytes_where_evident(series: list[Series], note: Note) -> list[Series]:
+    """Memory whose unit nothing states."""
+
+    def is_unitless(one: Series) -> bool:
+        memory = one.role in (Role.MEMORY, Role.FREE_MEMORY, Role.NATIVE_BYTES)
+        return memory and one.unit is Unit.UNKNOWN and len(one.values) > 0
+
+    def is_evident(one: Series) -> bool:
+        level = np.median(one.values)
+        paged = level >= _LEAST_PAGED_BYTES and _are_whole(one.values / _PAGE)
+        # Virtual and free memory can be that large in KiB too.
+        return bool(paged or (level >= LEVEL_OF_BYTES and not _is_secondary(one)))
+
+    evident = [one for one in series if is_unitless(one) and is_evident(one)]
+    if not evident:
+        return series
+    note(f"{evident[0].name} is read as bytes, as no other unit fits its values (see --unit)")
+    return [
+        replace(one, unit=Unit.BYTES)
+        if is_unitless(one) and one.values.max() >= _LEAST_SIBLING_BYTES
+        else one
+        for one in series
+    ]
+
+
+def _why_never_judged(series: Series, alone: bool) -> str:
+    name = series.name
+    if series.left_out or series.role in SIGNAL_ROLES or known(name):
+        return series.left_out
+    # Node exports gauges that end in _total too, so the values have to agree with the name.
+    if (naming.is_work(name) or naming.is_counter(name)) and _only_rises(series.values):
+        return COUNTER
+    if naming.is_measure(name) and not naming.is_bookkeeping(name):
+        return MEASURE
+    if alone or series.role in _COUNTS:
+        return ""
+    return BOOKKEEPING if naming.is_bookkeeping(name) or _keeps_count_or_time(series) else ""
+
+
+def _is_secondary(series: Series) -> bool:
+    """It restates the memory in use, or moves for other reasons too."""
+    if series.unit in (Unit.PERCENT, Unit.RATIO) or series.role is Role.FREE_MEMORY:
+        return True
+    return series.role is Role.MEMORY and (
+        naming.is_virtual(series.name) or naming.is_change(series.name)
+    )
+
+
+def _keeps_count_or_time(series: Series) -> bool:
+    steps = np.diff(series.values)
+    if series.role is not Role.OTHER or series.unit is not Unit.UNKNOWN or len(steps) < 2:
+        return False
+    if series.values.min() in (0, 1) and (np.all(steps == 1) or np.all(steps == -1)):
+        return True
+    starts = (series.values / per_second - series.times for per_second in (1, 1000))
+    return any(1e9 < start[0] < 4e9 and np.ptp(start) <= 2 for start in starts)
+
+
+def _only_rises(values: Floats) -> bool:
+    """A counter falls only at a restart, and then to near nothing."""
+    steps = np.diff(values)
+    falls = steps < 0
+    return not np.any(falls & (values[1:] > -steps)) and falls.sum() <= max(1, len(steps) / 10)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((values == np.round(values)).all())

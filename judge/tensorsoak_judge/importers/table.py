@@ -5,117 +5,132 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.importers.cells import Cells
-from tensorsoak_judge.importers.clock import Clock, Rows, find_time, is_time_name
-from tensorsoak_judge.importers.delimited import MAX_COLUMNS, Table
-from tensorsoak_judge.importers.meaning import TARGET_LABELS, to_series
+from tensorsoak_judge.errors import BadInputError, FormError
+from tensorsoak_judge.importers import naming
+from tensorsoak_judge.importers.cells import MAX_COLUMNS, Cells, Rows, Table
+from tensorsoak_judge.importers.clock import Clock
+from tensorsoak_judge.importers.clock_column import find_clock, is_time_name
+from tensorsoak_judge.importers.keys import METRIC_KEYS, count_in_turn, find_keys, group_rows
+from tensorsoak_judge.importers.meaning import BOOKKEEPING, to_series
+from tensorsoak_judge.importers.metrics import is_excluded, target_of
 from tensorsoak_judge.importers.numbers import NumberReader, is_number
+from tensorsoak_judge.importers.restarts import join_restarts
 from tensorsoak_judge.names import join_name, split_name
-from tensorsoak_judge.recording import Floats, Note, Recording, Series
+from tensorsoak_judge.recording import Floats, Note, Recording, Role, Series, Unit
 from tensorsoak_judge.request import Request
 
-_NAME_KEYS = ("series", "metric", "name", "__name__")
+Group = tuple[dict[str, str], Rows]
+"""The labels and the rows of one process, or of one metric."""
+
+_VALUE = "value"
+_FEWEST_ROWS = 3
 
 
 def to_recording(table: Table, options: Request, note: Note) -> Recording:
-    if table.columns[0].texts:
-        with np.errstate(all="ignore"):
-            return _columns(table, options, note)
-    if not any(is_time_name(cells.name) for cells in table.columns):
-        raise BadInputError("no column holds times, and no row holds numbers")
-    return Recording([Series(c.name) for c in table.columns if not is_time_name(c.name)])
-
-
-def _columns(table: Table, options: Request, note: Note) -> Recording:
-    time, others = _split_off_time(table.columns, options.time_column, note)
-    numeric = [c for c in others if c.mostly(is_number) or options.choice.includes(c.name)]
-    text = [cells for cells in others if cells.sample and cells not in numeric]
-    for cells in others:
-        if cells.name and not cells.sample and cells not in numeric:
-            note(f"{cells.name} is not judged: it is empty")
-        elif cells in text and any(sample[0].isdigit() for sample in cells.sample):
-            note(f"{cells.name} is not judged: it holds text, such as {cells.sample[0][:40]!r}")
-    if not numeric:
-        raise BadInputError(f"there is no column of numbers beside the time, {time.name!r}")
-
-    evidence = [*numeric, time] if time.mostly(is_number) else numeric
-    numbers = NumberReader(
-        evidence, table.delimiter, {"point": ".", "comma": ","}.get(options.decimal or ""), note
-    )
-    clock = Clock(time, numbers, options.time_unit, options.date_order)
-    parsed = [(cells.name, *numbers.read(cells)) for cells in numeric]
-    groups = _groups(text, clock)
-    if len(groups) * len(parsed) > MAX_COLUMNS:
+    if not len(table.columns[0]):
+        if not any(map(is_time_name, table.names)):
+            raise FormError("no row holds numbers")
+        return Recording([Series(name) for name in table.names if not is_time_name(name)])
+    numbers = NumberReader(table, options.decimal, note)
+    clock, others = find_clock(table, numbers, options, note)
+    named = [cells for cells in others if cells.name in (table.keys or ())]
+    keys = find_keys(others, clock.times) if table.keys is None else named
+    numeric = _numeric([cells for cells in others if cells not in keys], options, note)
+    groups = _groups(keys, numeric, clock, numbers, note)
+    if len(groups) * len(numeric) > MAX_COLUMNS:
         raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
 
-    columns = []
-    for labels, rows in groups:
-        rows, times = clock.arrange(_without_copies(rows, clock, [p[1] for p in parsed]), note)
-        for name, values, unit in parsed:
-            name, target = _name_in_group(name, labels, alone=len(parsed) == 1)
-            columns.append(Series(name, times, values[rows], unit=unit, target=target))
+    columns: list[Series] = []
+    parts = zip(*(cells.split([rows for _, rows in groups]) for cells in numeric), strict=True)
+    for (labels, rows), part in zip(groups, parts, strict=True):
+        read = []
+        for cells in part:
+            column = _describe(cells.name, labels, len(numeric) == 1, table, options)
+            read.append(numbers.read(cells, column))
+        kept = _without_copies(rows, clock, [column.values for column in read])
+        ordered, times = clock.arrange(rows[kept], note)
+        order = slice(None) if np.array_equal(ordered, rows) else rows.searchsorted(ordered)
+        columns += [
+            replace(c, times=times, values=c.values[order], by_row=clock.by_row) for c in read
+        ]
+
     start = min(column.times[0] for column in columns)
     # Rounding takes off what subtracting from an epoch time leaves in the last bits.
-    columns = _numbered([replace(c, times=np.round(c.times - start, 6)) for c in columns])
-    return Recording(to_series(columns, note), clock.date_of(start))
+    shifted = {id(c.times): c.times for c in columns}
+    shifted = {key: np.round(times - start, 6) for key, times in shifted.items()}
+    series = to_series(_numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note)
+    if table.judges_all:
+        series = [replace(one, left_out="") for one in series]
+    recording = Recording(series, clock.date_of(start))
+    if not keys and not clock.by_row:
+        recording = join_restarts(recording, options.choice)  # Grafana's legends keep their labels.
+    first_is_open = clock.times is None and numeric[0] is table.columns[0] and not table.judges_all
+    return _wary_of_first_column(recording, options) if first_is_open else recording
 
 
-def _split_off_time(
-    columns: Sequence[Cells], wanted: str | None, note: Note
-) -> tuple[Cells, list[Cells]]:
-    """The time column and the others, in the rows that have a time."""
-    parts = find_time(columns, wanted, note)
-    time, others = parts[-1], [cells for cells in columns if cells not in parts]
-    untimed = time.missing_rows()
-    if len(untimed) > len(time.texts) / 2:
-        raise time.error(min(untimed), "is not a time, nor are most in this column")
-    if len(parts) == 2:
-        time = replace(time, texts=list(map(" ".join, zip(*(p.texts for p in parts), strict=True))))
-    if not untimed:
-        return time, others
-    note(
-        f"rows without a time are left out: {len(untimed):,}, from line {time.lines[min(untimed)]}"
-    )
-    return time.without(untimed), [cells.without(untimed) for cells in others]
+def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cells]:
+    numeric = []
+    for cells in columns:
+        if cells.mostly(is_number) or options.choice.includes(cells.name):
+            numeric.append(cells)
+        elif not cells.sample:
+            if cells.name:
+                note(f"not judged, as it is empty: {cells.name}")
+        elif cells.mostly(lambda text: any(map(str.isdigit, text[:3]))):
+            # Without its memory, the rest of the file might pass for clean.
+            if naming.role_of(cells.name) is Role.MEMORY and not is_excluded(
+                cells.name, options.choice
+            ):
+                raise FormError(
+                    f"{cells.name} holds {cells.sample[0][:40]!r}, which is not one number"
+                    " (--ignore leaves it out)"
+                )
+            note(f"not judged, as it holds text such as {cells.sample[0][:40]!r}: {cells.name}")
+    if not numeric:
+        raise FormError("it has no column of numbers to judge")
+    return numeric
 
 
-def _groups(text: Sequence[Cells], clock: Clock) -> list[tuple[dict[str, str], Rows]]:
-    """The rows of each series, in a file that has a row for each series and time."""
-    count = len(clock.seconds)
-    keys = [c for c in text if c.name.lower() in (*_NAME_KEYS, *TARGET_LABELS)]
-    if not keys and len(np.unique(clock.seconds)) < 0.75 * count:
-        keys = [c for c in text if len(set(zip(c.texts, clock.seconds, strict=True))) == count][:1]
-    keys = [c for c in keys if c.name.lower() in _NAME_KEYS or len({*map(str.strip, c.texts)}) > 1]
-    rows: dict[tuple[str, ...], list[int]] = {}
-    for row, values in enumerate(zip(*(map(str.strip, c.texts) for c in keys), strict=True)):
-        rows.setdefault(values, []).append(row)
-    if not keys or len(rows) > count / 2:
-        return [({}, np.arange(count))]
-    names = [cells.name.lower() for cells in keys]
-    return [(dict(zip(names, key, strict=True)), np.array(found)) for key, found in rows.items()]
+def _groups(
+    keys: Sequence[Cells], numeric: Sequence[Cells], clock: Clock, numbers: NumberReader, note: Note
+) -> list[Group]:
+    groups = group_rows(keys, len(numeric[0]))
+    if not keys:
+        memory = next((c for c in numeric if naming.role_of(c.name) is Role.MEMORY), numeric[-1])
+        values = numbers.read(memory, Series(memory.name, unit=Unit.BYTES)).values
+        if (count := count_in_turn(values, clock.times)) > 1:
+            note(f"the rows are read as {count} series that take turns, since no column names them")
+            return [({"turn": str(i + 1)}, groups[0][1][i::count]) for i in range(count)]
+    lasting = [group for group in groups if len(group[1]) >= _FEWEST_ROWS]
+    if lasting and len(lasting) < len(groups):
+        note(f"not judged, with under {_FEWEST_ROWS} rows: {len(groups) - len(lasting):,} series")
+    return lasting or groups
 
 
-def _name_in_group(name: str, labels: dict[str, str], alone: bool) -> tuple[str, str]:
-    """The series' name, and its target."""
+def _describe(
+    name: str, labels: dict[str, str], alone: bool, table: Table, options: Request
+) -> Series:
+    """The series' name and target, and what its format and the user say of it."""
     labels = dict(labels)
-    if alone and name.lower() == "value" and labels:
-        key = next((key for key in labels if key in _NAME_KEYS), None)
-        name = labels.pop(key) if key else name
-    if not labels:
-        return name, ""
-    metric, own_labels = split_name(name)
-    return join_name(metric, own_labels | labels), ",".join(map("=".join, labels.items()))
+    if alone and name.lower() == _VALUE:
+        name = next((labels.pop(key) for key in METRIC_KEYS if key in labels), name)
+    column = table.known(name) or Series(name)
+    if labels:
+        metric, own_labels = split_name(name)
+        name = join_name(metric, own_labels | labels)
+    target = ",".join(map("=".join, labels.items())) or target_of(name)
+    unit, scale = options.choice.unit_of(name) or (column.unit, column.scale)
+    return replace(column, name=name, target=target, unit=unit, scale=scale)
 
 
-def _without_copies(rows: Rows, clock: Clock, columns: Sequence[Floats]) -> Rows:
+def _without_copies(rows: Rows, clock: Clock, columns: Sequence[Floats]) -> Rows | slice:
     """Overlapping exports repeat whole rows."""
-    if len(np.unique(clock.seconds[rows])) == len(rows):
-        return rows
-    whole = np.nan_to_num(np.column_stack([clock.seconds, *columns])[rows], nan=-np.inf)
+    if clock.times is None or len(np.unique(clock.times[rows])) == len(rows):
+        return slice(None)
+    whole = np.nan_to_num(np.column_stack([clock.times[rows], *columns]), nan=-np.inf)
     first = np.sort(np.unique(whole, axis=0, return_index=True)[1])
     # Where the rows of one time differ, equal ones are samples too.
-    return rows[first] if len(first) == len(np.unique(whole[:, 0])) else rows
+    return first if len(first) == len(np.unique(whole[:, 0])) else slice(None)
 
 
 def _numbered(columns: list[Series]) -> list[Series]:
@@ -128,3 +143,19 @@ def _numbered(columns: list[Series]) -> list[Series]:
             name = join_name(metric, labels | {"column": str(nth)})
             columns[i] = replace(column, name=name, target=column.target or f"column={nth}")
     return columns
+
+
+def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
+    """With no clock, a first column that only rises may be an index, or may be the leak."""
+    first, *rest = recording.series
+    steps = np.diff(first.values)
+    settled = first.left_out or first.role is not Role.OTHER or options.choice.includes(first.name)
+    if settled or not rest or not len(steps) or not (steps > 0).all():
+        return recording
+    recording = replace(recording, series=[replace(first, left_out=BOOKKEEPING), *rest])
+    if first.values[0] <= 2 * np.median(steps) or is_excluded(first.name, options.choice):
+        return recording  # An index starts from nothing, and memory does not.
+    doubt = (
+        f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"
+    )
+    return replace(recording, doubts=[doubt])

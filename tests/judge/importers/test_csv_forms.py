@@ -142,9 +142,3 @@ def test_a_number_that_was_cut_short_is_left_out():
     (series,), notes = read("time,rss\n0,148029440\n1,148029440\n2,1480")
     assert series.values.tolist() == [148029440, 148029440]
     assert "line 4" in notes[0]
-
-
-def test_without_a_column_named_for_time_the_first_is_taken_and_named():
-    (series,), notes = read("step,x\n100,5\n300,7\n")
-    assert series.times.tolist() == [0, 200]
-    assert notes[0].startswith("'step' is taken for the time")

@@ -30,15 +30,6 @@ from tensorsoak_judge.request import Request
             [0, 1],
             [998, 1234],
         ),
-        ("t,x\n12:30,5\n12:31,7\n", "line 2.*--time-unit", {"time_unit": "h"}, [0, 60], [5, 7]),
-        (
-            "time,x\n45323.5,5\n45323.53125,7\n",
-            "line 2.*--time-unit d",
-            {"time_unit": "d"},
-            [0, 2700],
-            [5, 7],
-        ),
-        ("heap,when\n5,0\n7,2\n", "--time-column", {"time_column": "when"}, [0, 2], [5, 7]),
     ],
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(text, message, cure, times, values):
@@ -53,8 +44,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(text, message, cure, t
     [
         ("", "empty"),
         ("PK\x03\x04", "workbook"),
-        ("just words\nand more\n", "no column holds times"),
-        ("rss\n1\n2\n", "a time column and at least one series"),
+        ("just words\nand more\n", "no row holds numbers.*--pattern"),
         ("sep=,\n\ntime,x\n0,1\n1,oops\n2,3\n", "line 5, column 'x': 'oops' is not a number"),
         ("time,x\n0,1\n1,2,5\n", "line 3 has 3 cells"),
         ("time;x\n0;1,5\n1;2.5\n", "line 3.*another decimal mark than line 2"),

@@ -4,6 +4,7 @@ import pytest
 from tensorsoak_judge.choice import Choice
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.importers.meaning import to_series
+from tensorsoak_judge.importers.metrics import target_of
 from tensorsoak_judge.recording import Recording, Series
 
 TIMES = np.arange(5) * 10.0
@@ -32,7 +33,7 @@ def read(columns, **choice):
         ("heapMiB", "memory", "bytes", 2**20),
         ("Working set [KiB]", "memory", "bytes", 1024),
         ("cache_mebibytes", "memory", "bytes", 2**20),
-        ("memory_percent", "other", "unknown", 1),
+        ("memory_percent", "memory", "percent", 1),
         ("process_open_fds", "resource", "count", 1),
         ("tensorsoak_steps_total", "progress", "count", 1),
         ('tensorsoak_state{job="a",state="failed"}', "failed", "unknown", 1),
@@ -45,9 +46,8 @@ def test_a_name_tells_the_role_and_the_unit(name, role, unit, scale):
 
 
 def test_memory_too_small_for_bytes_is_not_held_to_a_threshold_in_bytes():
-    (series,), notes = read({"rss": [148, 150, 160, 170, 180]})
+    (series,), _ = read({"rss": [148, 150, 160, 170, 180]})
     assert series.unit == "unknown"
-    assert "rss (MiB)" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_what_rises_by_design_is_judged_only_on_request(name, values):
     columns = {"rss": LEVEL, name: values}
     series, notes = read(columns)
     assert [one.name for one in series] == ["rss"]
-    assert notes[0].startswith(f"{name} is not judged")
+    assert notes[-1].startswith(f"{name} is not judged")
     assert [one.name for one in read(columns, metrics=[name])[0]] == ["rss", name]
 
 
@@ -82,5 +82,5 @@ def test_a_named_pair_outranks_the_names():
 
 def test_only_labels_that_name_a_process_tell_targets_apart():
     names = ['x{pod="a",space="old"}', 'x{pod="a",space="new"}', 'x{pod="b",space="old"}']
-    (old, new, other), _ = read(dict.fromkeys(names, LEVEL))
-    assert old.target == new.target != other.target
+    old, new, other = map(target_of, names)
+    assert old == new != other

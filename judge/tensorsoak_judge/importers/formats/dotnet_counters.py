@@ -1,0 +1,38 @@
+"""`dotnet-counters collect --format csv`: a row for each counter and time."""
+
+import re
+from dataclasses import replace
+
+from tensorsoak_judge.importers.cells import Table
+from tensorsoak_judge.importers.meaning import MEASURE
+from tensorsoak_judge.importers.naming import bytes_per_unit
+from tensorsoak_judge.recording import Role, Series, Unit
+
+_HEADER = ["timestamp", "provider", "counter name", "counter type", "mean/increment"]
+# The names up to .NET 8, then those from .NET 9 on. The young generations hold garbage.
+_MEMORY = re.compile(
+    r"Working Set|GC Heap Size|GC Committed Bytes|(Gen 2|LOH|POH.*) Size"
+    r"|working_set|committed_size|last_collection\.heap\.size(?!.*gen[01])"
+)
+_RESOURCES = re.compile(
+    r"Thread Count|Queue Length|Active Timers|Assemblies Loaded|Current .*Connections"
+    r"|(thread|timer|assembly)\.count(?!.* / )|queue\.length(?!.* / )|(active|open)_connections"
+)
+
+
+def refine(table: Table) -> Table | None:
+    if [name.lower() for name in table.names] != _HEADER:
+        return None
+    time, _, counter, _, value = table.columns
+    # Braces would be read as labels, and only say what is counted, as in `({thread})`.
+    counter = replace(counter, name="metric", joined=re.sub(r"[{}]", "", counter.joined))
+    columns = [time, counter, replace(value, name="value")]
+    return replace(table, columns=columns, clock=time.name, keys=["metric"], known=_known)
+
+
+def _known(name: str) -> Series:
+    if _MEMORY.search(name) and (scale := bytes_per_unit(name)):
+        return Series(name, role=Role.MEMORY, unit=Unit.BYTES, scale=scale)
+    if _RESOURCES.search(name):
+        return Series(name, role=Role.RESOURCE, unit=Unit.COUNT)
+    return Series(name, left_out=MEASURE)
