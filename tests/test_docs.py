@@ -15,8 +15,8 @@ def blocks(language):
     return [code for page in PAGES for code in re.findall(pattern, page.read_text(), re.DOTALL)]
 
 
-def test_the_librarys_example_holds():
-    (example,) = blocks("python")
+@pytest.mark.parametrize("example", blocks("python"), ids=lambda code: code.split()[1])
+def test_a_librarys_example_holds(example):
     exec(example, {})
 
 
