@@ -4,19 +4,20 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from typing import Self
 
 from tensorsoak_judge.errors import BadInputError, JudgeError
 from tensorsoak_judge.probes.procfs import SAMPLER, require_linux
 from tensorsoak_judge.verdict.findings import Judgement
-from tensorsoak_judge.verdict.judge import DEFAULTS, Thresholds, judge
+from tensorsoak_judge.verdict.judge import Thresholds, judge
 
 
 class Watch:
     """The samples are taken by another process, which no lock or signal of this one can hold up."""
 
-    def __init__(self, thresholds: Thresholds, interval: float | None) -> None:
-        self._thresholds, self._interval = thresholds, interval
+    def __init__(self, thresholds: Thresholds, interval: float | None, skip: float) -> None:
+        self._thresholds, self._interval, self._skip = thresholds, interval, skip
         self._judgement: Judgement | None = None
 
     @property
@@ -48,18 +49,26 @@ class Watch:
         # A word and not a closed pipe, because a forked child may hold the pipe open.
         answer, _ = self._sampler.communicate(b"raised\n" if exception else b"ended\n")
         if answer:
-            self._judgement = judge(pickle.loads(answer), self._thresholds)
+            self._judgement = judge(
+                replace(pickle.loads(answer), skip=self._skip), self._thresholds
+            )
         elif not exception:
             raise JudgeError(f"the sampler, process {self._sampler.pid}, was killed")
 
 
-def watch(thresholds: Thresholds = DEFAULTS, *, interval: float | None = None) -> Watch:
+def watch(
+    *,
+    interval: float | None = None,
+    skip: float = 0,
+    min_growth: float | str | None = None,
+    min_count: float | None = None,
+) -> Watch:
     """Watches this process and its descendants for the length of a `with` block.
 
     Afterwards `judgement` holds what `tensorsoak judge -- COMMAND` would have said. `interval` is
-    the seconds between samples. An exception from the block passes through. Raises `JudgeError`
-    if the sampler cannot start, or is killed.
+    the seconds between samples, and the rest are as in `judge`. An exception from the block passes
+    through. Raises `JudgeError` if the sampler cannot start, or is killed.
     """
     if interval is not None and not 0 < interval < float("inf"):
         raise BadInputError(f"the interval must be a number of seconds above 0, not {interval}")
-    return Watch(thresholds, interval)
+    return Watch(Thresholds.of(min_growth, min_count), interval, skip)

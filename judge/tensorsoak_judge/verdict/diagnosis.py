@@ -68,7 +68,9 @@ def _symptom(kind: Kind, finding: SeriesFinding | None, remark: str) -> Symptom 
     if not finding or finding.verdict is not Verdict.LEAK:
         return None
     evidence = f"{finding.series.name} {finding.reason}"
-    return Symptom(kind, f"{evidence}, {remark}" if remark else evidence, finding.onset)
+    return Symptom(
+        kind, f"{evidence}, {remark}" if remark else evidence, finding.onset, finding.series.name
+    )
 
 
 def _gap(above: Series, below: Series) -> Series:

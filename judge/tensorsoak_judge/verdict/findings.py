@@ -48,6 +48,19 @@ class Symptom:
     evidence: str
     """A clause for people, such as "native grows while logical does not"."""
     onset: float | None = None
+    series: str = ""
+    """The name of the series that leaks, if it is one of those judged."""
+    target: str = ""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """When a process's ID counter will wrap. It is no part of the verdict."""
+
+    target: str
+    seconds_to_wrap: float
+    """From the last sample."""
+    text: str
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,7 @@ class Judgement:
     recording: Recording = field(default=Recording(()), repr=False)
     notes: tuple[str, ...] = ()
     """What was left out or assumed."""
+    forecasts: tuple[Forecast, ...] = ()
 
     @property
     def diagnosis(self) -> Kind | None:

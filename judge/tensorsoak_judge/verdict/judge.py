@@ -46,8 +46,7 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
     for target in targets:
         sampled = [f for f in in_order if f.series.target == target and len(f.series.values)]
         for symptom in (*vitals[target].symptoms, *diagnose(sampled, partial(find, target))):
-            where = f"{target}: " if target and len(targets) > 1 else ""
-            symptoms.append(replace(symptom, evidence=where + symptom.evidence))
+            symptoms.append(replace(symptom, target=target))
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
 
     if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.doubts:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Series, Unit
+from tensorsoak_judge.units import parse_size
 
 DEFAULT_MIN_BYTES = 5.0 * 2**20
 DEFAULT_MIN_COUNT = 20.0
@@ -22,6 +24,14 @@ class Thresholds:
     min_count: float | None = None
     limit: float | None = None
     """For the series in bytes, or if there are none, for the others."""
+
+    @classmethod
+    def of(cls, *amounts: float | str | None) -> "Thresholds":
+        """The fields in order, each a number or a size such as "2GiB"."""
+        try:
+            return cls(*(parse_size(one) if isinstance(one, str) else one for one in amounts))
+        except ValueError as error:
+            raise BadInputError(str(error)) from None
 
     def min_growth(self, series: Series) -> float:
         # A threshold of 0 would take a rounding error for growth.

@@ -167,9 +167,9 @@ def test_a_stall_hides_no_leak():
 def test_one_process_does_not_explain_anothers_leak():
     series = process(target="a", **tensors(ramp(100))) + process(target="b", memory=ramp(2e6))
     symptoms = judge(series).symptoms
-    assert [(symptom.kind, symptom.evidence[:2]) for symptom in symptoms] == [
-        (Kind.NATIVE_LEAK, "a:"),
-        (Kind.HOST_LEAK, "b:"),
+    assert [(symptom.kind, symptom.target) for symptom in symptoms] == [
+        (Kind.NATIVE_LEAK, "a"),
+        (Kind.HOST_LEAK, "b"),
     ]
 
 
