@@ -11,6 +11,9 @@ from tensorsoak_judge.units import size_unit
 StatedUnit = tuple[Unit, float]
 """A unit, and the bytes in it if it is a size."""
 
+UNDECIDED = "it only rises, and may count work or be the leak (--metric or --ignore settles it)"
+"""While a series is left out for this reason, the rest cannot be called clean."""
+
 _PLAIN_UNITS = {
     "count": Unit.COUNT,
     "ratio": Unit.RATIO,
@@ -46,6 +49,9 @@ class Choice:
     def includes(self, name: str) -> bool:
         return _any_selects(self.names, name)
 
+    def ignores(self, name: str) -> bool:
+        return _any_selects(self.ignored, name)
+
     def unit_of(self, name: str) -> StatedUnit | None:
         return next((unit for wanted, unit in self.units.items() if selects(wanted, name)), None)
 
@@ -61,12 +67,16 @@ class Choice:
             replace(self._with_role(self._with_unit(one)), left_out=self._why_left_out(one))
             for one in recording.series
         ]
-        return replace(
-            recording, series=series, skip=recording.skip if self.skip is None else self.skip
-        )
+        # A saved recording has the doubts of an earlier choice.
+        doubts = [doubt for doubt in recording.doubts if not doubt.endswith(UNDECIDED)]
+        doubts += [
+            f"{s.name} is not judged: {UNDECIDED}" for s in series if s.left_out == UNDECIDED
+        ]
+        skip = recording.skip if self.skip is None else self.skip
+        return replace(recording, series=series, doubts=doubts, skip=skip)
 
     def _why_left_out(self, series: Series) -> str:
-        if _any_selects(self.ignored, series.name):
+        if self.ignores(series.name):
             return "--ignore names it"
         if self.only and not (series.role in SIGNAL_ROLES or _any_selects(self.only, series.name)):
             return "--only does not name it"

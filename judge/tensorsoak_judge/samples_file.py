@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from array import array
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -47,7 +48,9 @@ def load(path: Path) -> Recording | None:
     except ValidationError as error:
         raise BadInputError(f"{description_of(path)}: {error.errors()[0]['msg']}") from None
     header, width = _header(described).encode(), len(described.series) + 1
-    blocks: list[list[np.ndarray]] = [[np.empty((0, 2))] for _ in described.series]
+    # Buffers grow in place, where joining blocks would hold every sample twice.
+    clock = array("d")
+    columns = [(bytearray(), array("d")) for _ in described.series]
     with path.open("rb") as file:
         if file.read(len(header)) != header:
             return None
@@ -59,14 +62,18 @@ def load(path: Path) -> Recording | None:
                 table = table.reshape(len(rows), width)
             except ValueError:
                 return None
-            for i, kept in enumerate(blocks, 1):
-                kept.append(table[:, [0, i]][np.isfinite(table[:, i])])
-    series = []
+            clock.frombytes(table[:, 0].tobytes())
+            for cells, (present, values) in zip(table.T[1:], columns, strict=True):
+                finite = np.isfinite(cells)
+                present.extend(finite.tobytes())
+                values.frombytes(cells[finite].tobytes())
+    series, every_time = [], np.frombuffer(clock)
     for column in described.series:
-        times, values = np.concatenate(blocks.pop(0)).T
+        present, values = columns.pop(0)
+        times = every_time[np.frombuffer(present, bool)] if 0 in present else every_time
         if not (np.diff(times) > 0).all():
             return None
-        series.append(replace(column, times=times, values=values * column.scale))
+        series.append(replace(column, times=times, values=np.frombuffer(values) * column.scale))
     return replace(described, series=series)
 
 

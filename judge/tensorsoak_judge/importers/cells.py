@@ -1,11 +1,12 @@
 """A file's columns, still as text."""
 
+import io
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, compress, islice, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Series
 
-MAX_ROWS, MAX_CELLS, MAX_COLUMNS = 3_000_000, 30_000_000, 1000
+MAX_ROWS, MAX_CELLS, MAX_COLUMNS = 7_000_000, 30_000_000, 1000
 MISSING = frozenset(
     {"", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "null", "nil", "none", "\\n", "no data"}
     | {"undefined", "nan", "inf", "+inf", "-inf", "infinity", "-infinity", "∞", "...", "…"}
@@ -31,11 +32,15 @@ Rows = NDArray[np.intp]
 
 def lines_of(text: str) -> Iterator[str]:
     """As `split`, but a block at a time: a list of a large file's lines is many times its size."""
+    return chain.from_iterable(block.split("\n") for block in _blocks_of(text))
+
+
+def _blocks_of(text: str) -> Iterator[str]:
     start = 0
     while (end := text.find("\n", start + _BLOCK)) >= 0:
-        yield from text[start:end].split("\n")
+        yield text[start:end]
         start = end + 1
-    yield from text[start:].split("\n")
+    yield text[start:]
 
 
 def head_of(text: str) -> str:
@@ -62,12 +67,16 @@ class Cells:
         return islice(lines_of(self.joined), len(self))
 
     @cached_property
+    def filled(self) -> NDArray[np.bool_]:
+        return ~np.fromiter(map(is_missing, self), bool, len(self))
+
+    @cached_property
     def sample(self) -> list[str]:
         """Some of the cells that hold something, from all along the column."""
         spread = list(islice(self, 0, None, len(self) // _SAMPLE_SIZE + 1))
         if any(map(is_missing, spread)):
-            filled = [text for text in self if not is_missing(text)]
-            spread = filled[:: len(filled) // _SAMPLE_SIZE + 1]
+            step = int(self.filled.sum()) // _SAMPLE_SIZE + 1
+            spread = list(islice(compress(self, self.filled), 0, None, step))
         return [text.strip() for text in spread]
 
     @cached_property
@@ -81,8 +90,16 @@ class Cells:
         """The cells of each group of rows, which are in rising order."""
         if len(groups) == 1 and len(groups[0]) == len(self):
             return [self]
-        texts = np.array(list(self), object)
-        return [replace(self, joined="\n".join(texts[g]), lines=self.lines[g]) for g in groups]
+        owners = np.full(len(self), len(groups))
+        for i, rows in enumerate(groups):
+            owners[rows] = i
+        buffers = [io.StringIO() for _ in range(len(groups) + 1)]
+        for owner, text in zip(owners.tolist(), self, strict=True):
+            buffers[owner].write(f"{text}\n")
+        return [
+            replace(self, joined=buffers.pop(0).getvalue()[:-1], lines=self.lines[rows])
+            for rows in groups
+        ]
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         return sum(bool(test(text)) for text in self.sample) > len(self.sample) / 2
@@ -121,22 +138,31 @@ class Table:
 
 
 def to_columns(names: Sequence[str], rows: Iterable[Row]) -> list[Cells]:
-    """Every row has a cell for each name."""
-    if len(names) > MAX_COLUMNS or max(map(len, names)) > _MAX_NAME:
-        raise BadInputError(
-            f"it is over the limit of {MAX_COLUMNS:,} columns, or {_MAX_NAME:,} characters a name"
-        )
-    blocks: list[list[str]] = [[] for _ in names]
+    """`names` may grow as `rows` are drawn. Earlier rows are empty in the later columns."""
+    # One buffer a column, since the allocator would not give back many small strings.
+    buffers: list[bytearray] = []
     lines, rows = array("q"), iter(rows)
-    while block := list(islice(rows, _BLOCK // (10 * len(names)) + 1)):
+    while True:
+        block = list(islice(rows, _BLOCK // (10 * len(names) or _BLOCK) + 1))
+        _check_size(names, len(lines) + len(block))
+        buffers += (bytearray(b"\n" * len(lines)) for _ in names[len(buffers) :])
+        if not block:
+            break
         numbers, cells = zip(*block, strict=True)
         lines.extend(numbers)
-        if len(lines) > MAX_ROWS or len(lines) * len(names) > MAX_CELLS:
-            raise BadInputError(f"it is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
-        for kept, texts in zip(blocks, zip(*cells, strict=True), strict=True):
+        for buffer, texts in zip(buffers, zip_longest(*cells, fillvalue=""), strict=True):
             joined = "\n".join(texts)
             if joined.count("\n") >= len(texts):
                 joined = "\n".join(text.replace("\n", " ") for text in texts)
-            kept.append(joined)
-    where = np.array(lines, np.intp)
-    return [Cells(name, "\n".join(blocks.pop(0)), where) for name in names]
+            buffer.extend(f"{joined}\n".encode(errors="replace"))
+    where = np.frombuffer(lines, np.intp)
+    return [Cells(name, str(memoryview(buffers.pop(0))[:-1], "utf-8"), where) for name in names]
+
+
+def _check_size(names: Sequence[str], rows: int) -> None:
+    if len(names) > MAX_COLUMNS or max(map(len, names), default=0) > _MAX_NAME:
+        raise BadInputError(
+            f"it is over the limit of {MAX_COLUMNS:,} columns, or {_MAX_NAME:,} characters a name"
+        )
+    if rows > MAX_ROWS or rows * len(names) > MAX_CELLS:
+        raise BadInputError(f"it is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")

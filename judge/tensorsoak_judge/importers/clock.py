@@ -108,7 +108,11 @@ def read_clock(cells: Cells, numbers: NumberReader, options: Request, first_day:
     if cells.mostly(is_date_or_clock):
         clock = _from_dates(cells, options.date_order, stated, first_day)
     elif cells.mostly(is_duration):
-        clock = Clock(cells, np.fromiter(map(_duration, cells), float))
+        clock = Clock(cells, np.fromiter((_duration(text, stated or 1) for text in cells), float))
+        if not stated and cells.mostly(lambda text: _duration(text) != _duration(text, 60)):
+            clock = replace(
+                clock, assumption=f"{cells.name!r} is read as seconds (see --time-unit)"
+            )
     else:
         clock = _from_numbers(cells, numbers.read(cells, Series(cells.name)).values, stated)
     assert clock.times is not None
@@ -187,12 +191,17 @@ def _usual(steps: Floats) -> float:
     return float(np.median(moving)) if len(moving) else 0.0
 
 
-def _duration(text: str) -> float:
-    """Tables in issues also say `start`, `T+5m`, `after 10 min` and `day 3`."""
+def _duration(text: str, unit: float = 1) -> float:
+    """Tables in issues also say `start`, `T+5m`, `after 10 min`, `day 3` and `2 hours ago`.
+
+    `unit` is that of a bare number, as in `t+60`.
+    """
     plain = re.sub(r"^(t ?[+=]|\+|after )\s*", "", text.strip().lower())
-    if plain in ("start", "startup", "initial", "baseline"):
+    if plain in ("start", "startup", "initial", "baseline", "now"):
         return 0.0
+    plain = re.sub(r"^([a-z]+) (\d+)$", r"\2 \1", plain)
+    factor = -1 if plain.endswith(" ago") else unit if plain[-1:].isdigit() else 1
     try:
-        return parse_duration(re.sub(r"^([a-z]+) (\d+)$", r"\2 \1", plain))
+        return parse_duration(plain.removesuffix(" ago")) * factor
     except ValueError:
         return np.nan

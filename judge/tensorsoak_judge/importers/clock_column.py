@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.importers import naming
-from tensorsoak_judge.importers.cells import Cells, Table, is_missing
+from tensorsoak_judge.importers.cells import Cells, Table
 from tensorsoak_judge.importers.clock import UNIT_WORDS, Clock, is_duration, read_clock
 from tensorsoak_judge.importers.dates import is_date_or_clock
 from tensorsoak_judge.importers.numbers import NumberReader, is_number
@@ -35,9 +35,9 @@ def find_clock(
     """The clock, and the other columns, in the rows that have a time."""
     stated = options.time_column or table.clock
     stuck = None
-    for parts in _candidates(table.columns, stated):
+    for parts in _candidates(table.columns, stated, bool(options.time_unit)):
         time = parts[-1]
-        timed = np.flatnonzero(~np.fromiter(map(is_missing, time), bool))
+        timed = np.flatnonzero(time.filled)
         if len(timed) < len(time) / 2:
             raise time.error(
                 int(np.setdiff1d(range(len(time)), timed)[0]), "is not a time, nor are most here"
@@ -68,11 +68,17 @@ def find_clock(
         raise stuck.error(
             1 % len(stuck), "is the time of every row: export finer times, or add --interval"
         )
+    if options.time_unit and not stuck:
+        raise BadInputError("--time-unit is for a clock, and none was found: see --time-column")
     others = [cells for cells in table.columns if cells is not stuck]
-    return Clock(interval=options.interval, newest_first=_counts_down(table, numbers)), others
+    if index := next((cells for cells in others if _counts_down(cells, numbers)), None):
+        note(f"the newest row is taken to be first, since {index.name!r} counts down")
+    return Clock(interval=options.interval, newest_first=index is not None), others
 
 
-def _candidates(columns: Sequence[Cells], stated: str | None) -> Iterator[list[Cells]]:
+def _candidates(
+    columns: Sequence[Cells], stated: str | None, has_unit: bool
+) -> Iterator[list[Cells]]:
     """From the likeliest. Each is one column, or a date column and a clock column."""
     if stated is not None:
         if not (found := [cells for cells in columns if cells.name == stated]):
@@ -97,7 +103,11 @@ def _candidates(columns: Sequence[Cells], stated: str | None) -> Iterator[list[C
         if words & _SPENT or naming.role_of(cells.name) is not Role.OTHER:
             return None
         in_words = words & _TIME_WORDS and cells.mostly(is_number)
-        return 5 if in_words or _are_epochs(cells) or cells.mostly(_is_spelt_duration) else None
+        if in_words or _are_epochs(cells) or cells.mostly(_is_spelt_duration):
+            return 5
+        # With --time-unit the user says that there is a clock.
+        is_first = cells is columns[0] and len(columns) > 1
+        return 6 if has_unit and is_first and cells.mostly(is_number) else None
 
     ranked = [(place, i) for i, cells in enumerate(columns) if (place := rank(cells)) is not None]
     yield from ([columns[i]] for _, i in sorted(ranked))
@@ -132,9 +142,8 @@ def _advances(times: Floats) -> bool:
     return bool(np.ptp(counts) <= 1 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.1) > 0.9)
 
 
-def _counts_down(table: Table, numbers: NumberReader) -> bool:
+def _counts_down(cells: Cells, numbers: NumberReader) -> bool:
     """An index that falls shows that the newest row is first."""
-    for cells in table.columns:
-        if naming.is_bookkeeping(cells.name) and cells.mostly(str.isdigit) and len(cells) > 2:
-            return bool((np.diff(numbers.read(cells, Series(cells.name)).values) < 0).all())
-    return False
+    if not (naming.is_index(cells.name) and cells.mostly(str.isdigit) and len(cells) > 2):
+        return False
+    return bool((np.diff(numbers.read(cells, Series(cells.name)).values) < 0).all())

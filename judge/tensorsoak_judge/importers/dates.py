@@ -65,9 +65,13 @@ def read_dates(cells: Cells, order: str | None) -> Dates:
         return Dates(seconds, False, has_two_fields=two_fields)
 
     readings, furthest = [], 0
+    tried: list[list[datetime | None]] = []
     for candidate in (order,) if order else ("dmy", "mdy", "ymd"):
         moments = [_parse(f"{b} {h}:00:00 {a}", candidate, bool(order)) for b, h, a in hours]
         starts = [m.replace(tzinfo=m.tzinfo or UTC).timestamp() if m else np.nan for m in moments]
+        if moments in tried:
+            continue  # An ISO date reads the same in every order.
+        tried.append(moments)
         times = np.array(starts)[hour_of_row] + rest
         if moments[0] and not np.isnan(times).any():
             readings.append(times)
@@ -111,6 +115,8 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
 
 def _sensible(readings: list[Floats], cells: Cells) -> list[Floats]:
     """Readings that agree on the elapsed time. Samples hours apart skip no month at midnight."""
+    if len(readings) == 1:
+        return readings
     differing = np.ptp([times - times[0] for times in readings], axis=0) > 1
     unbroken = [times for times in readings if np.abs(np.diff(times)).max(initial=0) < DAY]
     if not differing.any() or len(unbroken) == 1:

@@ -1,6 +1,7 @@
 """Which rows belong together, in a file that has a row for each process and time."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -18,6 +19,8 @@ _QUALIFIERS = {"name", "id", "index", "idx"}
 # More rows than this share repeat a time only if something else tells them apart.
 _MOST_REPEATS = 0.25
 _MOST_IN_TURN = 16
+_LONG = 100_000
+_LEAST_SEPARATION = 3
 
 
 def find_keys(columns: Sequence[Cells], times: Floats | None) -> list[Cells]:
@@ -25,6 +28,8 @@ def find_keys(columns: Sequence[Cells], times: Floats | None) -> list[Cells]:
     if times is None:
         return keys
     ticks = np.unique(times, return_inverse=True)[1]
+    if _share_repeated(ticks, keys) <= _MOST_REPEATS:
+        return keys
     others = [cells for cells in columns if cells not in keys and _may_be_key(cells)]
     while others and (repeats := _share_repeated(ticks, keys)) > _MOST_REPEATS:
         # Of two that do as well, the one with fewer values is the key, and the other a reading.
@@ -34,6 +39,21 @@ def find_keys(columns: Sequence[Cells], times: Floats | None) -> list[Cells]:
         keys.append(best)
         others.remove(best)
     return keys if _share_repeated(ticks, keys) <= _MOST_REPEATS else [*filter(_is_named_key, keys)]
+
+
+def find_separating_key(columns: Sequence[Cells], values: Floats) -> Cells | None:
+    """A column of words under which each value is far closer to its own last than to its neighbour.
+
+    It finds processes that were sampled at different moments, so that no time repeats.
+    """
+    for cells in columns:
+        if cells.mostly(is_number) or not _has_few_values(cells):
+            continue
+        order = np.argsort(codes := cells.coded[1], kind="stable")
+        own = np.abs(np.diff(values[order]))[np.diff(codes[order]) == 0]
+        if _LEAST_SEPARATION * _mean(own) < _mean(np.abs(np.diff(values))):
+            return cells
+    return None
 
 
 def group_rows(keys: Sequence[Cells], count: int) -> list[tuple[dict[str, str], Rows]]:
@@ -70,6 +90,11 @@ def count_in_turn(values: Floats, times: Floats | None) -> int:
     return next((lag for lag in lags if 10 * change(lag) < change(1)), 1)
 
 
+def _mean(values: Floats) -> float:
+    present = values[~np.isnan(values)]
+    return float(present.mean()) if len(present) else np.nan
+
+
 def _is_named_key(cells: Cells) -> bool:
     words = set(naming.words_of(cells.name))
     subject = words - _QUALIFIERS or words
@@ -96,6 +121,8 @@ def _may_be_key(cells: Cells) -> bool:
 
 
 def _has_few_values(cells: Cells) -> bool:
+    if len(cells) > _LONG and len(set(islice(cells, _LONG))) > _LONG / 2:
+        return False  # Told from its start, since coding a long column of readings is costly.
     return 0 < len(cells.coded[0]) <= max(1, len(cells) / 2) and bool(cells.sample)
 
 

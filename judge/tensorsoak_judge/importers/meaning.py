@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tensorsoak_judge.choice import UNDECIDED
 from tensorsoak_judge.importers import naming
 from tensorsoak_judge.known_metrics import known
 from tensorsoak_judge.recording import SIGNAL_ROLES, Floats, Note, Role, Series, Unit
@@ -23,6 +24,7 @@ _LEAST_SIBLING_BYTES = 10_000
 # An average of bytes has fractions too, but no process is this small.
 _LEAST_AVERAGED_BYTES = 4 << 20
 _MOST_BYTES = 1 << 50
+_MOST_CHANGES_OF_SETTING = 3
 _COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.RESOURCE)
 
 
@@ -35,9 +37,7 @@ def to_series(columns: Sequence[Series], note: Note) -> list[Series]:
     held = [one for one in series if one.role in (Role.MEMORY, Role.NATIVE_BYTES, *_COUNTS)]
     beside_known = any(len(one.values) and not _why_never_judged(one, False) for one in held)
     beside_memory = any(
-        one.role is Role.MEMORY and len(one.values) and not _is_secondary(one)
-        for one in held
-        if not _why_never_judged(one, False)
+        _shows_memory_in_use(one) for one in held if not _why_never_judged(one, False)
     )
 
     def why_left_out(one: Series) -> str:
@@ -49,9 +49,12 @@ def to_series(columns: Sequence[Series], note: Note) -> list[Series]:
             return MEASURE
         if not beside_known or one.role is not Role.OTHER or naming.is_held(one.name):
             return ""
-        if len(one.values) > 1 and _only_rises(one.values):
-            return COUNTER if np.ptp(one.values) else BOOKKEEPING
-        return ""
+        if len(one.values) < 2 or not _only_rises(one.values):
+            return ""
+        if _stays_put(one.values):
+            return BOOKKEEPING
+        # Work is counted from nothing. A level, such as a map's size, starts from what it holds.
+        return COUNTER if one.values[0] <= 2 * np.diff(one.values).mean() else UNDECIDED
 
     return [replace(one, left_out=why_left_out(one)) for one in series]
 
@@ -123,7 +126,18 @@ def _why_never_judged(series: Series, alone: bool) -> str:
         return MEASURE
     if alone or series.role in _COUNTS:
         return ""
+    is_capacity = series.role is Role.MEMORY and "capacity" in naming.words_of(name)
+    if is_capacity and not _stays_put(series.values):
+        return ""  # A capacity that keeps changing is memory that was taken.
     return BOOKKEEPING if naming.is_bookkeeping(name) or _keeps_count_or_time(series) else ""
+
+
+def _shows_memory_in_use(series: Series) -> bool:
+    """Swap, a column of zeros and a machine's total stay as they are while a process leaks."""
+    if series.role is not Role.MEMORY or not series.values.any() or _is_secondary(series):
+        return False
+    words = naming.words_of(series.name)
+    return "swap" not in words and not ("total" in words and np.ptp(series.values) == 0)
 
 
 def _is_secondary(series: Series) -> bool:
@@ -143,6 +157,12 @@ def _keeps_count_or_time(series: Series) -> bool:
         return True
     starts = (series.values / per_second - series.times for per_second in (1, 1000))
     return any(1e9 < start[0] < 4e9 and np.ptp(start) <= 2 for start in starts)
+
+
+def _stays_put(values: Floats) -> bool:
+    """As a setting does, which somebody may change now and then."""
+    changes = np.count_nonzero(np.diff(values))
+    return bool(changes <= min(_MOST_CHANGES_OF_SETTING, len(values) / 10))
 
 
 def _only_rises(values: Floats) -> bool:

@@ -59,10 +59,12 @@ _DURATIONS = _words("ms us ns s sec secs seconds")
 _STORAGE = _words("disk file files db wal log logs storage fs filesystem")
 _PERCENT, _RATIO = _words("percent percentage pct perc"), _words("ratio fraction")
 _SETTINGS = _words("limit limits quota budget threshold capacity")
-_BOOKKEEPING = re.compile(
+_INDEX = re.compile(
     r"|unnamed_\d+|i|n|no|nr|idx|index|row|line|seq|tick|step|epoch|iter(ation)?|sample|batch"
-    r"|cycle|round|run|loop|episode|frame|(.*_)?(no|nr|number|index|idx|[ptu]?id|ppid|port)"
-    r"|ids_until_wrap"
+    r"|cycle|round|run|loop|episode|frame|(.*_)?(no|nr|number|index|idx)"
+)
+_BOOKKEEPING = re.compile(
+    rf"{_INDEX.pattern}|(.*_)?([ptu]?id|ppid|port)|ids_until_wrap"
     r"|(.*_)?(time|timestamp|ts|date|datetime|elapsed|uptime|epoch|unix)(_(m?s|secs?|seconds))?"
     r"|tensorsoak_(ids_until_wrap|memory_limit_bytes|episode_return|info|state|faults?_.*)"
 )
@@ -130,7 +132,7 @@ def role_of(name: str, is_size: bool = False) -> Role:
     if not is_size and _has(name, _RESOURCES | {"count"}):
         return Role.RESOURCE if _has(name, _RESOURCES | _HELD) else Role.OTHER
     if _names_memory(name) or (is_size and not _has(name, _STORAGE)):
-        return Role.FREE_MEMORY if _has(name, _FREE) else Role.MEMORY
+        return Role.FREE_MEMORY if _has(name, _FREE) and "used" not in words else Role.MEMORY
     return Role.OTHER
 
 
@@ -145,7 +147,8 @@ def is_measure(name: str) -> bool:
     # In `cpu_mem_mb` and `rss_after_load` the memory is the subject.
     timed = _has(name, _words("rate per irate deriv util utilization temperature mhz ms seconds"))
     if _names_memory(name):
-        return timed and not _has(name, _words("util utilization"))
+        shared_out = re.search(r"_per_(worker|process|pod|gpu|rank)", "_".join(words_of(name)))
+        return timed and not (shared_out or _has(name, _words("util utilization")))
     return _has(name, _MEASURES) and (timed or not (_has(name, _RESOURCES) or bytes_per_unit(name)))
 
 
@@ -166,7 +169,7 @@ def is_counter(name: str) -> bool:
 
 
 def is_held(name: str) -> bool:
-    return _has(name, _HELD | {"size"})
+    return _has(name, _HELD | {"size", "len", "length"})
 
 
 def is_bookkeeping(name: str) -> bool:
@@ -176,6 +179,10 @@ def is_bookkeeping(name: str) -> bool:
     return not _is_host_name(name) and (
         _has(name, _SETTINGS) or bool(_BOOKKEEPING.fullmatch(words) and not _names_memory(name))
     )
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX.fullmatch("_".join(words_of(name)))) and is_bookkeeping(name)
 
 
 def is_virtual(name: str) -> bool:

@@ -1,6 +1,6 @@
 """A recording from named columns of text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,13 @@ from tensorsoak_judge.importers import naming
 from tensorsoak_judge.importers.cells import MAX_COLUMNS, Cells, Rows, Table
 from tensorsoak_judge.importers.clock import Clock
 from tensorsoak_judge.importers.clock_column import find_clock, is_time_name
-from tensorsoak_judge.importers.keys import METRIC_KEYS, count_in_turn, find_keys, group_rows
+from tensorsoak_judge.importers.keys import (
+    METRIC_KEYS,
+    count_in_turn,
+    find_keys,
+    find_separating_key,
+    group_rows,
+)
 from tensorsoak_judge.importers.meaning import BOOKKEEPING, to_series
 from tensorsoak_judge.importers.metrics import is_excluded, target_of
 from tensorsoak_judge.importers.numbers import NumberReader, is_number
@@ -24,6 +30,7 @@ Group = tuple[dict[str, str], Rows]
 
 _VALUE = "value"
 _FEWEST_ROWS = 3
+_MOST_UNTIMED = 0.1
 
 
 def to_recording(table: Table, options: Request, note: Note) -> Recording:
@@ -35,8 +42,15 @@ def to_recording(table: Table, options: Request, note: Note) -> Recording:
     clock, others = find_clock(table, numbers, options, note)
     named = [cells for cells in others if cells.name in (table.keys or ())]
     keys = find_keys(others, clock.times) if table.keys is None else named
-    numeric = _numeric([cells for cells in others if cells not in keys], options, note)
-    groups = _groups(keys, numeric, clock, numbers, note)
+    readings = [_blank_if_unwanted(c, numbers, options) for c in others if c not in keys]
+    numeric = _numeric(readings, options, note)
+    memories = (c for c in numeric if c.sample and naming.role_of(c.name) is Role.MEMORY)
+    memory = next(memories, numeric[-1])
+    levels = numbers.read(memory, Series(memory.name, unit=Unit.BYTES)).values
+    words = [cells for cells in readings if cells not in numeric]
+    if table.keys is None and not keys and (key := find_separating_key(words, levels)):
+        keys = [key]
+    groups = _groups(keys, levels, clock, note)
     if len(groups) * len(numeric) > MAX_COLUMNS:
         raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
 
@@ -61,46 +75,63 @@ def to_recording(table: Table, options: Request, note: Note) -> Recording:
     series = to_series(_numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note)
     if table.judges_all:
         series = [replace(one, left_out="") for one in series]
-    recording = Recording(series, clock.date_of(start))
+    doubts = [*_doubts_of_order(series[0], clock), *_doubts_of_untimed(table, memory)]
+    recording = Recording(series, clock.date_of(start), doubts=doubts)
     if not keys and not clock.by_row:
         recording = join_restarts(recording, options.choice)  # Grafana's legends keep their labels.
     first_is_open = clock.times is None and numeric[0] is table.columns[0] and not table.judges_all
     return _wary_of_first_column(recording, options) if first_is_open else recording
 
 
+def _blank_if_unwanted(cells: Cells, numbers: NumberReader, options: Request) -> Cells:
+    """A column that the user leaves out need not be readable."""
+    try:
+        if options.choice.ignores(cells.name):
+            numbers.read(cells, Series(cells.name))
+    except BadInputError:
+        return replace(cells, joined="\n" * (len(cells) - 1))
+    return cells
+
+
 def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cells]:
     numeric = []
     for cells in columns:
-        if cells.mostly(is_number) or options.choice.includes(cells.name):
+        is_named = options.choice.includes(cells.name) or options.choice.ignores(cells.name)
+        if cells.mostly(is_number) or is_named:
             numeric.append(cells)
         elif not cells.sample:
             if cells.name:
                 note(f"not judged, as it is empty: {cells.name}")
-        elif cells.mostly(lambda text: any(map(str.isdigit, text[:3]))):
+        elif any(map(is_number, cells.sample)) or cells.mostly(_starts_with_digits):
+            shown = next(text for text in cells.sample if not is_number(text))[:40]
             # Without its memory, the rest of the file might pass for clean.
             if naming.role_of(cells.name) is Role.MEMORY and not is_excluded(
                 cells.name, options.choice
             ):
                 raise FormError(
-                    f"{cells.name} holds {cells.sample[0][:40]!r}, which is not one number"
+                    f"{cells.name} holds {shown!r}, which is not one number"
                     " (--ignore leaves it out)"
                 )
-            note(f"not judged, as it holds text such as {cells.sample[0][:40]!r}: {cells.name}")
+            note(f"not judged, as it holds text such as {shown!r}: {cells.name}")
     if not numeric:
         raise FormError("it has no column of numbers to judge")
     return numeric
 
 
-def _groups(
-    keys: Sequence[Cells], numeric: Sequence[Cells], clock: Clock, numbers: NumberReader, note: Note
-) -> list[Group]:
-    groups = group_rows(keys, len(numeric[0]))
-    if not keys:
-        memory = next((c for c in numeric if naming.role_of(c.name) is Role.MEMORY), numeric[-1])
-        values = numbers.read(memory, Series(memory.name, unit=Unit.BYTES)).values
-        if (count := count_in_turn(values, clock.times)) > 1:
-            note(f"the rows are read as {count} series that take turns, since no column names them")
-            return [({"turn": str(i + 1)}, groups[0][1][i::count]) for i in range(count)]
+def _starts_with_digits(text: str) -> bool:
+    return any(map(str.isdigit, text[:3]))
+
+
+def _groups(keys: Sequence[Cells], levels: Floats, clock: Clock, note: Note) -> list[Group]:
+    groups: list[Group] = []
+    for labels, rows in group_rows(keys, len(levels)):
+        # A key may stand for several processes, as a command's name does for its workers.
+        times = None if clock.times is None else clock.times[rows]
+        if (count := count_in_turn(levels[rows], times)) == 1:
+            groups.append((labels, rows))
+            continue
+        note(f"the rows are read as {count} series that take turns, since no column names them")
+        groups += [(labels | {"turn": str(i + 1)}, rows[i::count]) for i in range(count)]
     lasting = [group for group in groups if len(group[1]) >= _FEWEST_ROWS]
     if lasting and len(lasting) < len(groups):
         note(f"not judged, with under {_FEWEST_ROWS} rows: {len(groups) - len(lasting):,} series")
@@ -145,6 +176,21 @@ def _numbered(columns: list[Series]) -> list[Series]:
     return columns
 
 
+def _doubts_of_order(first: Series, clock: Clock) -> Iterator[str]:
+    if clock.times is not None or first.role is not Role.OTHER or len(first.values) < _FEWEST_ROWS:
+        return
+    if naming.is_work(first.name) and (np.diff(first.values) < 0).all():
+        yield f"{first.name} only falls, so the newest row may be first: see --time-column"
+
+
+def _doubts_of_untimed(table: Table, timed: Cells) -> Iterator[str]:
+    """`timed` is a column in only those rows that have a time."""
+    if len(timed) < len(table.columns[0]):
+        whole = next(cells for cells in table.columns if cells.name == timed.name)
+        if (lost := whole.filled.sum() - timed.filled.sum()) > _MOST_UNTIMED * whole.filled.sum():
+            yield f"{lost:,} samples of {timed.name} have no time, and are not judged"
+
+
 def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
     """With no clock, a first column that only rises may be an index, or may be the leak."""
     first, *rest = recording.series
@@ -158,4 +204,4 @@ def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
     doubt = (
         f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"
     )
-    return replace(recording, doubts=[doubt])
+    return replace(recording, doubts=[*recording.doubts, doubt])

@@ -33,6 +33,13 @@ def read(text: str, note: Note) -> Table:
     head = list(islice(rows, _HEAD_ROWS))
     header, names, last_header_line = _find_header(_without_repeated_text(head))
     _check_form([row for line, row in head if line > last_header_line and row != header], names)
+    above = [
+        line
+        for line, row in head
+        if line <= last_header_line and row != header and _is_value(row[0])
+    ]
+    if above:
+        note(f"lines above the table are left out: {len(above)}, from line {above[0]}")
     body = (row for row in chain(head, rows) if row[0] > last_header_line and row[1] != header)
     columns = to_columns(names, _fitted(body, names, text, delimiter, note))
     # Words between the numbers of a line are a sentence, whose spaces are no columns.

@@ -21,13 +21,25 @@ _RESOURCES = re.compile(
 
 
 def refine(table: Table) -> Table | None:
-    if [name.lower() for name in table.names] != _HEADER:
+    by_name = {cells.name.lower(): cells for cells in table.columns}
+    if not by_name.keys() >= set(_HEADER):
         return None
-    time, _, counter, _, value = table.columns
+    time, provider, counter, kind, value = (by_name[name] for name in _HEADER)
     # Braces would be read as labels, and only say what is counted, as in `({thread})`.
     counter = replace(counter, name="metric", joined=re.sub(r"[{}]", "", counter.joined))
-    columns = [time, counter, replace(value, name="value")]
-    return replace(table, columns=columns, clock=time.name, keys=["metric"], known=_known)
+    # A program's own gauges are told by their names, as a CSV's columns are.
+    own = {
+        name.strip()
+        for source, name, its_kind in zip(provider, counter, kind, strict=True)
+        if its_kind.strip() == "Metric" and not source.strip().startswith(("System.", "Microsoft"))
+    }
+    return replace(
+        table,
+        columns=[time, counter, replace(value, name="value")],
+        clock=time.name,
+        keys=["metric"],
+        known=lambda name: None if name in own else _known(name),
+    )
 
 
 def _known(name: str) -> Series:

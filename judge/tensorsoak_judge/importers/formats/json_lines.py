@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from tensorsoak_judge.errors import FormError
-from tensorsoak_judge.importers.cells import Table, head_of, lines_of, to_columns
+from tensorsoak_judge.importers.cells import Row, Table, head_of, lines_of, to_columns
 from tensorsoak_judge.importers.formats.lines import KIBIBYTES, Unread
 from tensorsoak_judge.recording import Note, Series
 from tensorsoak_judge.request import Request
@@ -24,21 +24,30 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, options: Request, note: Note) -> Table:
-    names: dict[str, None] = {}
-    heap, unread = "", Unread()
-    for _, fields in _objects(text, unread):
-        names |= dict.fromkeys(fields)
-        heap = heap or fields.get("heapTotal", "") or fields.get("heapUsed", "")
+    names: list[str] = []
+    columns = to_columns(names, _rows(text, names, note))
     if not names:
         raise FormError("it is JSON, but neither an object on each line nor Prometheus's answer")
-    unread.tell(note)
-    rows = ((line, [row.get(name, "") for name in names]) for line, row in _objects(text, Unread()))
+    heaps = (c.sample[0] for c in columns if c.name in ("heapTotal", "heapUsed") and c.sample)
+    heap = next(heaps, "")
     from_node = heap.isdecimal() and float(heap) >= _LEAST_HEAP_BYTES
 
     def known(name: str) -> Series | None:
         return replace(KIBIBYTES, scale=1) if from_node and name in _NODE_KEYS else None
 
-    return Table(to_columns(list(names), rows), known=known)
+    return Table(columns, known=known)
+
+
+def _rows(text: str, names: list[str], note: Note) -> Iterator[Row]:
+    """Adds each new key to `names`."""
+    seen: set[str] = set()
+    unread = Unread()
+    for line, fields in _objects(text, unread):
+        if not fields.keys() <= seen:
+            names += [name for name in fields if name not in seen]
+            seen.update(fields)
+        yield line, [fields.get(name, "") for name in names]
+    unread.tell(note)
 
 
 def _objects(text: str, unread: Unread) -> Iterator[tuple[int, dict[str, str]]]:

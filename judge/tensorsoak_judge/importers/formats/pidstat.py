@@ -8,7 +8,7 @@ from tensorsoak_judge.importers.formats.lines import KIBIBYTES, Unread
 from tensorsoak_judge.recording import Note, Role, Series, Unit
 from tensorsoak_judge.request import Request
 
-_HEADER = re.compile(r"\bminflt/s\s+majflt/s\s+VSZ\s+RSS\b")
+_HEADER = re.compile(r"\bminflt/s[^\S\n]+majflt/s[^\S\n]+VSZ[^\S\n]+RSS\b")
 _BANNER = re.compile(r"^Linux \S+ \(\S*\)\s+(\S+)", re.M)
 # The time is in the user's locale: 10:30:00, 10:30:00 AM, 10時30分00秒, or with -H an epoch time.
 _TIME = re.compile(

@@ -10,7 +10,7 @@ from tensorsoak_judge.importers.meaning import MEASURE
 from tensorsoak_judge.recording import Note, Series
 from tensorsoak_judge.request import Request
 
-_HEADER = re.compile(r"^\s*#\s*Elapsed time\s+CPU \(%\)\s+Real \(MB\)\s+Virtual \(MB\)", re.M)
+_HEADER = re.compile(r"^\s*#\s*Elapsed\stime\s+CPU\s\(%\)\s+Real\s\(MB\)\s+Virtual\s\(MB\)", re.M)
 _NAMES = ["Elapsed time (s)", "CPU (%)", "Real (MB)", "Virtual (MB)"]
 _MEMORY = (*_NAMES[2:], "mem_real", "mem_virtual")
 
