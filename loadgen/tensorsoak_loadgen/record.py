@@ -22,6 +22,10 @@ class Outcome(StrEnum):
     PASSED = "passed"
     NOT_APPLICABLE = "not_applicable"
 
+    @property
+    def in_words(self) -> str:
+        return self.replace("_", " ")
+
 
 @dataclass(frozen=True)
 class Plan:

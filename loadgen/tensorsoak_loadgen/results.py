@@ -7,13 +7,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tensorsoak_judge.output import replacing
-from tensorsoak_judge.recording import Role
 from tensorsoak_judge.report import files
-from tensorsoak_judge.report.page import write_report
+from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.summary import FORMAT, as_json, printable
 from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_loadgen.pages import comparison_page, run_page
 from tensorsoak_loadgen.record import Outcome, Plan, Run, overall
-from tensorsoak_loadgen.tables import describe_run, report_tables
+from tensorsoak_loadgen.scenario import POLICIES, Policy
+from tensorsoak_loadgen.tables import describe_run, what_happened
 from tensorsoak_loadgen.target import Json
 
 JUNIT = "junit.xml"
@@ -30,6 +31,7 @@ def run_as_json(plan: Plan, run: Run) -> Json:
     result = {
         "format": FORMAT,
         "scenario": plan.name,
+        "description": plan.scenario.description,
         "policy": run.policy,
         "variant": plan.variant,
         "passed": run.outcome in SUCCESSES,
@@ -40,6 +42,8 @@ def run_as_json(plan: Plan, run: Run) -> Json:
     }
     if evidence := run.evidence:
         result |= as_json(evidence.judgement) | {
+            "summary": printable(what_happened(run)),
+            "before_patch": evidence.before_patch and as_json(evidence.before_patch),
             "blind_verdict": evidence.judgement.verdict,
             "expected": evidence.expectation.model_dump(),
             "settings": evidence.settings,
@@ -62,33 +66,37 @@ def soak_as_json(plan: Plan, runs: Sequence[Run]) -> Json:
     return {
         "format": FORMAT,
         "scenario": plan.name,
+        "description": plan.scenario.description,
         "passed": overall(runs) in SUCCESSES,
         "outcome": overall(runs),
         "runs": [run_as_json(plan, run) for run in runs],
     }
 
 
-def write_summary(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
+def write_run(folder: Path, plan: Plan, run: Run) -> None:
+    _write_for_machines(folder, plan, [run])
+    write_page(folder / files.REPORT, run_page(plan, run))
+
+
+def write_comparison(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
+    _write_for_machines(folder, plan, runs)
+    write_page(folder / files.REPORT, comparison_page(plan, runs))
+
+
+def policies_compared_in(folder: Path) -> list[Policy]:
+    """Those that an earlier soak gave a folder there. No other folder is known to be ours."""
+    try:
+        runs = json.loads((folder / files.RESULT).read_bytes())["runs"]
+        return [policy for policy in POLICIES if any(run["policy"] == policy for run in runs)]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+def _write_for_machines(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
     with replacing(folder / files.RESULT) as file:
         file.write(json.dumps(soak_as_json(plan, runs), indent=2) + "\n")
     with replacing(folder / JUNIT) as file:
         _junit(plan, runs).write(file, encoding="unicode", xml_declaration=True)
-
-
-def write_run(folder: Path, plan: Plan, run: Run) -> None:
-    write_summary(folder, plan, [run])
-    if not (evidence := run.evidence):
-        return
-    write_report(
-        folder / files.REPORT,
-        evidence.judgement,
-        title=f"{plan.name} under {run.policy}",
-        command=[*plan.command, "--policy", run.policy],
-        marks=evidence.marks,
-        outcome=(run.outcome, f"{run.reason[0].upper()}{run.reason[1:]}."),
-        tables=report_tables(evidence),
-        context=[series for series in evidence.series if series.role is Role.PROGRESS],
-    )
 
 
 def _junit(plan: Plan, runs: Sequence[Run]) -> ElementTree.ElementTree:
@@ -101,9 +109,11 @@ def _junit(plan: Plan, runs: Sequence[Run]) -> ElementTree.ElementTree:
         case = ElementTree.SubElement(
             suite, "testcase", classname=f"tensorsoak.{name}", name=run.policy, time=seconds
         )
+        text = describe_run(plan, run)
         if run.outcome in _JUNIT_ELEMENTS:
             element = _JUNIT_ELEMENTS[run.outcome][0]
-            ElementTree.SubElement(case, element, message=printable(run.reason))
-        ElementTree.SubElement(case, "system-out").text = describe_run(plan, run)
+            # Some CI servers show the message, and others, such as GitLab, only the text.
+            ElementTree.SubElement(case, element, message=printable(run.reason)).text = text
+        ElementTree.SubElement(case, "system-out").text = text
     ElementTree.indent(root)
     return ElementTree.ElementTree(root)

@@ -25,6 +25,7 @@ def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
         plan.scenario.service.policy or (before["policy"] if before else POLICIES[0])
     ]
     folders = _claim_folders(plan, policies)
+    compared = plan.out if len(policies) > 1 else None
     runs: list[Run] = []
     with Interruption() as interruption:
         for policy in policies:
@@ -44,12 +45,21 @@ def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
                 results.write_run(folder, plan, run)
                 if run.evidence:
                     note(f"the report is {folder / REPORT}")
+            if compared:  # after each, so that a kill leaves a list of the folders
+                results.write_comparison(compared, plan, [*runs, *_not_run(policies[len(runs) :])])
             if interruption.requested:
                 break
-        runs += [Run(p, Outcome.INCONCLUSIVE, "not run", None) for p in policies[len(runs) :]]
-        if plan.out and len(policies) > 1:
-            results.write_summary(plan.out, plan, runs)
+        for run in _not_run(policies[len(runs) :]):
+            runs.append(run)
+            if folder := folders[run.policy]:
+                results.write_run(folder, plan, run)
+        if compared:
+            note(f"the report that compares them is {compared / REPORT}")
     return runs
+
+
+def _not_run(policies: Sequence[Policy]) -> list[Run]:
+    return [Run(policy, Outcome.INCONCLUSIVE, "not run", None) for policy in policies]
 
 
 def _look_at(url: str, token: str | None) -> Json:
@@ -70,8 +80,15 @@ def _claim_folders(plan: Plan, policies: Sequence[Policy]) -> dict[Policy, Path 
     claimed = dict.fromkeys([plan.out, *folders.values()])
     for folder in claimed:
         claim_folder(folder, results.NAMES, plan.overwrite)
-    for folder, name in product(claimed, results.NAMES):
+    earlier = [plan.out / policy for policy in results.policies_compared_in(plan.out)]
+    stale = [folder for folder in earlier if folder not in claimed and folder.is_dir()]
+    for folder in stale:
+        claim_folder(folder, results.NAMES, plan.overwrite)
+    for folder, name in product([*stale, *claimed], results.NAMES):
         (folder / name).unlink(missing_ok=True)  # or an earlier run's would pass for this one's
+    for folder in stale:
+        with suppress(OSError):  # It stays if it holds anything else.
+            folder.rmdir()
     return dict(folders)
 
 

@@ -1,48 +1,103 @@
 """A soak's results for people: on the terminal, and in the report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
-from tensorsoak_judge.report.page import Table
-from tensorsoak_judge.report.summary import aligned, as_text, printable
-from tensorsoak_judge.units import format_size
-from tensorsoak_loadgen.record import Evidence, Plan, Run
+from tensorsoak_judge.report.statements import LIMIT, Statement, findings
+from tensorsoak_judge.report.summary import as_text, printable, table_lines
+from tensorsoak_judge.report.table import Table
+from tensorsoak_judge.units import format_duration, format_size
+from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run
 from tensorsoak_loadgen.scoring import in_words
 from tensorsoak_loadgen.target import Json
 
 SHOWN_ROWS = 8
+_SETTINGS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "policy": ("Policy", str),
+    "rate": ("Rate", lambda rate: rate if rate == "max" else f"{rate:,.0f} IDs/s"),
+    "seed": ("Seed", str),
+    "id_bits": ("ID bits", str),
+    "memory_limit_bytes": ("Memory limit", format_size),
+    "start_id": ("First ID", "{:,}".format),
+    "duration_seconds": ("Duration", format_duration),
+}
+
+
+def run_title(plan: Plan, run: Run) -> str:
+    variant = f" (variant {plan.variant})" if plan.variant else ""
+    return f"{plan.name}{variant} under {run.policy}"
+
+
+def opening(run: Run) -> list[Statement]:
+    """A run that did not pass says so first, whatever its samples look like."""
+    outcome = Statement(f"{run.outcome.in_words.capitalize()}: {run.reason}.")
+    if not (evidence := run.evidence):
+        return [outcome]
+    found = _found(evidence)
+    if run.outcome is not Outcome.PASSED and not evidence.judgement.symptoms:
+        found[-1] = replace(found[-1], text=f"The samples alone: {found[-1].text}")
+    if evidence.interrupted and run.outcome is not Outcome.INCONCLUSIVE:
+        found.append(Statement(f"The run was interrupted at {format_duration(evidence.seconds)}."))
+    return found if run.outcome is Outcome.PASSED else [outcome, *found]
+
+
+def what_happened(run: Run) -> str:
+    """In a line: the first finding, after the reason if the run did not pass."""
+    return " ".join(map(str, opening(run)[: 1 if run.outcome is Outcome.PASSED else 2]))
 
 
 def describe_run(plan: Plan, run: Run) -> str:
     parts = []
     if run.evidence:
-        parts = [as_text(run.evidence.judgement), *map(_as_text, _findings(run.evidence))]
-    ending = f"{_outcome(run).upper()}: {plan.name} under {run.policy}: {run.reason}"
+        verdict = Verdict.INCONCLUSIVE if run.outcome is Outcome.INCONCLUSIVE else ""
+        parts = [as_text(run.evidence.judgement, opening(run), verdict)]
+        parts += map(_as_text, _findings(run.evidence))
+    ending = f"{run.outcome.in_words.upper()}: {run_title(plan, run)}: {run.reason}"
     return "\n\n".join([*parts, printable(ending)])
 
 
 def compare(runs: Sequence[Run]) -> str:
     rows = [
-        [run.policy, in_words(seen.expectation), in_words(seen.judgement), _outcome(run)]
+        [run.policy, in_words(seen.expectation), in_words(seen.judgement), run.outcome.in_words]
         if (seen := run.evidence)
-        else [run.policy, "-", "-", f"{_outcome(run)}: {run.reason}"]
+        else [run.policy, "-", "-", f"{run.outcome.in_words}: {run.reason}"]
         for run in runs
     ]
     return _as_text(Table("", ["Policy", "Expected", "Found", "Outcome"], rows))
 
 
 def report_tables(evidence: Evidence) -> list[Table]:
-    settings = [(name, value) for name, value in evidence.settings.items() if value is not None]
+    settings = {
+        label: write(value)
+        for name, (label, write) in _SETTINGS.items()
+        if (value := evidence.settings.get(name)) is not None
+    }
     forensics = _forensics(evidence.forensics) if evidence.forensics else ()
-    return [*_findings(evidence), *forensics, Table("Settings", ["Setting", "Value"], settings)]
+    return [
+        *_findings(evidence),
+        *forensics,
+        Table("Settings", [*settings], [[*settings.values()]]),
+    ]
 
 
-def _outcome(run: Run) -> str:
-    return run.outcome.replace("_", " ")
+def _found(evidence: Evidence) -> list[Statement]:
+    judgement, before = evidence.judgement, evidence.before_patch
+    if judgement.symptoms or not (before and before.symptoms):
+        return findings(judgement)
+    # The patch came first, so the leak never met its limit.
+    patched = [
+        Statement(f"Until the patch: {said.text}", [f for f in said.facts if f.label != LIMIT])
+        for said in findings(before)
+    ]
+    if judgement.verdict is Verdict.CLEAN:
+        return [*patched, Statement("The leak stopped, so the run as a whole is clean.")]
+    return [*patched, *findings(judgement)]
 
 
 def _as_text(table: Table) -> str:
-    rows = [[printable(str(cell)) for cell in row] for row in table.rows]
-    return "\n".join(aligned([[title.upper() for title in table.header], *rows]))
+    return "\n".join(table_lines(table))
 
 
 def _findings(evidence: Evidence) -> Iterator[Table]:

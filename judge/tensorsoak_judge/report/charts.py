@@ -1,24 +1,113 @@
-"""What the report's charts show. report.js draws them."""
+"""A chart of any series, as the data that report.js draws."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC
 from typing import Any
 
 import numpy as np
 
 from tensorsoak_judge.recording import Floats, Role, Series, Unit
-from tensorsoak_judge.report.summary import KIND_TITLES, printable
+from tensorsoak_judge.report.clock import Clock
+from tensorsoak_judge.report.summary import printable
 from tensorsoak_judge.units import size_scale
-from tensorsoak_judge.verdict.findings import Judgement, Kind, Verdict
+
+Mark = tuple[float, str]
+"""A time on the series' clock, and what happened then."""
 
 MAX_POINTS = 2000
-MAX_CHARTS = 24
 MAX_LINES = 8
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
-_COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE)
+"""As many as report.css has colours."""
 # The counts coincide in a healthy run, so each must show through the ones drawn over it.
 _STROKES = {Role.LOGICAL: (4, "solid"), Role.NATIVE: (2.5, "solid"), Role.LIVE: (2.5, "dash")}
-_TIME_UNITS = ((4 * 86400, 86400, "days"), (3 * 3600, 3600, "hours"), (600, 60, "minutes"))
+_TIME_UNITS = ((4 * 86400, 86400, "d"), (3 * 3600, 3600, "h"), (600, 60, "min"), (0, 1, "s"))
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    lines: Sequence[Series]
+    """Of one unit, and at most MAX_LINES."""
+    clock: Clock
+    target: str = ""
+    events: Sequence[Mark] = ()
+    """What went wrong. Each is labelled on the chart."""
+    actions: Sequence[Mark] = ()
+    """What was done. Each is numbered on the chart, and listed below it."""
+    onsets: Mapping[str, float] = field(default_factory=dict)
+    """By the name of a line that leaks."""
+    overlaid: bool = False
+    """The lines are runs that may coincide, so each is thinner than the one under it."""
+
+    def drawing(self) -> dict[str, Any]:
+        end = max([self.clock.end, *(time for time, _ in (*self.events, *self.actions))])
+        axis = _TimeAxis.suiting(self.clock, end)
+        largest = max(float(np.abs(series.values).max()) for series in self.lines)
+        units = {Unit.BYTES: size_scale(largest), Unit.PERCENT: (1, "%")}
+        scale, unit = units.get(self.lines[0].unit, (1, ""))
+
+        def marks(given: Sequence[Mark]) -> list[dict[str, Any]]:
+            return [{"x": axis.at(time), "label": printable(label)} for time, label in given]
+
+        return {
+            "unit": unit,
+            "time": vars(axis) | {"range": [axis.at(0), axis.at(1.01 * end or 1)]},
+            # From zero, noise looks as small as it is; but so does a leak on a high base.
+            "fromZero": not self.onsets,
+            "lines": [self._line(index, axis, scale) for index in range(len(self.lines))],
+            "events": marks(self.events),
+            "actions": marks(self.actions),
+        }
+
+    def _line(self, index: int, axis: "_TimeAxis", scale: float) -> dict[str, Any]:
+        series = self.lines[index]
+        times, values = downsample(series.times, series.values)
+        x: list[float | None] = [axis.at(time) for time in times.tolist()]
+        y: list[float | None] = [float(f"{value:.10g}") for value in values / scale]
+        if len(times) > 2:
+            # A line across an outage would show samples that were never taken.
+            longest = max(10 * np.median(np.diff(series.times)), np.ptp(times) / 50)
+            for gap in np.flatnonzero(np.diff(times) > longest)[::-1]:
+                x.insert(gap + 1, None)
+                y.insert(gap + 1, None)
+        width, dash = _STROKES.get(series.role, (1.75, "solid"))
+        if self.overlaid:
+            width, dash = 1.5 * (len(self.lines) - index), "solid"
+        metrics = [without_labels(line.name) for line in self.lines]
+        short = metrics[index] if len({*metrics}) == len(metrics) else series.name
+        line = {"name": printable(short), "width": width, "dash": dash, "x": x, "y": y}
+        if (onset := self.onsets.get(series.name)) is not None:
+            level = float(np.interp(onset, series.times, series.values))
+            line["onset"] = [axis.at(onset), level / scale]
+        return line
+
+
+@dataclass(frozen=True)
+class _TimeAxis:
+    kind: str
+    """`date`, `row` or `elapsed`."""
+    unit: str
+    origin: float = 0.0
+    seconds: float = 1.0
+
+    @classmethod
+    def suiting(cls, clock: Clock, end: float) -> "_TimeAxis":
+        if clock.by_row:
+            return cls("row", "row", origin=1)
+        _, seconds, unit = next(choice for choice in _TIME_UNITS if end >= choice[0])
+        if clock.started_at and seconds > 1:
+            # The source's own wall clock, whatever zone the reader is in.
+            return cls("date", clock.zone, clock.started_at.replace(tzinfo=UTC).timestamp())
+        return cls("elapsed", unit, seconds=seconds)
+
+    def at(self, time: float) -> float:
+        return round(self.origin + time / self.seconds, 6)
+
+
+def without_labels(name: str) -> str:
+    """Only a name in Prometheus's form has labels. Braces in any other are part of it."""
+    return re.sub(r"^([\w:]+)\{.*\}$", r"\1", name)
 
 
 def downsample(times: Floats, values: Floats, points: int = MAX_POINTS) -> tuple[Floats, Floats]:
@@ -29,79 +118,3 @@ def downsample(times: Floats, values: Floats, points: int = MAX_POINTS) -> tuple
     for rows in np.array_split(np.arange(len(times)), points // 2 - 1):
         kept |= {int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])}
     return times[sorted(kept)], values[sorted(kept)]
-
-
-def plan_charts(
-    judgement: Judgement, marks: Sequence[tuple[float, str]], context: Sequence[Series]
-) -> list[dict[str, Any]]:
-    """Charts with a leak come first, so that they are the ones kept if there are too many."""
-    groups: dict[tuple[str, str], list[Series]] = {}
-    judged = [finding.series for finding in judgement.series]
-    for series in (*sorted(judged, key=lambda s: s.role not in _COUNTS), *context):
-        if len(series.times):
-            groups.setdefault((_title(series), series.target), []).append(series)
-    onsets = {id(f.series): f.onset for f in judgement.series if f.verdict is Verdict.LEAK}
-    failures = [
-        (symptom.onset, KIND_TITLES[symptom.kind].lower())
-        for symptom in judgement.symptoms
-        if symptom.kind in (Kind.CRASH, Kind.STALL) and symptom.onset is not None
-    ]
-    ends = [float(s.times[-1]) for group in groups.values() for s in group]
-    end = max([*ends, *(time for time, _ in (*marks, *failures))], default=0.0)
-    seconds, time_unit = next(
-        ((s, n) for least, s, n in _TIME_UNITS if end >= least), (1, "seconds")
-    )
-
-    charts = []
-    for (title, target), group in groups.items():
-        for first in range(0, len(group), MAX_LINES):
-            lines = group[first : first + MAX_LINES]
-            largest = max(float(np.abs(series.values).max()) for series in lines)
-            scale, unit = size_scale(largest) if lines[0].unit is Unit.BYTES else (1, "")
-            began = [onset for s in lines if (onset := onsets.get(id(s))) is not None]
-            events = [*failures, *([(min(began), "leak begins")] if began else [])]
-            charts.append(
-                {
-                    "title": printable(title),
-                    "target": printable(target),
-                    "leaks": any(id(series) in onsets for series in lines),
-                    "unit": unit,
-                    "timeUnit": time_unit,
-                    "end": end / seconds,
-                    "lines": [
-                        _line(series, colour, seconds, scale, onsets.get(id(series)))
-                        for series, colour in zip(lines, COLOURS, strict=False)
-                    ],
-                    "events": [{"x": t / seconds, "label": label} for t, label in events],
-                    "actions": [{"x": t / seconds, "label": printable(text)} for t, text in marks],
-                }
-            )
-    return sorted(charts, key=lambda chart: not chart["leaks"])
-
-
-def _title(series: Series) -> str:
-    if series.role in _COUNTS:
-        return "Tensors"
-    if series.unit is Unit.BYTES:
-        return "Memory"
-    return "Progress" if series.role is Role.PROGRESS else series.name
-
-
-def _line(
-    series: Series, colour: str, seconds: float, scale: float, onset: float | None
-) -> dict[str, Any]:
-    times, values = downsample(series.times, series.values)
-    width, dash = _STROKES.get(series.role, (1.75, "solid"))
-    x: list[float | None] = np.round(times / seconds, 6).tolist()
-    y: list[float | None] = [float(f"{value:.9g}") for value in values / scale]
-    if len(times) > 2:
-        # A line across an outage would show samples that were never taken.
-        longest = max(10 * np.median(np.diff(series.times)), np.ptp(times) / 50)
-        for gap in np.flatnonzero(np.diff(times) > longest)[::-1]:
-            x.insert(gap + 1, None)
-            y.insert(gap + 1, None)
-    line = {"name": printable(series.name), "colour": colour, "width": width, "dash": dash}
-    if onset is not None:
-        level = float(np.interp(onset, series.times, series.values))
-        line["onset"] = [onset / seconds, level / scale]
-    return line | {"x": x, "y": y}

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
 
 from tensorsoak_judge.output import replacing
-from tensorsoak_judge.recording import Role
-from tensorsoak_judge.report.page import write_report
+from tensorsoak_judge.report.judgement_page import judgement_page
+from tensorsoak_judge.report.page import write_page
+from tensorsoak_judge.report.statements import LIMIT, Fact
 from tensorsoak_judge.report.summary import as_json
 from tensorsoak_judge.request import Request
 from tensorsoak_judge.samples_file import save
-from tensorsoak_judge.verdict.findings import Judgement
+from tensorsoak_judge.urls import without_credentials
+from tensorsoak_judge.verdict.findings import Judgement, Verdict
 
 SAMPLES, RESULT, REPORT = "samples.csv", "result.json", "report.html"
 NAMES = (SAMPLES, "samples.meta.json", RESULT, REPORT)
@@ -26,14 +29,21 @@ def write_results(
     # The file that was read is never rewritten.
     if not (source.exists() and (folder / SAMPLES).exists() and source.samefile(folder / SAMPLES)):
         save(judgement.recording, folder / SAMPLES)
-    progress = [s for s in judgement.recording.series if s.role is Role.PROGRESS]
-    again = _without_out(command)
-    write_report(folder / REPORT, judgement, title=request.title, command=again, context=progress)
+    page = judgement_page(judgement, without_credentials(request.title), _without_out(command))
+    leaks = [found for found in judgement.series if found.verdict is Verdict.LEAK]
+    has_limit = any(word.partition("=")[0] == "--limit" for word in _own_words(command))
+    if leaks and not has_limit and all(found.seconds_to_limit is None for found in leaks):
+        page = replace(page, about=[Fact(LIMIT, "not known without --limit"), *page.about])
+    write_page(folder / REPORT, page)
+
+
+def _own_words(command: Sequence[str]) -> list[str]:
+    return list(takewhile(lambda word: word != "--", command))
 
 
 def _without_out(command: Sequence[str]) -> list[str]:
     """Run again as it was, it would be refused the folder, or replace the report that shows it."""
-    own = list(takewhile(lambda word: word != "--", command))
+    own = _own_words(command)
     kept = [
         word
         for before, word in pairwise(["", *own])

@@ -1,29 +1,32 @@
-"""A judgement as JSON, as a sentence, and as a table of text."""
+"""A judgement as JSON, as a sentence, and as text for a terminal."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from tensorsoak_judge.recording import Series, Unit
-from tensorsoak_judge.verdict import wording
-from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
-from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
+from rich.cells import cell_len
+
+from tensorsoak_judge.report.clock import Clock
+from tensorsoak_judge.report.statements import (
+    Statement,
+    findings,
+    forecasts,
+    limit_time,
+    wrap_time,
+)
+from tensorsoak_judge.report.table import Table, series_table
+from tensorsoak_judge.verdict.findings import Judgement, SeriesFinding
 
 FORMAT = 1
-KIND_TITLES = {
-    Kind.CRASH: "Crash",
-    Kind.STALL: "Stall",
-    Kind.ORPHANS: "Orphaned tensors",
-    Kind.LOGICAL_LEAK: "Logical leak",
-    Kind.NATIVE_LEAK: "Native leak",
-    Kind.NATIVE_BYTES_LEAK: "Leak of native bytes",
-    Kind.HOST_LEAK: "Host leak",
-    Kind.RESOURCE_LEAK: "Resource leak",
-}
+# Controls, line breaks, overrides of the writing direction, and what UTF-8 or XML cannot hold.
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# A longer cell overruns its column, so that it does not push every other row off the screen.
+_WIDEST_COLUMN = 120
 
 
 def as_json(judgement: Judgement) -> dict[str, Any]:
-    recording = judgement.recording
+    recording, clock = judgement.recording, Clock.of(judgement)
     return {
         "format": FORMAT,
         "verdict": judgement.verdict.value,
@@ -31,87 +34,83 @@ def as_json(judgement: Judgement) -> dict[str, Any]:
         "kinds": [symptom.kind.value for symptom in judgement.symptoms],
         "summary": sentence(judgement),
         "symptoms": [
-            {"kind": s.kind.value, "evidence": s.evidence, "onset": _finite(s.onset)}
-            for s in judgement.symptoms
+            {
+                "kind": symptom.kind.value,
+                "evidence": symptom.evidence,
+                "onset": _finite(symptom.onset),
+                "onset_at": clock.iso(symptom.onset),
+                "target": symptom.target,
+                "series": symptom.series or None,
+            }
+            for symptom in judgement.symptoms
         ],
-        "series": [_finding_as_json(finding) for finding in judgement.series],
-        "clock": "rows" if any(series.by_row for series in recording.series) else "seconds",
+        "forecasts": [
+            {
+                "target": forecast.target,
+                "seconds_to_wrap": _finite(forecast.seconds_to_wrap),
+                "wrap_at": clock.iso(wrap_time(forecast, judgement)),
+                "text": forecast.text,
+            }
+            for forecast in judgement.forecasts
+        ],
+        "series": [_finding_as_json(finding, clock) for finding in judgement.series],
+        "clock": "rows" if clock.by_row else "seconds",
         "started_at": recording.started_at and recording.started_at.isoformat(),
         "notes": list(judgement.notes),
     }
 
 
 def sentence(judgement: Judgement) -> str:
-    if judgement.symptoms:
-        return describe(judgement.symptoms[0])
-    findings = judgement.series
-    if judgement.verdict is Verdict.CLEAN:
-        return _no_leak([finding.series for finding in findings if len(finding.series.times)])
-    first = next((f for f in findings if f.verdict is judgement.verdict), None)
-    if first is None:
-        cause = next(iter(judgement.recording.doubts), "there is no series to judge")
-        return printable(f"{judgement.verdict.capitalize()}: {cause}.")
-    return printable(f"{judgement.verdict.capitalize()} ({first.series.name}): {first.reason}.")
+    return printable(str(findings(judgement)[0]))
 
 
-def _no_leak(series: Sequence[Series]) -> str:
-    span = max(s.times[-1] for s in series) - min(s.times[0] for s in series)
-    text = f"No leak in {len(series)} series over {wording.length(span, series[0])}"
-    coarsest = max(series, key=lambda s: s.resolution * (s.unit is Unit.BYTES))
-    if coarsest.resolution > DEFAULT_MIN_BYTES:
-        text += f", in cells that resolve only {wording.quantity(coarsest.resolution, coarsest)}"
-    return f"{text}."
-
-
-def describe(symptom: Symptom) -> str:
-    return printable(f"{KIND_TITLES[symptom.kind]}: {symptom.evidence}.")
-
-
-def as_text(judgement: Judgement) -> str:
-    lines = [sentence(judgement), *(f"Also: {describe(s)}" for s in judgement.symptoms[1:])]
+def as_text(judgement: Judgement, opening: Sequence[Statement] = (), verdict: str = "") -> str:
+    """`opening` and `verdict` replace the judgement's own, for a caller that knows more."""
+    lines = []
+    for statement in (*(opening or findings(judgement)), *forecasts(judgement)):
+        below = (" ".join(map(str, statement.facts)), statement.aside)
+        lines += [statement.text, *(f"  {line}" for line in below if line)]
     if judgement.series:
-        header, rows = findings_table(judgement)
-        lines += ["", *aligned([[title.upper() for title in header], *rows])]
+        lines += ["", *table_lines(series_table(judgement))]
     if judgement.notes:
-        lines += ["", *(printable(f"Note: {note}") for note in judgement.notes)]
+        lines += ["", *(f"Note: {note}" for note in judgement.notes)]
     diagnosis = f" ({judgement.diagnosis})" if judgement.diagnosis else ""
-    return "\n".join([*lines, "", f"verdict: {judgement.verdict}{diagnosis}"])
+    lines += ["", f"verdict: {verdict or f'{judgement.verdict}{diagnosis}'}"]
+    return "\n".join(map(printable, lines))
 
 
-def findings_table(judgement: Judgement) -> tuple[list[str], list[list[str]]]:
-    """The header and a row for each series, without the columns that would be empty."""
-    header = ["Series", "Verdict", "Onset", "Rate", "To limit", "Would show", "Why"]
-    rows = [
-        [
-            printable(finding.series.name),
-            finding.verdict.value,
-            "" if finding.onset is None else wording.moment(finding.onset, finding.series),
-            wording.rate(finding.rate_per_second, finding.series),
-            ""
-            if (left := finding.seconds_to_limit) is None
-            else wording.length(left, finding.series),
-            wording.rate(finding.detectable_rate_per_second, finding.series),
-            printable(finding.reason),
-        ]
-        for finding in judgement.series
+def table_lines(table: Table) -> list[str]:
+    rows = [[printable(str(cell)) for cell in row] for row in table.rows]
+    return aligned([[title.upper() for title in table.header], *rows])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [
+        max((width for width in map(cell_len, column) if width <= _WIDEST_COLUMN), default=0)
+        for column in zip(*rows, strict=True)
     ]
-    used = [i for i in range(len(header)) if any(row[i] for row in rows)]
-    return [header[i] for i in used], [[row[i] for i in used] for row in rows]
+    return ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
 
 
 def printable(text: str) -> str:
     """A name must not move a terminal's cursor, or reverse the text after it."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def _finding_as_json(finding: SeriesFinding) -> dict[str, Any]:
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - cell_len(cell))
+
+
+def _finding_as_json(finding: SeriesFinding, clock: Clock) -> dict[str, Any]:
     series = finding.series
     return {
         "name": series.name,
         "verdict": finding.verdict.value,
         "onset": _finite(finding.onset),
+        "onset_at": clock.iso(finding.onset),
         "rate_per_second": _finite(finding.rate_per_second),
         "seconds_to_limit": _finite(finding.seconds_to_limit),
+        "limit_at": clock.iso(limit_time(finding)),
         "detectable_rate_per_second": _finite(finding.detectable_rate_per_second),
         "reason": finding.reason,
         "role": series.role.value,
@@ -123,8 +122,3 @@ def _finding_as_json(finding: SeriesFinding) -> dict[str, Any]:
 
 def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

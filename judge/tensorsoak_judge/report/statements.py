@@ -1,0 +1,155 @@
+"""What a reader is told first: what leaks, since when, how fast, and when it meets the limit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.report.clock import Clock
+from tensorsoak_judge.report.problems import FAILURES, Problem, problems
+from tensorsoak_judge.verdict import wording
+from tensorsoak_judge.verdict.findings import Forecast, Judgement, Kind, SeriesFinding, Verdict
+from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
+
+KIND_TITLES = {
+    Kind.CRASH: "Crash",
+    Kind.STALL: "Stall",
+    Kind.ORPHANS: "Orphaned tensors",
+    Kind.LOGICAL_LEAK: "Logical leak",
+    Kind.NATIVE_LEAK: "Native leak",
+    Kind.NATIVE_BYTES_LEAK: "Leak of native bytes",
+    Kind.HOST_LEAK: "Host leak",
+    Kind.RESOURCE_LEAK: "Resource leak",
+    None: "Leak",
+}
+LIMIT = "Meets the limit"
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    value: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.value}" + (f" ({self.detail})." if self.detail else ".")
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    facts: Sequence[Fact] = ()
+    aside: str = ""
+
+    def __str__(self) -> str:
+        return " ".join([self.text, *map(str, self.facts)])
+
+
+def findings(judgement: Judgement) -> list[Statement]:
+    """One for each problem, the most urgent first; or one that says why there is none."""
+    clock, several = Clock.of(judgement), has_several_targets(judgement)
+    stated = [_problem(problem, clock, several) for problem in problems(judgement)]
+    return stated or [Statement(_no_problem(judgement), list(_period(clock)))]
+
+
+def forecasts(judgement: Judgement) -> list[Statement]:
+    """The soonest first."""
+    clock, several = Clock.of(judgement), has_several_targets(judgement)
+    stated = []
+    for forecast in sorted(judgement.forecasts, key=lambda one: one.seconds_to_wrap):
+        where = _where(forecast.target, forecast.text) if several else ""
+        date = clock.date(wrap_time(forecast, judgement))
+        text = f"Forecast: {where}{forecast.text.removesuffix('.')}."
+        stated.append(Statement(text, [Fact("Wraps", date)] if date else []))
+    return stated
+
+
+def wrap_time(forecast: Forecast, judgement: Judgement) -> float:
+    own = [s for s in judgement.recording.series if s.target == forecast.target and len(s.times)]
+    last = max((float(series.times[-1]) for series in own), default=Clock.of(judgement).end)
+    return last + forecast.seconds_to_wrap
+
+
+def limit_time(found: SeriesFinding) -> float | None:
+    left = found.seconds_to_limit
+    return None if left is None else float(found.series.times[-1]) + left
+
+
+def has_several_targets(judgement: Judgement) -> bool:
+    targets = {found.series.target for found in judgement.series}
+    return len(targets.union(symptom.target for symptom in judgement.symptoms)) > 1
+
+
+def shows_target(text: str, target: str) -> bool:
+    """A target reads `pod=a,container=b`, and a series' name quotes the same labels."""
+    labels = (label.partition("=") for label in target.split(","))
+    return not target or all(f'{key}="{value}"' in text for key, _, value in labels)
+
+
+def _where(target: str, text: str) -> str:
+    return "" if shows_target(text, target) else f"{target}: "
+
+
+def _problem(problem: Problem, clock: Clock, several: bool) -> Statement:
+    where = _where(problem.target, problem.evidence) if several else ""
+    others = ", ".join(f"{found.series.name} ({_rate(found)})" for found in problem.leaks[1:])
+    return Statement(
+        f"{KIND_TITLES[problem.kind]}: {where}{problem.evidence}.",
+        list(_facts(problem, clock)),
+        f"Leaking with it: {others}." if others else "",
+    )
+
+
+def _facts(problem: Problem, clock: Clock) -> Iterator[Fact]:
+    def of(found: SeriesFinding) -> list[str]:
+        return [] if found.series.name == problem.series else [found.series.name]
+
+    if problem.onset is not None:
+        date, moment = clock.date(problem.onset), clock.moment(problem.onset)
+        if date:
+            label = "When" if problem.kind is Kind.CRASH else "Since"
+            yield Fact(label, date, f"{moment} after the first sample")
+        elif problem.kind not in FAILURES:  # Their evidence has the time.
+            yield Fact("Since", moment, "" if clock.by_row else "after the first sample")
+    if problem.leaks and (rate := _rate(problem.leaks[0])):
+        yield Fact("Rate", rate, "".join(of(problem.leaks[0])))
+    if found := problem.first_to_limit:
+        label = "Runs out" if found.series.role is Role.FREE_MEMORY else LIMIT
+        left = clock.length(found.seconds_to_limit or 0)
+        date = clock.date(limit_time(found) or 0)
+        if not found.seconds_to_limit:
+            value, detail = "already", f"by {date or 'the last sample'}"
+        elif date:
+            value, detail = date, f"{left} after the last sample"
+        else:
+            value, detail = f"in {left}", "from the last sample"
+        yield Fact(label, value, ", for ".join([detail, *of(found)]))
+
+
+def _rate(found: SeriesFinding) -> str:
+    return wording.rate(found.rate_per_second, found.series)
+
+
+def _period(clock: Clock) -> Iterator[Fact]:
+    if clock.started_at:
+        yield Fact("Sampled", f"{clock.date(0)} to {clock.date(clock.end)}")
+
+
+def _no_problem(judgement: Judgement) -> str:
+    if judgement.verdict is Verdict.CLEAN:
+        return _no_leak([found.series for found in judgement.series if len(found.series.times)])
+    first = next((f for f in judgement.series if f.verdict is judgement.verdict), None)
+    if first is None:
+        cause = next(iter(judgement.recording.doubts), "there is no series to judge")
+        return f"{judgement.verdict.capitalize()}: {cause}."
+    series = first.series
+    where = _where(series.target, series.name) if has_several_targets(judgement) else ""
+    return f"{judgement.verdict.capitalize()} ({where}{series.name}): {first.reason}."
+
+
+def _no_leak(series: Sequence[Series]) -> str:
+    span = max(s.times[-1] for s in series) - min(s.times[0] for s in series)
+    text = f"No leak in {len(series)} series over {wording.length(span, series[0])}"
+    coarsest = max(series, key=lambda s: s.resolution * (s.unit is Unit.BYTES))
+    if coarsest.resolution > DEFAULT_MIN_BYTES:
+        text += f", in cells that resolve only {wording.quantity(coarsest.resolution, coarsest)}"
+    return f"{text}."

@@ -1,0 +1,119 @@
+"""A soak's reports: one for each run, and one that compares the policies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tensorsoak_judge.recording import Role
+from tensorsoak_judge.report.charts import Chart
+from tensorsoak_judge.report.clock import Clock
+from tensorsoak_judge.report.files import REPORT
+from tensorsoak_judge.report.judgement_page import NOTES, judgement_page
+from tensorsoak_judge.report.page import Notes, Page, Section
+from tensorsoak_judge.report.statements import KIND_TITLES, Fact, Statement
+from tensorsoak_judge.report.table import Cell, Table
+from tensorsoak_judge.verdict.findings import Kind
+from tensorsoak_loadgen.record import Outcome, Plan, Run, overall
+from tensorsoak_loadgen.scenario import Expectation
+from tensorsoak_loadgen.tables import opening, report_tables, run_title, what_happened
+
+_COMPARED = {Role.NATIVE: "Native tensors", Role.MEMORY: "Resident memory"}
+
+
+def run_page(plan: Plan, run: Run) -> Page:
+    title, command = run_title(plan, run), [*plan.command, "--policy", run.policy]
+    description = plan.scenario.description
+    if not (evidence := run.evidence):
+        return Page(title, run.outcome, opening(run), [], command, description=description)
+    page = judgement_page(evidence.judgement, title, command, evidence.marks, evidence.before_patch)
+    return replace(
+        page,
+        outcome=run.outcome,
+        remark="It went as the scenario expects." if run.outcome is Outcome.PASSED else "",
+        description=description,
+        statements=opening(run),
+        about=[*_variant(plan), Fact("Expected", _expected(evidence.expectation)), *page.about],
+        sections=[*page.sections, *report_tables(evidence)],
+    )
+
+
+def comparison_page(plan: Plan, runs: Sequence[Run]) -> Page:
+    header = ["Policy", "Outcome", "Expected", "Found", "What happened"]
+    sections: list[Section] = [Table("Policies", header, [_row(run) for run in runs])]
+    sections += _overlays(runs)
+    judged = [(run.policy, run.evidence.judgement) for run in runs if run.evidence]
+    if notes := [f"{policy}: {note}" for policy, found in judged for note in found.notes]:
+        sections.append(Notes(NOTES, notes))
+    started = [clock.date(0) for _, found in judged if (clock := Clock.of(found)).started_at]
+    return Page(
+        f"{plan.name} under {len(runs)} policies",
+        overall(runs),
+        _comparison(runs),
+        sections,
+        [*plan.command, "--policy", ",".join(run.policy for run in runs)],
+        remark="Each policy did as expected." if overall(runs) is Outcome.PASSED else "",
+        description=plan.scenario.description,
+        about=[*_variant(plan), *(Fact("Started", date) for date in started[:1])],
+    )
+
+
+def _variant(plan: Plan) -> list[Fact]:
+    return [Fact("Variant", plan.variant)] if plan.variant else []
+
+
+def _comparison(runs: Sequence[Run]) -> list[Statement]:
+    """The policies by what was found under them, then each that did not pass, and why."""
+    policies: dict[str, list[str]] = {}
+    for run in sorted(runs, key=lambda run: list(Outcome).index(run.outcome)):
+        policies.setdefault(_found(run), []).append(run.policy)
+    if len(policies) > 1:
+        policies.pop(Outcome.NOT_APPLICABLE.in_words, None)
+    headline = " ".join(
+        f"{found.capitalize()} under {', '.join(names)}." for found, names in policies.items()
+    )
+    reasons = [
+        Statement(f"{run.outcome.in_words.capitalize()} under {run.policy}: {run.reason}.")
+        for run in runs
+        if run.outcome is not Outcome.PASSED
+    ]
+    return [Statement(headline), *reasons]
+
+
+def _expected(expectation: Expectation) -> str:
+    return _named(expectation.verdict, expectation.diagnosis, expectation.before_patch)
+
+
+def _named(verdict: str, diagnosis: Kind | None, before_patch: Kind | None) -> str:
+    if before_patch and not diagnosis:
+        return f"{KIND_TITLES[before_patch].lower()} until the patch"
+    return KIND_TITLES[diagnosis].lower() if diagnosis else verdict
+
+
+def _found(run: Run) -> str:
+    if not run.evidence or run.outcome is Outcome.INCONCLUSIVE:
+        return run.outcome.in_words
+    found, before = run.evidence.judgement, run.evidence.before_patch
+    return _named(found.verdict, found.diagnosis, before.diagnosis if before else None)
+
+
+def _row(run: Run) -> list[object]:
+    return [
+        Cell(run.policy, link=f"{run.policy}/{REPORT}"),
+        Cell(run.outcome.in_words, tone=run.outcome),
+        _expected(run.evidence.expectation) if run.evidence else "",
+        _found(run) if run.evidence else "",
+        what_happened(run),
+    ]
+
+
+def _overlays(runs: Sequence[Run]) -> Iterator[Chart]:
+    """A line for each policy, each from the start of its own run."""
+    for role, title in _COMPARED.items():
+        lines = [
+            replace(found.series, name=run.policy)
+            for run in runs
+            for found in (run.evidence.judgement.series if run.evidence else ())
+            if found.series.role is role and len(found.series.times)
+        ]
+        if lines:
+            clock = Clock(end=max(float(line.times[-1]) for line in lines))
+            yield Chart(title, lines, clock, overlaid=True)
