@@ -96,8 +96,9 @@ def _found(run: Run) -> str:
 
 
 def _row(run: Run) -> list[object]:
+    was_reached = run.evidence or run.outcome is Outcome.NOT_APPLICABLE
     return [
-        Cell(run.policy, link=f"{run.policy}/{REPORT}"),
+        Cell(run.policy, link=f"{run.policy}/{REPORT}") if was_reached else run.policy,
         Cell(run.outcome.in_words, tone=run.outcome),
         _expected(run.evidence.expectation) if run.evidence else "",
         _found(run) if run.evidence else "",

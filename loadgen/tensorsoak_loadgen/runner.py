@@ -49,13 +49,9 @@ def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
                 results.write_comparison(compared, plan, [*runs, *_not_run(policies[len(runs) :])])
             if interruption.requested:
                 break
-        for run in _not_run(policies[len(runs) :]):
-            runs.append(run)
-            if folder := folders[run.policy]:
-                results.write_run(folder, plan, run)
         if compared:
             note(f"the report that compares them is {compared / REPORT}")
-    return runs
+    return [*runs, *_not_run(policies[len(runs) :])]
 
 
 def _not_run(policies: Sequence[Policy]) -> list[Run]:

@@ -102,6 +102,13 @@ def test_one_report_compares_all_policies_and_links_to_each(monkeypatch, tab, tm
         assert f"under {policy}</title>" in report.read_text()
 
 
+def test_a_comparison_that_was_cut_short_is_amber_and_has_no_dead_link(tab, tmp_path):
+    runs = [Run("legacy", Outcome.PASSED, "", LEAK), Run("fixed", Outcome.INCONCLUSIVE, "", None)]
+    results.write_comparison(tmp_path, PLAN, runs)
+    tab.goto((tmp_path / "report.html").as_uri())
+    assert (colour(tab), tab.get_by_role("link").all_inner_texts()) == ("amber", ["legacy"])
+
+
 def test_overwrite_removes_the_earlier_runs_policies_and_nothing_else(monkeypatch, tmp_path):
     soak(monkeypatch, tmp_path / "wide", ["wide"])  # another run, that only shares the name
     soak(monkeypatch, tmp_path, ["legacy", "fixed", "pool"])

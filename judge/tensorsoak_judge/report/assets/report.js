@@ -91,7 +91,7 @@ function marks(chart) {
   const rule = (mark, color, dash) => {
     const x = place(chart, mark.x);
     const line = { color, dash, width: 1 };
-    return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, layer: "below", line };
+    return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line };
   };
   return {
     annotations: [...actions, ...events],
