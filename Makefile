@@ -74,3 +74,5 @@ build/native/%: tests/native/%.c $(C_SOURCES) $(C_HEADERS) $(wildcard tests/nati
 include benchmarks/bench.mk
 
 include deploy/deploy.mk
+
+include tests/tfjs/tfjs.mk

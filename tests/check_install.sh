@@ -15,6 +15,8 @@ for source in dist/*.whl "git+file://$scratch/clone"; do
     "$uv" pip install --quiet --python venv "$source"
     venv/bin/tensorsoak repro rollover --policy legacy --json | grep '"native": 1737' >/dev/null
     venv/bin/tensorsoak dashboards monitoring >/dev/null
+    venv/bin/tensorsoak tfjs tensorsoak-tfjs >/dev/null
+    diff --recursive --exclude "*.py" tensorsoak-tfjs clone/tfjs
     venv/bin/tensorsoak soak healthy --duration 4s --out results --overwrite >/dev/null
     echo "installs and runs from $source"
 done
