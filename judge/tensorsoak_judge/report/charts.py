@@ -39,10 +39,15 @@ class Chart:
     """By the name of a line that leaks."""
     overlaid: bool = False
     """The lines are runs that may coincide, so each is thinner than the one under it."""
+    since: float = 0.0
+    """Where its axis starts."""
+    measured: Sequence[tuple[float, float]] = ()
+    """If only these stretches were, they are shaded."""
 
     def drawing(self) -> dict[str, Any]:
         end = max([self.clock.end, *(time for time, _ in (*self.events, *self.actions))])
         axis = _TimeAxis.suiting(self.clock, end)
+        margin = 0.01 * (end - self.since) or 1
         largest = max(float(np.abs(series.values).max()) for series in self.lines)
         units = {Unit.BYTES: size_scale(largest), Unit.PERCENT: (1, "%")}
         scale, unit = units.get(self.lines[0].unit, (1, ""))
@@ -52,12 +57,13 @@ class Chart:
 
         return {
             "unit": unit,
-            "time": vars(axis) | {"range": [axis.at(0), axis.at(1.01 * end or 1)]},
+            "time": vars(axis) | {"range": [axis.at(self.since), axis.at(end + margin)]},
             # From zero, noise looks as small as it is; but so does a leak on a high base.
             "fromZero": not self.onsets,
             "lines": [self._line(index, axis, scale) for index in range(len(self.lines))],
             "events": marks(self.events),
             "actions": marks(self.actions),
+            "measured": [list(map(axis.at, stretch)) for stretch in self.measured],
         }
 
     def _line(self, index: int, axis: "_TimeAxis", scale: float) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from tensorsoak_judge.access import redact_command
 from tensorsoak_judge.output import replacing
+from tensorsoak_judge.report.bars import Bars
 from tensorsoak_judge.report.charts import Chart
 from tensorsoak_judge.report.statements import Fact, Statement
 from tensorsoak_judge.report.summary import printable
@@ -23,7 +24,7 @@ class Notes:
     items: Sequence[str]
 
 
-Section = Chart | Table | Notes
+Section = Bars | Chart | Table | Notes
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ def write_page(path: Path, page: Page) -> None:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.tests |= {
+        "bars": lambda value: isinstance(value, Bars),
         "chart": lambda value: isinstance(value, Chart),
         "table": lambda value: isinstance(value, Table),
         "cell": lambda value: isinstance(value, Cell),

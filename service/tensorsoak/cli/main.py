@@ -12,7 +12,7 @@ from tensorsoak.cli.errors import BAD_INPUT, complain
 from tensorsoak_judge.errors import JudgeError
 
 # Each is a function in the module of the same name.
-COMMANDS = ("serve", "soak", "judge", "repro", "replay", "dashboards", "tfjs")
+COMMANDS = ("serve", "soak", "backtest", "judge", "repro", "replay", "dashboards", "tfjs")
 
 
 def root(

@@ -93,9 +93,16 @@ function marks(chart) {
     const line = { color, dash, width: 1 };
     return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line };
   };
+  // Its outline keeps a stretch of seconds visible on an axis of days.
+  const band = ([from, to]) => {
+    const [x0, x1, color] = [place(chart, from), place(chart, to), colour("line-2")];
+    const look = { fillcolor: color, line: { color, width: 3 }, opacity: 0.3, layer: "below" };
+    return { type: "rect", x0, x1, yref: "paper", y0: 0, y1: 1, ...look };
+  };
   return {
     annotations: [...actions, ...events],
     shapes: [
+      ...chart.measured.map(band),
       ...chart.actions.map((action) => rule(action, colour("soft"), "dot")),
       ...chart.events.map((event) => rule(event, colour("bad"), "dash")),
     ],

@@ -1,0 +1,149 @@
+"""What became of each alert, and how much that hangs on where the scrapes fall."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorsoak_judge.recording import Floats
+from tensorsoak_loadgen.backtest.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.engine import Schedule, Written
+from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.lead_time import AlertOutcome, lead_seconds, timeliness
+
+SHIFTS = (0.25, 0.5, 0.75)
+"""The scrapes are also tried these shares of an interval later."""
+# Only the approach to the deadline is evaluated again, since only there can an outcome change.
+_APPROACH_SCRAPES = 500
+
+Firing = Mapping[Rule, Sequence[Written]]
+
+
+@dataclass(frozen=True, eq=False)
+class AlertResult:
+    rule: Rule
+    outcome: AlertOutcome
+    fired: float | None = None
+    lead: float | None = None
+    spans: Sequence[tuple[float, float]] = ()
+    control_spans: Sequence[tuple[float, float]] = ()
+    absent: Sequence[str] = ()
+    """Selectors under it that select nothing here."""
+    timings: Sequence[tuple[float | None, AlertOutcome]] = ()
+    """When it first fires, and its outcome, at other timings of scrape and evaluation."""
+
+    @property
+    def timings_caught(self) -> int:
+        return sum(outcome is AlertOutcome.CAUGHT for _, outcome in self.timings)
+
+    @property
+    def hangs_on_timing(self) -> bool:
+        """Whether it is caught at one timing and not at another."""
+        outcomes = [self.outcome, *(outcome for _, outcome in self.timings)]
+        return len({outcome is AlertOutcome.CAUGHT for outcome in outcomes}) > 1
+
+
+@dataclass(frozen=True)
+class Scorer:
+    dependencies: Dependencies
+    schedule: Schedule
+    fault: float | None
+    crash: float | None
+    min_lead: float
+
+    @property
+    def approach(self) -> float:
+        """From when other timings are tried. What fires earlier has time to spare."""
+        step = self.schedule.interval
+        if self.crash is None or self.fault is None:
+            return (self.fault or 0) - 2 * step
+        deadline = self.crash - self.min_lead
+        return min(max(self.fault, deadline - _APPROACH_SCRAPES * step), deadline) - 2 * step
+
+    def unsettled(self, incident: Firing, control: Firing) -> list[Rule]:
+        """The alerts whose outcome another timing could change."""
+        firsts = {rule: _first(series, self.schedule) for rule, series in incident.items()}
+        return [
+            rule
+            for rule, first in firsts.items()
+            if not control[rule] and (first is None or first >= self.approach - self._slack(rule))
+        ]
+
+    def shifted_schedules(self, rules: Sequence[Rule]) -> list[Schedule]:
+        step, scrapes = self.schedule.interval, self.schedule.scrapes
+        needed = self.dependencies.needed_by(rules)
+        slowest = max([step, *(rule.group.interval for rule in needed)])
+        warm_up = max(
+            (self.dependencies.reach(rule) + self._slack(rule) for rule in rules), default=0
+        )
+        start = max(0, self.approach - warm_up - 2 * step)
+        # A slow group is evaluated at multiples of its interval from the start, so that moves too.
+        start -= min(start, (start - scrapes[0]) % slowest + slowest)
+        return [
+            Schedule.through(
+                scrapes[0] + share * step,
+                step,
+                start + math.floor(share * slowest / step) * step,
+                scrapes[-1],
+            )
+            for share in SHIFTS
+        ]
+
+    def result(
+        self,
+        rule: Rule,
+        absent: Sequence[str],
+        incident: Firing,
+        control: Firing,
+        shifted: Sequence[tuple[Schedule, Firing]],
+    ) -> AlertResult:
+        if rule not in incident:
+            return AlertResult(rule, AlertOutcome.NO_DATA, absent=absent)
+        fired = _first(incident[rule], self.schedule)
+        is_noisy = bool(control[rule]) and fired is not None
+        since = self.approach - self._slack(rule) - self.schedule.interval
+        firsts = [
+            _first(firing[rule], schedule, since) if rule in firing else fired
+            for schedule, firing in shifted
+        ]
+        times = [
+            None if first is None else first + delay
+            for first in [fired, *firsts]
+            for delay in self._delays(rule)
+        ]
+        return AlertResult(
+            rule,
+            AlertOutcome.NOISY if is_noisy else timeliness(fired, self.crash, self.min_lead),
+            fired,
+            lead_seconds(fired, self.crash),
+            _spans(incident[rule], self.schedule),
+            _spans(control[rule], self.schedule),
+            absent,
+            [] if control[rule] else [(t, timeliness(t, self.crash, self.min_lead)) for t in times],
+        )
+
+    def _delays(self, rule: Rule) -> tuple[float, float]:
+        """An evaluation may come just after its scrape or just before the next, in every group."""
+        step = self.schedule.interval
+        others = {each.group for each in self.dependencies.needed_by([rule])} - {rule.group}
+        return -step / 2, step / 2 + sum(max(step, group.interval) for group in others)
+
+    def _slack(self, rule: Rule) -> float:
+        return self._delays(rule)[1] + rule.group.interval
+
+
+def _is_firing(series: Sequence[Written], schedule: Schedule) -> Floats:
+    rows = [np.zeros(schedule.count), *(np.nan_to_num(one.values) for one in series)]
+    return np.asarray(np.max(rows, axis=0))
+
+
+def _first(series: Sequence[Written], schedule: Schedule, since: float = 0) -> float | None:
+    times = schedule.evaluations
+    return next(iter(times[(_is_firing(series, schedule) > 0) & (times >= since)].tolist()), None)
+
+
+def _spans(series: Sequence[Written], schedule: Schedule) -> list[tuple[float, float]]:
+    edges = np.flatnonzero(np.diff(_is_firing(series, schedule), prepend=0, append=0))
+    times = (schedule.evaluations[0] + edges * schedule.interval).tolist()
+    return list(zip(times[::2], times[1::2], strict=True))

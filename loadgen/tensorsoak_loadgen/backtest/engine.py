@@ -1,0 +1,184 @@
+"""Has Prometheus's engine evaluate rules over scraped series."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tensorsoak_judge.errors import JudgeError
+from tensorsoak_judge.names import join_name
+from tensorsoak_judge.recording import Floats
+from tensorsoak_loadgen.backtest.cluster import Labels, Scraped
+from tensorsoak_loadgen.backtest.dependencies import Dependencies, selects
+from tensorsoak_loadgen.backtest.errors import PromtoolError
+from tensorsoak_loadgen.backtest.promtool import (
+    Answer,
+    EvaluationError,
+    Promtool,
+    as_written,
+    duration,
+)
+from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.target import Json
+
+_RULE = "backtest_rule"
+# One query answers for this many evaluations, as the bits of a float. promtool limits the samples
+# that a query may load, so no query can span the whole timeline.
+_BITS = 48
+_WITNESS = {"alert": "BacktestWitness", "expr": "vector(1)", "labels": {_RULE: "witness"}}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Each evaluation comes half an interval after its scrape, as it does on average.
+
+    At the very time of the scrape, a range as short as the interval would hold two samples, which
+    on a real server it never does.
+    """
+
+    first_scrape: float
+    interval: float
+    count: int
+
+    @classmethod
+    def through(cls, scrape: float, interval: float, start: float, end: float) -> "Schedule":
+        """From `start` to `end`, with one scrape at `scrape`."""
+        first = start + (scrape - start) % interval
+        return cls(first, interval, max(1, math.ceil((end - first) / interval)))
+
+    @property
+    def scrapes(self) -> Floats:
+        return self.first_scrape + self.interval * np.arange(self.count, dtype=float)
+
+    @property
+    def evaluations(self) -> Floats:
+        return self.scrapes + self.interval / 2
+
+    @property
+    def origin(self) -> float:
+        """When promtool's clock reads 0. Its evaluation there sees nothing, and does not count."""
+        return self.first_scrape - self.interval / 2
+
+
+@dataclass(frozen=True)
+class Written:
+    """A series that a rule wrote, at each evaluation. NaN where it was absent."""
+
+    labels: Labels
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Engine:
+    promtool: Promtool
+    dependencies: Dependencies
+
+    def firing(
+        self, alerts: Sequence[Rule], series: Sequence[Scraped], schedule: Schedule
+    ) -> dict[Rule, list[Written]]:
+        """Each alert's ALERTS series, while firing."""
+        found: dict[Rule, list[Written]] = {alert: [] for alert in alerts}
+        if not alerts:
+            return found
+        rules, step = self.dependencies.needed_by(alerts), schedule.interval
+        bit = f"2 ^ scalar((round(vector(time() / {step})) - 1) % {_BITS})"
+        queries = []
+        for first in range(0, schedule.count, _BITS):
+            count = min(_BITS, schedule.count - first)
+            window = f"{duration(count * step)}:{duration(step)}"
+            query = f'sum_over_time((ALERTS{{alertstate="firing"}} * {bit})[{window}])'
+            queries.append(((first + count + 0.5) * step, query))
+        written: dict[str, Written] = {}
+        for chunk, answer in enumerate(self._evaluate(rules, series, schedule, queries)):
+            for labels, mask in answer:
+                values = _row(written, labels | {"__name__": "ALERTS"}, schedule)
+                values[[chunk * _BITS + i for i in range(_BITS) if int(mask) >> i & 1]] = 1
+        is_whole = False
+        for one in written.values():
+            labels = dict(one.labels)
+            if (number := labels.pop(_RULE)) == "witness":
+                is_whole = bool(np.all(one.values == 1))
+            elif (rule := rules[int(number)]) in found:
+                found[rule].append(replace(one, labels=labels))
+        if not is_whole:
+            raise PromtoolError("promtool did not keep every evaluation, so no answer is certain")
+        return found
+
+    def recorded(
+        self, records: Sequence[Rule], series: Sequence[Scraped], schedule: Schedule
+    ) -> list[Written]:
+        query = f'{{__name__=~"{"|".join(dict.fromkeys(rule.name for rule in records))}"}}'
+        queries = [((i + 1) * schedule.interval, query) for i in range(schedule.count)]
+        rules = self.dependencies.needed_by(records)
+        written: dict[str, Written] = {}
+        for index, answer in enumerate(self._evaluate(rules, series, schedule, queries)):
+            for labels, value in answer:
+                _row(written, labels, schedule)[index] = value
+        return list(written.values())
+
+    def _evaluate(
+        self,
+        rules: Sequence[Rule],
+        series: Sequence[Scraped],
+        schedule: Schedule,
+        queries: Sequence[tuple[float, str]],
+    ) -> list[Answer]:
+        selectors, step = self.dependencies.selectors(rules), schedule.interval
+        inputs = {
+            series_name(one.labels): _as_input(one, schedule)
+            for one in series
+            if any(selects(selector, one.labels) for selector in selectors)
+        }
+        fields = [*(self._as_evaluated(rule, i, step) for i, rule in enumerate(rules)), _WITNESS]
+        try:
+            return self.promtool.evaluate(fields, inputs, (step / 2, step), queries)
+        except EvaluationError as error:
+            raise _explained(str(error), rules) from None
+
+    def _as_evaluated(self, rule: Rule, number: int, step: float) -> Json:
+        """promtool ignores a group's interval, so a subquery holds the group's last result."""
+        group = rule.group
+        if group.interval > step or group.query_offset:
+            every = max(group.interval, step)
+            wrap = "vector" if self.dependencies.is_scalar(rule) else ""
+            window = f"[{duration(every)}:{duration(every)}]"
+            offset = f" offset {duration(group.query_offset)}" if group.query_offset else ""
+            rule = replace(
+                rule,
+                expression=f"last_over_time({wrap}({rule.expression}\n){window}{offset})",
+                for_seconds=math.ceil(rule.for_seconds / every) * every,
+                keep_firing_seconds=math.ceil(rule.keep_firing_seconds / every) * every,
+            )
+        if rule.is_alert:  # several rules may share a name
+            rule = replace(rule, labels={**rule.labels, _RULE: str(number)})
+        return as_written(replace(rule, annotations={}))
+
+
+def series_name(labels: Labels) -> str:
+    return join_name(labels["__name__"], {k: v for k, v in labels.items() if k != "__name__"})
+
+
+def _row(written: dict[str, Written], labels: Labels, schedule: Schedule) -> Floats:
+    if (key := str(labels)) not in written:
+        written[key] = Written(labels, np.full(schedule.count, np.nan))
+    return written[key].values
+
+
+def _as_input(series: Scraped, schedule: Schedule) -> str:
+    values = series.values(schedule.scrapes) - (schedule.origin if series.is_a_time else 0)
+    # Prometheus marks a series stale when a scrape no longer has it.
+    words = ("stale" if math.isnan(value) else f"{value:f}" for value in values.tolist())
+    return "_ " + " _ ".join(word.removesuffix(".000000") for word in words)
+
+
+def _explained(output: str, rules: Sequence[Rule]) -> JudgeError:
+    failed = re.search(r"rule: (.+?), time: \S+, err: (.*)", output)
+    for rule in rules:
+        if failed and rule.name == failed[1]:
+            hint = ""
+            if "too many samples" in failed[2]:
+                hint = "; promtool loads 10,000 at most, so give a longer --scrape-interval"
+            return rule.error(f"Prometheus cannot evaluate it: {failed[2]}{hint}")
+    return PromtoolError(f"cannot read promtool's answer: {output.strip()[-400:] or 'it is empty'}")

@@ -1,0 +1,161 @@
+"""Runs scenarios side by side on services of their own, and keeps every series of their pages."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import zip_longest
+
+import numpy as np
+
+from tensorsoak_judge.choice import Choice
+from tensorsoak_judge.errors import FetchError
+from tensorsoak_judge.probes.metrics_page import MetricsPage
+from tensorsoak_judge.probes.recorder import Recorder
+from tensorsoak_judge.probes.sampling import samples
+from tensorsoak_judge.recording import Series
+from tensorsoak_loadgen.backtest.errors import InconclusiveError
+from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
+from tensorsoak_loadgen.backtest.plan import Plan
+from tensorsoak_loadgen.backtest.scenarios import arms_a_fault
+from tensorsoak_loadgen.launch import launched
+from tensorsoak_loadgen.observer import FAILED
+from tensorsoak_loadgen.rehearsal import _check_the_jumps, _start, _try_the_faults
+from tensorsoak_loadgen.scenario import Scenario
+from tensorsoak_loadgen.target import Target
+from tensorsoak_loadgen.timeline import Timeline
+
+SERVICE_BOUNDS = ("tensorsoak_native_bytes", "tensorsoak_host_bytes")
+MOST_MEMORY = 2**30
+"""A measured run holds no more than this, whatever limit it is projected to."""
+SAMPLE_SECONDS = 0.1
+# What a handle costs does not depend on the rate, so the last stretch runs at one that is easy.
+TAIL_RATE = 20_000
+SETTLE_SECONDS = 5.0
+STILL_SECONDS = 1.0
+PLAIN_GROWTH_BYTES = 16 * 2**20
+_EVERYTHING = Choice(metrics=['{__name__=~".+"}'])
+
+
+def measure(plan: Plan, scenarios: Sequence[Scenario]) -> list[Measurement]:
+    """The first scenario is the incident."""
+    with ExitStack() as stack:
+        runs: list[_Run] = []
+        for scenario in scenarios:
+            url, _ = stack.enter_context(launched(plan.serve_command))
+            target = stack.enter_context(closing(Target(url, None)))
+            page = stack.enter_context(closing(MetricsPage(f"{url}/metrics", _EVERYTHING)))
+            runs.append(_Run(_with_settings(scenario, plan), target, page, is_control=bool(runs)))
+        for _ in zip_longest(*(run.steps() for run in runs)):
+            pass
+        return [run.measurement() for run in runs]
+
+
+def _with_settings(scenario: Scenario, plan: Plan) -> Scenario:
+    settings = {
+        "rate": plan.rate or scenario.service.rate,
+        "memory_limit": min(plan.memory_limit, MOST_MEMORY),
+    }
+    return scenario.model_copy(update={"service": scenario.service.model_copy(update=settings)})
+
+
+class _Run:
+    def __init__(
+        self, scenario: Scenario, target: Target, page: MetricsPage, is_control: bool
+    ) -> None:
+        self._scenario, self._target, self._page = scenario, target, page
+        self._may_be_faint = arms_a_fault(scenario) and not is_control
+        self._timeline = Timeline(scenario, target)
+        self._recorder = Recorder(Series, None)
+        self._samples = self._answers()
+        self._now = self._moved_at = 0.0
+        self._values: Mapping[str, float] = {}
+        self._rate = math.nan
+        self._rates: list[tuple[float, float]] = []
+        self._changes: dict[str, float] = {}
+
+    def steps(self) -> Iterator[None]:
+        """Takes one sample at each step."""
+        scenario, timeline = self._scenario, self._timeline
+        _try_the_faults(scenario, self._target)
+        status = _start(scenario, scenario.service.policy or "legacy", self._target)
+        _check_the_jumps(scenario, status)
+        self._read_the_rate()
+        last_action = max(scenario.action_times(), default=0)
+        while self._sample():
+            yield
+            if self._now - timeline.held_seconds >= last_action and not timeline.is_holding:
+                break
+        self._set_the_rate(TAIL_RATE)
+        held = self._held()
+        yield from self._sample_until(scenario.duration + timeline.held_seconds)
+        is_moving = self._now - self._moved_at < STILL_SECONDS
+        if self._may_be_faint and is_moving and self._held() - held < PLAIN_GROWTH_BYTES:
+            self._set_the_rate("max")
+            yield from self._sample_until(self._now + SETTLE_SECONDS)
+
+    def measurement(self) -> Measurement:
+        self._timeline.settle(self._now)
+        failure = self._target.status()["failure"] if self._values.get(FAILED) else None
+        times, rates = np.array(self._rates).T
+        values = {}
+        for series in self._recorder.recording().series:
+            if series.name != "up":
+                values[series.name] = np.full(len(times), np.nan)
+                values[series.name][times.searchsorted(series.times)] = series.values
+        marks = self._timeline.marks
+        return Measurement(
+            times,
+            values,
+            rates,
+            SERVICE_BOUNDS,
+            marks,
+            sorted([*self._changes.values(), *(time for time, _ in marks)]),
+            next((time for time, label in marks if label.startswith("arm ")), None),
+            failure["kind"] if failure else None,
+            self._timeline.misses(),
+        )
+
+    def _answers(self) -> Iterator[tuple[float, Mapping[str, float]]]:
+        answered = 0.0
+        for now, values in samples(self._page.sample, self._recorder, SAMPLE_SECONDS):
+            if values["up"]:
+                answered = now
+                yield now, values
+            elif now - answered > SETTLE_SECONDS:
+                raise InconclusiveError("the measured service stopped answering")
+
+    def _sample_until(self, end: float) -> Iterator[None]:
+        while self._now < max([end, *(time + SETTLE_SECONDS for time in self._changes.values())]):
+            if not self._sample():
+                return
+            yield
+
+    def _sample(self) -> bool:
+        """Returns False once the run has failed."""
+        if self._values.get(FAILED):
+            return False
+        before, marks = self._values, len(self._timeline.marks)
+        self._now, self._values = next(self._samples)
+        self._rates.append((self._now, self._rate))
+        if self._values.get(HANDLES) != before.get(HANDLES):
+            self._moved_at = self._now
+        if self._now - self._moved_at > STILL_SECONDS:
+            self._changes["stop"] = self._moved_at
+        if self._values.get(NEXT_ID, 0) < 0:
+            self._changes.setdefault("wrap", self._now)
+        with suppress(FetchError):  # it has just failed, as the next sample will show
+            self._timeline.advance(self._now)
+        if any(label.startswith("patch") for _, label in self._timeline.marks[marks:]):
+            self._read_the_rate()
+        return not self._values.get(FAILED)
+
+    def _held(self) -> float:
+        return sum(self._values.get(name, 0) for name in SERVICE_BOUNDS)
+
+    def _read_the_rate(self) -> None:
+        rate = self._target.status()["rate"]
+        self._rate = math.nan if rate == "max" else rate
+
+    def _set_the_rate(self, rate: float | str) -> None:
+        if not math.isnan(self._rate):  # flat out, the wall clock is the only one
+            self._target.call("PATCH", "/v1/trainer", {"rate": rate})

@@ -1,0 +1,178 @@
+"""A backtest from end to end: measure, project, evaluate."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any
+
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.recording import Note
+from tensorsoak_judge.units import format_duration, format_size
+from tensorsoak_loadgen.backtest import scenarios
+from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer
+from tensorsoak_loadgen.backtest.cluster import (
+    Scraped,
+    Setup,
+    possible_labels,
+    scraped_series,
+    setup_for,
+)
+from tensorsoak_loadgen.backtest.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.engine import Engine, Schedule, Written
+from tensorsoak_loadgen.backtest.errors import InconclusiveError
+from tensorsoak_loadgen.backtest.id_counter import BACK_AT_ZERO, WRAP
+from tensorsoak_loadgen.backtest.measure import measure
+from tensorsoak_loadgen.backtest.notes import notes_on_projection, notes_on_rules
+from tensorsoak_loadgen.backtest.plan import Plan
+from tensorsoak_loadgen.backtest.projection import Projection
+from tensorsoak_loadgen.backtest.promtool import Promtool
+from tensorsoak_loadgen.lead_time import AlertOutcome
+
+AFTERMATH_SECONDS = 3600
+LONGEST_WAIT_SECONDS = 86400
+MAX_SCRAPES = 250_000
+_PROGRESS_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Incident:
+    """At true scale, beside its control."""
+
+    projection: Projection
+    control: Projection
+    end: float
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Backtest:
+    plan: Plan
+    incident: Incident
+    setup: Setup
+    schedule: Schedule
+    alerts: Sequence[AlertResult]
+    scraped: Sequence[Scraped]
+    written: Sequence[Written]
+    """ALERTS, and with `--out` what the dashboards' rules record."""
+    notes: Sequence[str]
+
+    @property
+    def caught(self) -> bool:
+        return any(alert.outcome is AlertOutcome.CAUGHT for alert in self.alerts)
+
+
+def backtest(plan: Plan, note: Note) -> Backtest:
+    if obstacle := plan.scenario.obstacle(plan.policy):
+        raise BadInputError(f"{plan.name} does not apply to --policy {plan.policy}: {obstacle}")
+    with Promtool() as promtool:
+        promtool.check(plan.rules.rules)
+        engine = Engine(promtool, Dependencies(plan.rules.rules))
+        reach = max(map(engine.dependencies.reach, plan.rules.alerts))
+        incident = measure_and_project(plan, min(reach, LONGEST_WAIT_SECONDS), note)
+        return evaluate(plan, incident, engine, note)
+
+
+def measure_and_project(plan: Plan, reach: float, note: Note) -> Incident:
+    """With no crash, the timeline lasts until rules that look `reach` seconds back have seen it."""
+    scenario = scenarios.shortened(plan.scenario, plan.policy)
+    on_the_counter = scenarios.is_about_the_counter(scenario)
+    lead_in = 0 if on_the_counter else max([plan.lead_in, *plan.scenario.action_times()[:1]])
+    untried = {WRAP, BACK_AT_ZERO}
+    while True:
+        note(f"measuring {plan.name} and its control for {format_duration(scenario.duration)}")
+        cure = scenarios.cured(scenario)
+        runs = measure(plan, [scenario] if cure == scenario else [scenario, cure])
+        projection = Projection(runs[0], plan.memory_limit, lead_in, is_control=False)
+        control = Projection(runs[-1], plan.memory_limit, lead_in, is_control=True)
+        last = projection.crash or projection.measured_until + reach
+        boundary = _boundary_to_measure(projection, last + AFTERMATH_SECONDS)
+        if not on_the_counter or boundary not in untried:
+            break
+        note(f"measuring again, up to the counter's next boundary ({boundary})")
+        untried.remove(boundary)
+        scenario = scenarios.with_next_boundary(scenario, boundary == BACK_AT_ZERO)
+    if not runs[0].failure and (unfired := [m for m in runs[0].misses if "never fired" in m]):
+        raise InconclusiveError(f"{unfired[0]} in the measured run, so there is nothing to project")
+    if len(runs) > 1 and control.crash is not None:
+        raise InconclusiveError(f"the control fails too ({control.failure}), so it is no control")
+    end = last + AFTERMATH_SECONDS
+    notes = notes_on_projection(projection, runs[0].misses, end)
+    return Incident(projection, control if len(runs) > 1 else projection, end, notes)
+
+
+def _boundary_to_measure(projection: Projection, end: float) -> str | None:
+    """What a boundary does to the process cannot be projected."""
+    if projection.policy not in scenarios.HARMFUL or not (ahead := projection.next_boundary()):
+        return None
+    time, boundary = ahead
+    if projection.crash is not None:
+        return boundary if time < projection.crash else None
+    return boundary if time < end or not projection.boundaries else None
+
+
+def evaluate(plan: Plan, incident: Incident, engine: Engine, note: Note) -> Backtest:
+    projection, dependencies, pool = incident.projection, engine.dependencies, engine.promtool.pool
+    schedule = _schedule(plan, incident)
+    setup = setup_for(plan.job, plan.labels, dependencies.selectors(plan.rules.rules))
+    series = scraped_series(projection, setup)
+    labels = possible_labels(series)
+    alerts = [rule for rule in plan.rules.alerts if not dependencies.lacks_data(rule, labels)]
+
+    span = f"{format_duration(incident.end)}, {schedule.count:,} scrapes"
+    note(f"evaluating {len(alerts)} of {len(plan.rules.alerts)} alerts over {span}")
+    runs = [
+        pool.submit(engine.firing, alerts, each, schedule)
+        for each in (series, scraped_series(incident.control, setup))
+    ]
+    recording = pool.submit(_for_the_dashboards, plan, engine.promtool, series, schedule)
+    firing, control = _results(runs, note)
+
+    scorer = Scorer(dependencies, schedule, projection.fault, projection.crash, plan.min_lead)
+    unsettled = scorer.unsettled(firing, control)
+    note("trying other timings of the scrapes")
+    schedules = scorer.shifted_schedules(unsettled)
+    runs = [pool.submit(engine.firing, unsettled, series, each) for each in schedules]
+    *others, recorded = _results([*runs, recording], note)
+    shifted = list(zip(schedules, others, strict=True))
+    results = [
+        scorer.result(rule, dependencies.absent(rule, labels), firing, control, shifted)
+        for rule in plan.rules.alerts
+    ]
+    written = [*recorded, *(one for each in firing.values() for one in each)]
+    notes = [*incident.notes, *notes_on_rules(plan, dependencies, alerts)]
+    return Backtest(plan, incident, setup, schedule, results, series, written, notes)
+
+
+def _schedule(plan: Plan, incident: Incident) -> Schedule:
+    """A scrape comes just too late for the crash, which is the hard case for an alert."""
+    projection, interval = incident.projection, plan.scrape_interval
+    if incident.end / interval > MAX_SCRAPES:
+        growth = f", with growth of {format_size(projection.growth())}/s" * bool(
+            projection.growth()
+        )
+        raise BadInputError(
+            f"the timeline is {format_duration(incident.end)} long{growth}, which is over"
+            f" {MAX_SCRAPES:,} scrapes: give a longer --scrape-interval, a higher --rate, or less"
+            " --memory-limit or --lead-in"
+        )
+    moment = projection.crash or projection.fault or 0
+    return Schedule.through(moment + min(interval / 20, 1), interval, 0, incident.end)
+
+
+def _for_the_dashboards(
+    plan: Plan, promtool: Promtool, series: Sequence[Scraped], schedule: Schedule
+) -> list[Written]:
+    records = [rule for rule in plan.dashboard_rules.rules if not rule.is_alert]
+    if not (plan.out and records):
+        return []
+    engine = Engine(promtool, Dependencies(plan.dashboard_rules.rules))
+    return engine.recorded(records, series, schedule)
+
+
+def _results(futures: Sequence[Future[Any]], note: Note) -> list[Any]:
+    started = time.monotonic()
+    while waiting := wait(futures, _PROGRESS_SECONDS).not_done:
+        spent = format_duration(round(time.monotonic() - started))
+        note(f"{spent}: {len(futures) - len(waiting)} of {len(futures)} runs of promtool are done")
+    return [future.result() for future in futures]
