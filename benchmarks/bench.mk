@@ -1,5 +1,5 @@
 # The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
-.PHONY: bench endurance drill-table
+.PHONY: bench endurance drill-table rules-cost
 
 bench: setup build/bench/table
 	build/bench/table
@@ -9,6 +9,9 @@ bench: setup build/bench/table
 
 drill-table: setup
 	$(BIN)/python tests/drill_table.py $(ARGS)
+
+rules-cost: setup
+	PYTHONPATH=tests $(BIN)/python tests/dashboards/rules_cost.py $(ARGS)
 
 endurance: setup
 	$(BIN)/python -m benchmarks.endurance $(ARGS)

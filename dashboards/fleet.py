@@ -10,7 +10,7 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from . import readings
 from .frame import frame
-from .panels import DATASOURCE, Look, alert_timeline, chart, query, tile
+from .panels import DATASOURCE, GREY, Look, alert_timeline, chart, query, tile
 from .readings import of
 
 COLUMNS = {
@@ -33,7 +33,9 @@ def fleet() -> Dashboard:
     for panel in (*_glance(), _instances(), *_comparisons()):
         board.with_panel(panel)
     firing = f"max by (instance, alertname) ({readings.FIRING})"
-    return board.with_panel(alert_timeline(firing, "{{instance}} {{alertname}}"))
+    return board.with_panel(
+        alert_timeline(firing, "{{instance}} {{alertname}}", readings.ANY_FIRING)
+    )
 
 
 def _glance() -> list[stat.Panel]:
@@ -72,7 +74,9 @@ def _soonest(countdown: str) -> str:
 
 
 def _instances() -> table.Panel:
-    expressions = [expression for expression, _ in COLUMNS.values()]
+    # Grafana drops the column of a query that is empty, so a missing value is NaN.
+    missing = f"NaN * max by (instance) ({of('up')})"
+    expressions = [f"{expression} or {missing}" for expression, _ in COLUMNS.values()]
     expressions.append(f"max by (instance, policy) ({readings.INFO})")
     targets = [
         query(expression, "", index).instant().format(PromQueryFormat.TABLE)
@@ -109,10 +113,12 @@ def _step(name: str, **options: object) -> DataTransformerConfig:
 
 
 def _column(look: Look) -> list[DynamicConfigValue]:
+    result = {"text": look.no_value, "color": GREY}
+    missing = {"type": "special", "options": {"match": "null+nan", "result": result}}
     return [
         DynamicConfigValue("unit", look.unit),
         DynamicConfigValue("noValue", look.no_value),
-        DynamicConfigValue("mappings", look.mappings()),
+        DynamicConfigValue("mappings", [*look.mappings(), missing]),
         DynamicConfigValue("thresholds", look.thresholds("text").build()),
         DynamicConfigValue("color", {"mode": "thresholds"}),
         DynamicConfigValue("custom.cellOptions", {"type": "color-text"}),

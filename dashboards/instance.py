@@ -21,7 +21,8 @@ def instance() -> Dashboard:
     board = frame("instance", "Whether one service leaks, and how.", all_instances=False)
     for panel in (*_glance(), *_lifetimes(), *_training()):
         board.with_panel(panel)
-    board.with_panel(alert_timeline(f"max by (alertname) ({readings.FIRING})", "{{alertname}}"))
+    firing = f"max by (alertname) ({readings.FIRING})"
+    board.with_panel(alert_timeline(firing, "{{alertname}}", readings.ANY_FIRING))
     for name, kind, color in ANNOTATIONS:
         board.annotation(_annotation(name, kind, color))
     return board
@@ -31,14 +32,14 @@ def _glance() -> list[stat.Panel]:
     return [
         tile(
             "Leak",
-            "Growing: a count or memory rose in the last 20 s. Leaking: it kept rising, and an"
-            " alert fires. Has leaked: growth has stopped, with native still far above logical.",
+            "Growing: a count or memory is rising. Leaking: a leak alert fires, as it does for 6"
+            " minutes after the leak. Has leaked: native is still far above logical.",
             readings.VERDICT,
             readings.VERDICT_LOOK,
         ),
         tile(
             "Time to a harmful wrap",
-            "At the last minute's pace, until the counter turns negative (legacy) or comes back"
+            "At the present pace, until the counter turns negative (legacy) or comes back"
             " to 0 (legacy and workaround). The other policies survive both.",
             readings.UNTIL_WRAP,
             readings.UNTIL_WRAP_LOOK,
@@ -170,7 +171,8 @@ def _annotation(name: str, kind: str, color: str) -> AnnotationQuery:
         .datasource(DATASOURCE)
         .enable(True)
         .icon_color(color)
-        .expr(f"increase({events}[$__rate_interval]) > 0")
+        # Not increase() over $__rate_interval, which the fine step shrinks to under two scrapes.
+        .expr(f"{events} > last_over_time({events}[5m] offset $__interval)")
         .step("1s")
         .title_format(kind.capitalize())
         .text_format("{{instance}}")

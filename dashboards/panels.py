@@ -126,7 +126,8 @@ def line(color: str, *, width: int = 2, dashed: bool = False) -> list[dashboard.
     ]
 
 
-def alert_timeline(expression: str, legend: str) -> statetimeline.Panel:
+def alert_timeline(expression: str, legend: str, any_firing: str) -> statetimeline.Panel:
+    """`any_firing` always has data. With none, Grafana would show an error in the panel."""
     return (
         statetimeline.Panel()
         .title("Alerts")
@@ -134,10 +135,10 @@ def alert_timeline(expression: str, legend: str) -> statetimeline.Panel:
         .datasource(DATASOURCE)
         .span(24)
         .height(6)
-        .with_target(query(expression, legend).range())
+        .with_target(query(any_firing, "Any alert").range())
+        .with_target(query(expression, legend, 1).range())
         .unit("none")
-        .no_value("No alert has fired")
-        .mappings(Look("none", words={1: ("firing", "red")}).mappings())
+        .mappings(Look("none", words={0: ("none", GREY), 1: ("firing", "red")}).mappings())
         .color_scheme(FieldColor().mode(dashboard.FieldColorModeId.FIXED).fixed_color("red"))
         .merge_values(True)
         .show_value(common.VisibilityMode.NEVER)

@@ -50,7 +50,7 @@ services:
       PROMETHEUS_URL: http://prometheus:9090
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?make up writes one to deploy/.env}
-      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/instance.json
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/fleet.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
     volumes:
       - ../dashboards/provisioning/datasources:/etc/grafana/provisioning/datasources:ro

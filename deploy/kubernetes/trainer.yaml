@@ -56,11 +56,13 @@ apiVersion: v1
 kind: Service
 metadata:
   name: tensorsoak
+  # The ServiceMonitor of `tensorsoak dashboards --operator` selects these.
+  labels: &labels
+    app.kubernetes.io/name: tensorsoak
+    app.kubernetes.io/component: trainer
 spec:
   # A failed trainer is not ready, and must still be reached, to inspect it and to reset it.
   publishNotReadyAddresses: true
-  selector:
-    app.kubernetes.io/name: tensorsoak
-    app.kubernetes.io/component: trainer
+  selector: *labels
   ports:
     - { name: http, port: 8731, targetPort: http }

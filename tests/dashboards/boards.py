@@ -20,7 +20,12 @@ def annotations(board):
 
 def filled(expression, instance):
     """At a scrape every second, the rate interval is 4 s."""
-    values = {"job": "tensorsoak", "instance": instance, "__rate_interval": "4s"}
+    values = {
+        "job": "tensorsoak",
+        "instance": instance,
+        "__rate_interval": "4s",
+        "__interval": "1s",
+    }
     return re.sub(r"\$(\w+)", lambda match: values[match[1]], expression)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from support.prometheus import RULES
 from support.tools import require
+from tensorsoak.dashboards.rules import rules_yaml
 
 
 @dataclass
@@ -27,11 +28,24 @@ def promtool(*arguments, **options):
     return done.stdout + done.stderr
 
 
-def verify(folder, cases, *, every=1, evaluate_every=None, rules=(RULES,), job="tensorsoak"):
-    """All `cases` go into one run, which costs little more than a run for one."""
+def generated(folder, scrape_interval, **options):
+    """The rule files for `verify`."""
+    file = folder / "generated.yml"
+    file.write_text(rules_yaml(scrape_interval=scrape_interval, **options), encoding="utf-8")
+    return [file]
+
+
+def verify(
+    folder, cases, *, every=1, evaluate_every=None, rules=(RULES,), job="tensorsoak", alerts=()
+):
+    """All `cases` go into one run, which costs little more than a run for one.
+
+    `alerts` are further checks, in the form of promtool's `alert_rule_test`.
+    """
     test = {"interval": f"{every}s", "input_series": [], "promql_expr_test": []}
+    test["alert_rule_test"] = list(alerts)
     for instance, case in cases.items():
-        test["input_series"] += _series(case.scrapes, f'job="{job}",instance="{instance}"')
+        test["input_series"] += series(case.scrapes, f'job={json.dumps(job)},instance="{instance}"')
         test["promql_expr_test"] += _checks(instance, case, (len(case.scrapes) - 1) * every)
     file = folder / "rules_test.yml"
     evaluation = {"evaluation_interval": f"{evaluate_every or every}s"}
@@ -39,10 +53,14 @@ def verify(folder, cases, *, every=1, evaluate_every=None, rules=(RULES,), job="
     assert "SUCCESS" in promtool("test", "rules", file)
 
 
-def _series(scrapes, target):
-    for name, labels in {key for scrape in scrapes for key in scrape}:
+def series(scrapes, target):
+    """A scrape of None is a moment at which none was due."""
+    for name, labels in {key for scrape in scrapes for key in scrape or ()}:
         # Prometheus marks a series stale when a scrape fails, or no longer has it.
-        values = [f"{s[name, labels]:.3f}" if (name, labels) in s else "stale" for s in scrapes]
+        values = [
+            "_" if s is None else f"{s[name, labels]:.3f}" if (name, labels) in s else "stale"
+            for s in scrapes
+        ]
         yield {"series": f"{name}{{{target},{labels}}}", "values": " ".join(values)}
 
 

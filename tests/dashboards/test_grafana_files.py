@@ -19,11 +19,12 @@ each_board = pytest.mark.parametrize("name", BOARDS)
 
 
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
-def test_the_committed_json_is_current():
+def test_the_committed_files_are_current():
     from tensorsoak.dashboards.generate import render  # the SDK is slow to import
 
-    committed = {path.name: path.read_text() for path in FOLDER.iterdir()}
-    generated = {path.name: text for path, text in render().items()}
+    generated = render()
+    assert set(FOLDER.iterdir()) < set(generated)
+    committed = {path: path.read_text() for path in generated}
     assert committed == generated, "run: python -m tensorsoak.dashboards.generate"
 
 
@@ -53,14 +54,16 @@ def test_it_keeps_the_linters_conventions(name):
         assert each["datasource"] == DATASOURCE
     for query in [t for each in board["panels"] for t in each["targets"]] + annotations(name):
         assert query["datasource"] == DATASOURCE
-        assert set(re.findall(r"\[(.*?)\]", query["expr"])) <= {"$__rate_interval"}
+        assert set(re.findall(r"\b(?:rate|increase|deriv)\(.*?\[(.*?)\]", query["expr"])) <= {
+            "$__rate_interval"
+        }
         selectors = re.findall(
             r"\b((?:tensorsoak|process_|ALERTS|up\b)[\w:]*)(.{0,40})", query["expr"]
         )
         assert selectors
         for metric, rest in selectors:
-            is_constant = metric.startswith("tensorsoak:threshold")
-            assert is_constant or rest.startswith('{job=~"$job", instance=~"$instance"')
+            assert ":" not in metric, "imported data has no recorded series"
+            assert rest.startswith('{job=~"$job", instance=~"$instance"')
 
 
 @each_board
@@ -98,14 +101,30 @@ def test_the_tables_steps_and_styles_name_columns_that_exist():
     assert f"/d/{BOARDS['instance']['uid']}?" in json.dumps(table)
 
 
-def test_the_wrap_tile_changes_colour_where_the_alerts_fire(tmp_path):
+def test_the_wrap_tile_changes_colour_where_the_alerts_fire():
     config = panel("instance", "Time to a harmful wrap")["fieldConfig"]["defaults"]
     starts = {step["color"]: step["value"] for step in config["thresholds"]["steps"]}
-    values = [
-        (0, "tensorsoak:threshold:wrap_critical_seconds", starts["orange"]),
-        (0, "tensorsoak:threshold:wrap_warning_seconds", starts["green"]),
+    assert (starts["orange"], starts["green"]) == (30 * 60, 6 * 3600)
+
+
+def test_every_event_is_marked_once_though_scrapes_are_far_apart_and_some_fail(tmp_path):
+    (jumps, *_) = annotations("instance")
+    key = ("tensorsoak_events_total", 'kind="jump"')
+    # A jump every 45 s, a scrape every 15 s, and every fourth scrape fails.
+    run = [
+        None if second % 15 else {("up", ""): 0} if second % 60 == 45 else {key: second // 45}
+        for second in range(451)
     ]
-    verify(tmp_path, {"any": Case(scrapes({}, 1), values=values)})
+    marks = f"count_over_time(({filled(jumps['expr'], '$instance')})[450s:{jumps['step']}])"
+    verify(tmp_path, {"a": Case(run, values=[(450, marks, 10)])}, evaluate_every=450, rules=())
+
+
+def test_the_alerts_panel_and_every_column_have_data_when_there_is_nothing_to_show(tmp_path):
+    columns = panel("fleet", "Instances")["targets"][:-1]
+    queries = [*columns, *(panel(name, "Alerts")["targets"][0] for name in BOARDS)]
+    values = [(5, f"count({filled(query['expr'], '$instance')})", 1) for query in queries]
+    scripts = {"paused": {0: change(state="paused")}, "down": {0: change(up=False)}}
+    verify(tmp_path, {name: Case(scrapes(s, 5), values=values) for name, s in scripts.items()})
 
 
 def test_the_top_row_follows_a_run_through_its_states(tmp_path):
@@ -127,11 +146,14 @@ def test_the_top_row_follows_a_run_through_its_states(tmp_path):
                 shows(4, cliff, "Not in sight"),
                 shows(10, "Leak", "Growing"),
                 shows(29, "Leak", "Leaking"),
-                shows(54, "Leak", "Has leaked"),
+                shows(54, "Leak", "Leaking"),
                 shows(54, wrap, "Never"),
-                shows(55, "Leak", "No growth"),
                 shows(55, wrap, "Never"),
             ],
+        ),
+        "patched before an alert": Case(
+            scrapes({5: change(next_id=-HALF), 8: change(policy="fixed"), 40: reset()}, 55),
+            values=[shows(30, "Leak", "Has leaked"), shows(40, "Leak", "No growth")],
         ),
         "bytes": Case(
             scrapes({0: change(gains=FUNCTION_CACHE), 40: change(state="failed")}, 55),

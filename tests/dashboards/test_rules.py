@@ -5,7 +5,7 @@ import re
 
 import pytest
 import yaml
-from promtool import Case, promtool, verify
+from promtool import Case, generated, promtool, verify
 from service_model import (
     DROPPED,
     FUNCTION_CACHE,
@@ -33,46 +33,47 @@ LEAKS = {
     "NativeBytesLeak": FUNCTION_CACHE,
     "HostLeak": MODEL_RELOAD,
 }
-ALERTS = [r for r in yaml.safe_load(RULES.read_text())["groups"][0]["rules"] if "alert" in r]
+GROUPS = yaml.safe_load(RULES.read_text())["groups"]
+ALERTS = [rule for group in GROUPS for rule in group["rules"] if "alert" in rule]
 
 
-@pytest.mark.parametrize(("every", "seconds"), [(1, 80), (15, 120)])
+@pytest.mark.parametrize(("every", "seconds"), [(1, 90), (15, 120), (30, 600), (60, 1200)])
 def test_nothing_fires_without_a_fault_though_every_fourth_scrape_fails(tmp_path, every, seconds):
+    at = max(15, every)
     scripts = {
         "healthy": {},
         "warm-up": {t * every: change(base_bytes=(70 + t) * MB) for t in range(1, 9)},
-        "one step": {15: change(logical=5000, native=9000, native_bytes=200 * MB)},
-        "one step on the host": {15: change(host_bytes=600 * MB)},
-        "reset": {15: reset(), 45: reset()},
-        "pause": {15: change(state="paused"), seconds - 30: change(state="running")},
+        "one step": {at: change(logical=5000, native=9000, native_bytes=200 * MB)},
+        "one step on the host": {at: change(host_bytes=600 * MB)},
+        "reset": {at: reset(), 3 * at: reset()},
+        "pause": {at: change(state="paused"), seconds - 2 * at: change(state="running")},
         "a step every 5 s": {0: change(rate=1)},
-        "one lost scrape": {15: change(up=False), 30: change(up=True)},
-        "wrap under fixed": {15: wrap_in(10, policy="fixed")},
-        "zero under fixed": {15: change(policy="fixed", next_id=-200_000)},
-        "wrap under workaround": {15: wrap_in(10, policy="workaround")},
-        "wrap under wide": {15: wrap_in(10, policy="wide")},
-        "pool": {15: reset(policy="pool")},
+        "one more lost scrape": {5 * every: change(up=False), 6 * every: change(up=True)},
+        "wrap under fixed": {at: wrap_in(10, policy="fixed")},
+        "zero under fixed": {at: change(policy="fixed", next_id=-200_000)},
+        "wrap under workaround": {at: wrap_in(10, policy="workaround")},
+        "wrap under wide": {at: wrap_in(10, policy="wide")},
+        "pool": {at: reset(policy="pool")},
         # A period close to a divisor of the scrape interval looks like a slow ramp.
-        **{f"sawtooth of {s} s": {15: change(sawtooth_seconds=s)} for s in (0.99, 1.98, 2.13, 2.2)},
+        **{f"sawtooth of {s} s": {at: change(sawtooth_seconds=s)} for s in (0.99, 1.98, 2.13, 2.2)},
     }
     cases = {name: Case(scrapes(s, seconds, every, lossy=True)) for name, s in scripts.items()}
     cases["no scrape fails"] = Case(scrapes({}, seconds, every))
-    verify(tmp_path, cases, every=every, evaluate_every=1)
+    verify(tmp_path, cases, every=every, rules=generated(tmp_path, every))
 
 
-def test_each_leak_fires_only_its_own_alert_and_a_reset_clears_it(tmp_path):
+def test_each_leak_fires_only_its_own_alert_and_a_reset_does_not_take_it_back(tmp_path):
     cases = {}
     for alert, gains in LEAKS.items():
-        script = {5: change(gains=gains), 44: reset(gains=gains)}
-        firing = {25: "", 40: alert, 44: "", 64: "", 79: alert}
+        script = {5: change(gains=gains), 44: reset()}
+        firing = {25: "", 35: alert, 79: alert}
         cases[alert] = Case(scrapes(script, 80, lossy=True), firing)
     cases["one leak, then another"] = Case(
         scrapes({5: change(gains=DROPPED), 44: reset(gains=FUNCTION_CACHE)}, 80, lossy=True),
-        {40: "LogicalLeak", 44: "", 79: "NativeBytesLeak"},
+        {40: "LogicalLeak", 79: "LogicalLeak NativeBytesLeak"},
     )
-    cases["a leak that stops"] = Case(
-        scrapes({0: change(gains=OWNERLESS), 30: change(gains=None)}, 80, lossy=True),
-        {30: "NativeLeak", 75: ""},
+    cases["a leak right after memory was freed"] = Case(
+        scrapes({0: change(native=10**6), 20: reset(gains=OWNERLESS)}, 80), {50: "NativeLeak"}
     )
     verify(tmp_path, cases)
 
@@ -87,13 +88,14 @@ def test_a_rollover_is_forecast_then_caught_within_30_s_and_before_the_cliff(tmp
         36: "NativeLeak",
         42: "NativeLeak MemoryLimitNear",
         65: "NativeLeak MemoryLimitNear",
-        68: "NativeLeak TrainingFailed",
+        68: "NativeLeak MemoryLimitNear TrainingFailed",
     }
     restarted = {second: f"{names} Restarting" for second, names in firing.items()}
     before = change(handles=10**9, next_id=-(10**9), native=10**5, native_bytes=100 * MB)
     cases = {
         "first run": Case(
-            scrapes({5: wrap_in(5), 72: reset()}, 75, lossy=lossy), firing | {72: "", 75: ""}
+            scrapes({5: wrap_in(5), 72: reset()}, 75, lossy=lossy),
+            firing | {75: "NativeLeak MemoryLimitNear"},
         ),
         "restarted": Case(
             scrapes({0: before, 2: restart(), 5: wrap_in(5)}, 70, lossy=lossy), restarted
@@ -135,7 +137,9 @@ def test_the_other_alerts_fire_and_clear(tmp_path):
 
 def test_the_forecast_counts_to_where_each_policy_is_harmed(tmp_path):
     def case(policy, next_id, ids_left, firing, rate=20_000):
-        seconds = 'round(tensorsoak:seconds_until_harm{instance="$instance"})'
+        seconds = (
+            'round(tensorsoak:ids_until_harm{instance="$instance"} / tensorsoak:handles_per_second)'
+        )
         script = {0: change(policy=policy, next_id=next_id, rate=rate)}
         return Case(scrapes(script, 5), {5: firing}, [(5, seconds, round(ids_left / rate) - 5)])
 
@@ -153,20 +157,15 @@ def test_the_forecast_counts_to_where_each_policy_is_harmed(tmp_path):
     verify(tmp_path, cases)
 
 
-def test_a_scrape_every_15_s_catches_the_same_faults_later(tmp_path):
-    def case(script, firing, lossy=True):
-        return Case(scrapes(script, 120, 15, lossy), firing)
+def test_the_default_rules_still_catch_the_faults_with_a_scrape_every_15_s(tmp_path):
+    def case(script, firing):
+        return Case(scrapes(script, 120, 15), firing)
 
     cases = {
-        alert: case(
-            {15: change(gains=gains, limit=2**33), 120: reset()}, {15: "", 95: alert, 120: ""}
-        )
+        alert: case({15: change(gains=gains, limit=2**33)}, {15: "", 30 + 24: alert})
         for alert, gains in LEAKS.items()
     }
     cases["rollover"] = case({0: wrap_in(30, limit=2**33)}, {16: WRAP, 31: "", 120: "NativeLeak"})
-    cases["no scrape fails"] = case(
-        {15: change(next_id=-HALF, limit=2**33)}, {30 + 24: "NativeLeak"}, lossy=False
-    )
     cases["stall"] = case({15: change(stalled=True)}, {55: "TrainingStalled"})
     cases["down"] = case({15: change(up=False)}, {46: "TargetDown"})
     cases["collision"] = case(
@@ -177,22 +176,29 @@ def test_a_scrape_every_15_s_catches_the_same_faults_later(tmp_path):
 
 def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
     def case(script, firing):
-        return Case(scrapes(script, 100 * MINUTE, 30), firing)
+        return Case(scrapes(script, 100 * MINUTE, 30, lossy=True), firing)
 
     cases = {
         alert: case(
             {0: change(gains={k: v / 100 for k, v in gains.items()}), 90 * MINUTE: reset()},
-            {55 * MINUTE: "", 80 * MINUTE: alert, 90 * MINUTE: ""},
+            {55 * MINUTE: "", 80 * MINUTE: alert, 100 * MINUTE: ""},
         )
         for alert, gains in LEAKS.items()
     }
     cases["one step"] = case({10 * MINUTE: change(host_bytes=600 * MB)}, {})
     cases["restart"] = case({MINUTE: restart()}, {4 * MINUTE: "Restarting", 8 * MINUTE: ""})
+    steps = {n * 25 * MINUTE + MINUTE: change(host_bytes=(n + 1) * 100 * MB) for n in range(2)}
+    cases["a warm-up and a later step"] = case(steps, {})
+    # 30 kB/s uses the last 54 MB in 30 minutes, which is so from the 67th minute.
+    cases["creeping up to the limit"] = case(
+        {0: change(native_bytes=900 * MB, gains={"native_bytes": 30_000}), 90 * MINUTE: reset()},
+        {60 * MINUTE: "", 72 * MINUTE: "NativeBytesLeak MemoryLimitNear"},
+    )
     cases["full, but hours from the limit"] = case(
         {0: change(native_bytes=600 * MB, gains={"native_bytes": 30_000})},
         {80 * MINUTE: "NativeBytesLeak"},
     )
-    verify(tmp_path, cases, every=30, evaluate_every=2 * MINUTE)
+    verify(tmp_path, cases, every=30, evaluate_every=MINUTE, rules=generated(tmp_path, 30))
 
 
 INCIDENT_RATE = 22_377
@@ -208,13 +214,18 @@ def test_the_incident_at_true_scale_is_forecast_by_six_hours(tmp_path):
         INCIDENT_WRAP - 25 * MINUTE: WRAP,
     }
     run = scrapes({0: change(rate=INCIDENT_RATE)}, INCIDENT_WRAP, 30)
-    verify(tmp_path, {"day two": Case(run, firing)}, every=30, evaluate_every=5 * MINUTE)
+    cases, rules = {"day two": Case(run, firing)}, generated(tmp_path, 30)
+    verify(tmp_path, cases, every=30, evaluate_every=5 * MINUTE, rules=rules)
 
 
 def test_the_incidents_last_minutes_are_caught_before_the_cliff(tmp_path):
     handles = (INCIDENT_WRAP - 30) * INCIDENT_RATE
     run = scrapes({0: change(rate=INCIDENT_RATE, handles=handles, next_id=handles)}, 85)
-    firing = {29: WRAP, 60: "NativeLeak MemoryLimitNear", 85: "NativeLeak TrainingFailed"}
+    firing = {
+        29: WRAP,
+        60: "NativeLeak MemoryLimitNear",
+        85: "NativeLeak MemoryLimitNear TrainingFailed",
+    }
     verify(tmp_path, {"day two": Case(run, firing)})
 
 
@@ -262,6 +273,6 @@ def test_promtool_finds_nothing_in_the_rules_or_the_metrics(service):
 @pytest.mark.parametrize("rule", ALERTS, ids=lambda rule: rule["alert"])
 def test_each_alert_is_documented_and_points_to_its_runbook_entry(rule):
     name, severity = rule["alert"], rule["labels"]["severity"]
-    assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
+    assert rule["annotations"]["runbook"] == f"runbook.md#{name.lower()}"
     assert f"\n## {name}\n" in (ROOT / "docs/runbook.md").read_text()
     assert f"| `{name}` | {severity} |" in DOCS.read_text()

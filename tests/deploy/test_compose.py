@@ -54,9 +54,9 @@ def compose():
 def clone(tmp_path):
     """Enough of one to run make in, without touching the real .env."""
     shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
-    for makefile in [ROOT / "Makefile", *ROOT.glob("*/*.mk")]:
+    for makefile in [ROOT / "Makefile", *ROOT.glob("*/*.mk"), *ROOT.glob("tests/*/*.mk")]:
         copy = tmp_path / makefile.relative_to(ROOT)
-        copy.parent.mkdir(exist_ok=True)
+        copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(makefile, copy)
     return tmp_path
 
@@ -160,4 +160,5 @@ def test_grafana_finds_its_datasource_and_dashboards():
     (provider,) = provisioned("dashboards")["providers"]
     assert variables[datasource["url"].strip("${}")] == "http://prometheus:9090"
     home = on_host("grafana", variables["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
+    assert home.name == "fleet.json"  # one instance's would open on `fixed`, where nothing happens
     assert home in on_host("grafana", provider["options"]["path"]).glob("*.json")

@@ -8,6 +8,8 @@ import yaml
 
 from support.processes import ROOT
 from support.tools import require
+from tensorsoak.dashboards.kubernetes import service_monitor
+from tensorsoak.dashboards.monitoring import Monitoring
 from tensorsoak.training.settings import Settings
 from tensorsoak_loadgen.scenario_file import built_in_names
 
@@ -70,6 +72,14 @@ def test_the_service_and_prometheus_select_the_trainer_and_not_the_soaks():
     for selector in (scraped, OBJECTS["Service"]["spec"]["selector"]):
         assert selector.items() <= pod("Deployment")["metadata"]["labels"].items()
         assert not selector.items() <= pod("Job")["metadata"]["labels"].items()
+
+
+def test_the_service_monitor_selects_the_service_and_its_port():
+    monitor, service = service_monitor(Monitoring())["spec"], OBJECTS["Service"]
+    assert monitor["selector"]["matchLabels"] == service["metadata"]["labels"]
+    assert [e["port"] for e in monitor["endpoints"]] == [
+        p["name"] for p in service["spec"]["ports"]
+    ]
 
 
 def test_promtool_accepts_the_scrape_settings_but_for_discovery(tmp_path):

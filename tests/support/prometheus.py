@@ -36,8 +36,11 @@ class Prometheus(httpx.Client):
 
 
 @contextmanager
-def running_prometheus(folder, service_urls=(), rule_files=()):
-    """Scrapes each service every second, as the job `tensorsoak`. Its data is in folder/data."""
+def running_prometheus(folder, service_urls=(), rule_files=(), **settings):
+    """Scrapes each service every second, as the job `tensorsoak`. Its data is in folder/data.
+
+    `settings` replace whole sections of its configuration.
+    """
     program, address = require("prometheus"), f"127.0.0.1:{free_port()}"
     targets = [url.removeprefix("http://") for url in service_urls]
     config = {
@@ -45,7 +48,7 @@ def running_prometheus(folder, service_urls=(), rule_files=()):
         "rule_files": [str(path) for path in rule_files],
         "scrape_configs": [{"job_name": "tensorsoak", "static_configs": [{"targets": targets}]}],
     }
-    (folder / "prometheus.yml").write_text(json.dumps(config))
+    (folder / "prometheus.yml").write_text(json.dumps(config | settings))
     command = [
         program,
         f"--config.file={folder / 'prometheus.yml'}",

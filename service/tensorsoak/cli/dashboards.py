@@ -1,24 +1,38 @@
 """`tensorsoak dashboards`"""
 
-from collections.abc import Iterator
-from importlib import resources
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tensorsoak.cli.options import span
+from tensorsoak.dashboards.monitoring import DEFAULT_JOB, DEFAULT_SCRAPE_INTERVAL, Monitoring
 from tensorsoak_judge.errors import BadInputError
 
 
 def dashboards(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it is missing.")],
+    job: Annotated[
+        str, typer.Option(metavar="NAME", help="The service's job label in your Prometheus.")
+    ] = DEFAULT_JOB,
+    scrape_interval: Annotated[
+        float, typer.Option(parser=span, metavar="TIME", help="How often it is scraped, as 60s.")
+    ] = DEFAULT_SCRAPE_INTERVAL,
+    runbook_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where you will publish runbook.md.")
+    ] = None,
+    operator: Annotated[
+        bool, typer.Option("--operator", help="Also write a PrometheusRule and a ServiceMonitor.")
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace files that differ.")
     ] = False,
 ) -> None:
-    """Write out the alert rules, the Grafana dashboards and their provisioning files."""
-    files = dict(sorted(_copies(resources.files("tensorsoak.dashboards"), folder)))
+    """Write out the alert rules, their runbook, and Grafana's dashboards and provisioning files."""
+    from tensorsoak.dashboards.files import files as generate
+
+    texts = generate(Monitoring(job, scrape_interval, runbook_url), operator=operator)
+    files = {folder / name: text.encode() for name, text in texts.items()}
     try:
         changed = [path for path in files if path.exists() and path.read_bytes() != files[path]]
         if changed and not overwrite:
@@ -31,11 +45,3 @@ def dashboards(
     except OSError as error:
         raise BadInputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
     print(*files, sep="\n")
-
-
-def _copies(source: Traversable, target: Path) -> Iterator[tuple[Path, bytes]]:
-    for entry in source.iterdir():
-        if entry.is_dir():
-            yield from _copies(entry, target / entry.name)
-        elif entry.name.endswith((".json", ".yml")):
-            yield target / entry.name, entry.read_bytes()
