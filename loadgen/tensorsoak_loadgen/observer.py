@@ -1,6 +1,6 @@
 """What a run does at each sample: act, and stop when the scenario is over."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -39,23 +39,40 @@ class Observer:
 
     def __post_init__(self) -> None:
         self._start_time: float | None = None
-        self._last_answer = 0.0
+        self._last_answer = self._last_sound = 0.0
         self._samples_since_failure = 0
 
     def run(self, interruption: Interruption, note: Note) -> None:
-        interval = sample_interval(self.duration)
+        ticks = self._ticks(interruption, note)
         try:
             with progress(self.duration, note) as show:
-                for elapsed, values in samples(self.page.sample, self.recorder, interval):
-                    self.elapsed = elapsed
-                    self._tick(values, note)
-                    show(self.elapsed - self.timeline.held_seconds, _counts(values))
-                    if self._is_over():
-                        interruption.held = True
-                        return
+                for values in ticks:
+                    on_its_clock = self.elapsed - self.timeline.held_seconds
+                    show(min(on_its_clock, self.duration), _counts(values))
+                    if self.drill and on_its_clock >= self.duration:
+                        break
+            if self.drill and not interruption.held:
+                with progress(self.drill.alert_within, note) as show:
+                    for values in ticks:
+                        waited = min(self._since_fault, self.drill.alert_within)
+                        show(waited, f"waiting for alerts, {_counts(values)}")
         except KeyboardInterrupt:
             self.interrupted = True
             note("interrupted: judging what there is")
+
+    @property
+    def _since_fault(self) -> float:
+        return self.elapsed - (self.timeline.fault_time or 0)
+
+    def _ticks(self, interruption: Interruption, note: Note) -> Iterator[Mapping[str, float]]:
+        interval = sample_interval(self.duration)
+        for elapsed, values in samples(self.page.sample, self.recorder, interval):
+            self.elapsed = elapsed
+            self._tick(values, note)
+            if self._is_over():
+                interruption.held = True
+                return
+            yield values
 
     def _tick(self, values: Mapping[str, float], note: Note) -> None:
         now, marks = self.elapsed, len(self.timeline.marks)
@@ -72,6 +89,9 @@ class Observer:
         for _, label in self.timeline.marks[marks:]:
             note(f"{now:.1f} s: {label}")
         if self.drill:
+            sound = values["up"] and not self._samples_since_failure
+            self._last_sound = now if sound else self._last_sound
+            self.drill.crash_time = None if sound else self._last_sound
             self.drill.poll(now)
 
     def _shows_failure(self, values: Mapping[str, float]) -> bool:
@@ -83,7 +103,7 @@ class Observer:
 
     def _is_over(self) -> bool:
         timeline = self.timeline
-        if self.drill and self.drill.is_waiting(self.elapsed - (timeline.fault_time or 0)):
+        if self.drill and self.drill.is_waiting(self._since_fault):
             return False
         if self._samples_since_failure:
             return self._samples_since_failure >= SAMPLES_AFTER_FAILURE

@@ -11,6 +11,7 @@ from tensorsoak_judge.report import files
 from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.summary import FORMAT, as_json, printable
 from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.pages import comparison_page, run_page
 from tensorsoak_loadgen.record import Outcome, Plan, Run, overall
 from tensorsoak_loadgen.scenario import POLICIES, Policy
@@ -51,13 +52,21 @@ def run_as_json(plan: Plan, run: Run) -> Json:
             "interrupted": evidence.interrupted,
             "actions": [{"time": round(time, 3), "label": text} for time, text in evidence.marks],
             "failure": evidence.failure,
-            "alerts": None if evidence.alerts is None else list(map(asdict, evidence.alerts)),
+            **_alerts(evidence.alerts),
             "http": evidence.load and asdict(evidence.load),
             "forensics": evidence.forensics,
         }
     if run.outcome is Outcome.INCONCLUSIVE:
         result["verdict"] = Verdict.INCONCLUSIVE
     return result
+
+
+def _alerts(alerts: Sequence[AlertResult] | None) -> Json:
+    if alerts is None:
+        return {"alerts": None, "already_firing": None}
+    earlier = [alert.name for alert in alerts if alert.result == "already firing"]
+    of_this_run = [asdict(alert) for alert in alerts if alert.name not in earlier]
+    return {"alerts": of_this_run, "already_firing": earlier}
 
 
 def soak_as_json(plan: Plan, runs: Sequence[Run]) -> Json:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tensorsoak_judge.units import format_duration
 from tensorsoak_judge.verdict.findings import Judgement, Kind, Verdict
 from tensorsoak_loadgen.record import Evidence, Outcome
 from tensorsoak_loadgen.scenario import Expectation
@@ -90,5 +91,7 @@ def _verdict_problems(evidence: Evidence) -> Iterator[str]:
 
 def _alert_problems(evidence: Evidence) -> Iterator[str]:
     for alert in evidence.alerts or ():
-        if alert.is_wrong:
+        if alert.result == "late" and (lead := alert.lead_seconds or 0) < 0:
+            yield f"{alert.name} fired {format_duration(-lead)} after the crash"
+        elif alert.is_wrong:
             yield _ALERT_PROBLEMS[alert.result].format(alert.name)

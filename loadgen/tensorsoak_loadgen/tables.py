@@ -9,6 +9,7 @@ from tensorsoak_judge.report.summary import as_text, printable, table_lines
 from tensorsoak_judge.report.table import Table
 from tensorsoak_judge.units import format_duration, format_size
 from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run
 from tensorsoak_loadgen.scoring import in_words
 from tensorsoak_loadgen.target import Json
@@ -100,18 +101,25 @@ def _as_text(table: Table) -> str:
     return "\n".join(table_lines(table))
 
 
+def _alert_row(alert: AlertResult) -> list[str]:
+    delay, lead = alert.seconds_after_fault, alert.lead_seconds
+    return [
+        alert.name,
+        alert.result,
+        alert.outcome,
+        "" if delay is None else f"{delay} s",
+        "" if lead is None else f"{abs(lead)} s {'after' if lead < 0 else 'before'} the crash",
+    ]
+
+
 def _findings(evidence: Evidence) -> Iterator[Table]:
     if failure := evidence.failure:
         row = [failure["kind"], f"{failure['step']:,}", failure["message"]]
         yield Table("Failure", ["Failure", "Step", "Message"], [row])
     if evidence.alerts is not None:
-        rows = [
-            [alert.name, alert.result, "" if (s := alert.seconds_after_fault) is None else f"{s} s"]
-            for alert in evidence.alerts
-        ]
-        yield Table(
-            "Alerts", ["Alert", "Result", "After the fault"], rows or [["none fired", "", ""]]
-        )
+        header = ["Alert", "Result", "Outcome", "After the fault", "Lead"]
+        rows = list(map(_alert_row, evidence.alerts))
+        yield Table("Alerts", header, rows or [["none fired", "", "", "", ""]])
     if load := evidence.load:
         errors = ", ".join(f"{count:,} {kind}" for kind, count in load.errors.items()) or "0"
         row = [f"{load.requests:,}", errors, *(f"{ms:.1f} ms" for ms in load.latency_ms.values())]

@@ -12,6 +12,8 @@ SCENARIO = 'description = "Quiet"\nduration = "1s"\nalert_within = "1s"\n'
 def mimir(request):
     if request.headers["X-Scope-OrgID"] != TENANT:
         return 401, "no org id"
+    if not request.path.startswith("/api/v1/"):
+        return 404, "not found"
     data = {"groups": [], "alerts": [], "result": [{"metric": {"instance": "trainer:8731"}}]}
     return 200, json.dumps({"status": "success", "data": data})
 
@@ -19,7 +21,14 @@ def mimir(request):
 def test_the_drill_sends_its_header_and_shows_it_nowhere(service, tmp_path):
     with answering(mimir) as url:
         (tmp_path / "quiet.toml").write_text(SCENARIO)
-        soak = ["soak", tmp_path / "quiet.toml", "--url", service.url, "--prometheus", url]
+        soak = [
+            "soak",
+            tmp_path / "quiet.toml",
+            "--url",
+            service.url,
+            "--prometheus",
+            f"{url}/graph",
+        ]
         refused = run_cli(*soak)
         run = run_cli(*soak, "--header", f"X-Scope-OrgID: {TENANT}", "--out", tmp_path / "out")
     assert refused.returncode == 2

@@ -1,11 +1,12 @@
 """The alert drill, against a real Prometheus with the shipped rules."""
 
 import json
+import re
 
 import pytest
 
-from support.processes import serving
-from support.prometheus import RULES, run_drill, running_prometheus
+from support.processes import run_cli, serving, wait_for
+from support.prometheus import RULES, free_port, run_drill, running_prometheus
 
 pytestmark = pytest.mark.slow
 
@@ -22,11 +23,57 @@ def test_a_rollover_alerts_in_time_and_a_healthy_run_after_it_is_silent(tmp_path
     with serving() as service, running_prometheus(tmp_path, [service.url], [RULES]) as prometheus:
         status, alerts, result = drill("rollover", service, prometheus)
         assert (status, result["failure"]) == (0, None), result["reason"]
-        assert alerts["TensorsoakNativeLeak"]["result"] == "fired"
+        assert alerts["TensorsoakNativeLeak"]["outcome"] == "caught"
 
         status, alerts, result = drill("healthy", service, prometheus)
         assert (status, alerts) == (0, {}), result["reason"]
         assert result["seconds"] >= 30
+        assert "TensorsoakNativeLeak" in result["already_firing"]
+
+
+def own_rules(folder, rules):
+    (folder / "own.yml").write_text(json.dumps({"groups": [{"name": "own", "rules": rules}]}))
+    return folder / "own.yml"
+
+
+def test_an_alert_that_follows_the_crash_fails_with_its_lead(tmp_path):
+    full = "tensorsoak_native_bytes > {} * tensorsoak_memory_limit_bytes".format
+    rules = [
+        {"alert": "Early", "expr": full(0.2)},
+        {"alert": "Slow", "expr": full(0.9), "for": "9s"},
+    ]
+    (tmp_path / "own.toml").write_text(
+        'duration = 9\nalert_within = 60\n[service]\nmemory_limit = "192MiB"\n'
+        '[[timeline]]\nat = 2\naction = "jump"\nseconds_left = 1\n'
+        '[expect.default]\nverdict = "leak"\nalerts = ["Early", "Slow"]'
+    )
+    with (
+        serving() as service,
+        running_prometheus(tmp_path, [service.url], [own_rules(tmp_path, rules)]) as prometheus,
+    ):
+        status, alerts, result = drill(tmp_path / "own.toml", service, prometheus)
+    assert status == 1
+    assert re.fullmatch(r"Slow fired [\d.]+ s after the crash", result["reason"])
+    assert [alerts[name]["outcome"] for name in ("Early", "Slow")] == ["caught", "late"]
+    assert alerts["Slow"]["lead_seconds"] < 0 < alerts["Early"]["lead_seconds"]
+
+
+def test_it_starts_just_after_a_restart_and_beside_a_watchdog(tmp_path):
+    port = free_port()
+    rules = [RULES, own_rules(tmp_path, [{"alert": "Watchdog", "expr": "vector(1)"}])]
+    (tmp_path / "quiet.toml").write_text("duration = 10\nalert_within = 14")
+    with running_prometheus(tmp_path, [f"127.0.0.1:{port}"], rules) as prometheus:
+        with serving("--port", port):
+            wait_for(lambda: prometheus.query("process_start_time_seconds"), interval=0.2)
+        with serving("--port", port) as service:
+            flags = ["--url", service.url, "--prometheus", f"{prometheus.url}/graph"]
+            soak = run_cli("soak", tmp_path / "quiet.toml", *flags)
+    assert soak.returncode == 0, soak.stdout + soak.stderr
+    for name in ("Watchdog", "TensorsoakRestarting"):
+        assert re.search(f"{name} +already firing", soak.stdout)
+    shown = re.findall(r"(\d+) s of (\d+) s, (waiting)?", soak.stderr)
+    assert all(int(done) <= int(total) for done, total, _ in shown)
+    assert {(total, waiting) for _, total, waiting in shown} == {("10", ""), ("14", "waiting")}
 
 
 def test_a_teams_own_alerts_are_held_to_its_own_scenario(tmp_path):
@@ -37,7 +84,7 @@ def test_a_teams_own_alerts_are_held_to_its_own_scenario(tmp_path):
         "Neighbour": 'tensorsoak_info{policy="pool"}',
     }
     rules = [{"alert": name, "expr": expr} for name, expr in conditions.items()]
-    (tmp_path / "own.yml").write_text(json.dumps({"groups": [{"name": "own", "rules": rules}]}))
+    own_rules(tmp_path, rules)
     (tmp_path / "own.toml").write_text(
         'duration = 4\nalert_within = 10\n[[timeline]]\nat = 3\naction = "patch"\npaused = true\n'
         '[expect.default]\nalerts = ["Paused", "Sleeper", "Misspelt"]'
