@@ -20,8 +20,13 @@ def recorded(setup: Monitoring, name: str, *matchers: str) -> str:
     return f"{name}{{{', '.join(matchers)}}}" if matchers else name
 
 
-def fast_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
-    """Units a second, by the height above the recent minimum.
+def leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
+    """Units a second, while `signal` grows and none of the `causes` that would explain it does."""
+    return f"{_fast_leak(setup, signal, causes)}\nor {_faint_leak(setup, signal, causes)}"
+
+
+def _fast_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
+    """By the height above the recent minimum. The alert's `for` makes it outlast the window.
 
     Unlike a slope, that is 0 as soon as memory is freed, and right again at once after a restart.
     """
@@ -30,11 +35,12 @@ def fast_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> st
     return f"({growth}) / {setup.leak_window:g}{_unless_growing(setup, causes, window)}"
 
 
-def faint_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
-    """Units a second, by a slope, which sees through noise."""
+def _faint_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
+    """By a slope, which sees through noise. It must hold at seven moments that span an hour."""
     window = duration(FAINT_WINDOW)
-    slope = f"deriv({_level(setup, signal)}[{window}])"
-    return f"{slope} > {signal.growth} / {FAINT_WINDOW}{_unless_growing(setup, causes, window)}"
+    rising = f"deriv({_level(setup, signal)}[{window}]) > {signal.growth} / {FAINT_WINDOW}"
+    lasted = f"count_over_time(({rising})[70m:10m]) >= 7"
+    return f"{rising}\n  and {lasted}{_unless_growing(setup, causes, window)}"
 
 
 def rate_template(setup: Monitoring, signal: Signal) -> str:
@@ -50,8 +56,9 @@ def rate_template(setup: Monitoring, signal: Signal) -> str:
     query = json.dumps(f"max_over_time(({' '.join(slope.split())})[{recently}])")
     return (
         "{{ $rate := $value }}"
+        f"{{{{ if gt $value {signal.growth / setup.leak_window:.3f} }}}}"
         f"{{{{ range printf {query} $labels.job $labels.instance | query }}}}"
-        "{{ $rate = .Value }}{{ end }}"
+        "{{ $rate = .Value }}{{ end }}{{ end }}"
     )
 
 
@@ -82,7 +89,7 @@ def limit_near(setup: Monitoring) -> str:
 def _unless_growing(setup: Monitoring, causes: Sequence[Signal], window: str) -> str:
     # One selector for each threshold, since a rule's cost goes by its selectors.
     return "".join(
-        f"\nunless ignoring (signal) delta({_level(setup, *alike)}[{window}]) > {growth}"
+        f"\n  unless ignoring (signal) delta({_level(setup, *alike)}[{window}]) > {growth}"
         for growth, alike in groupby(causes, key=lambda cause: cause.growth)
     )
 

@@ -79,18 +79,15 @@ def rules_yaml(
 
 
 def groups(setup: Monitoring) -> list[dict[str, Any]]:
-    """An urgent alert follows what it reads in one group, so that it sees the same evaluation."""
+    """An alert follows what it reads in one group, so that it sees the same evaluation."""
     named = {
-        setup.job: (setup.step, [*_levels(setup), *_fast_leaks(setup), *_wrap(setup)]),
-        f"{setup.job}-faint": (max(60, setup.step), _faint_leaks(setup)),
-        f"{setup.job}-health": (
-            setup.step,
-            [*_lifetimes(setup), *_progress(setup), *_scrapes(setup)],
-        ),
+        setup.job: [*_levels(setup), *_leaks(setup), *_wrap(setup)],
+        f"{setup.job}-health": [*_lifetimes(setup), *_progress(setup), *_scrapes(setup)],
     }
+    interval = duration(setup.step)
     return [
-        {"name": name, "interval": duration(step), "rules": [_linked(setup, r) for r in rules]}
-        for name, (step, rules) in named.items()
+        {"name": name, "interval": interval, "rules": [_linked(setup, rule) for rule in rules]}
+        for name, rules in named.items()
     ]
 
 
@@ -109,14 +106,13 @@ def _alert(
     *,
     lasting: float = 0,
     held: bool = False,
-    **labels: str,
 ) -> Rule:
     return {
         "alert": f"Tensorsoak{name}",
         "expr": expression,
         **({"for": duration(lasting)} if lasting else {}),
         **({"keep_firing_for": HOLD} if held else {}),
-        "labels": {"severity": severity, **labels},
+        "labels": {"severity": severity},
         "annotations": {"summary": summary, "description": description},
     }
 
@@ -132,12 +128,12 @@ def _levels(setup: Monitoring) -> list[Rule]:
     ]
 
 
-def _fast_leaks(setup: Monitoring) -> list[Rule]:
+def _leaks(setup: Monitoring) -> list[Rule]:
     leaks = [
         _alert(
             leak.name,
             leak.severity,
-            leak_rules.fast_leak(setup, leak.signal, leak.causes),
+            leak_rules.leak(setup, leak.signal, leak.causes),
             leak.summary,
             f"{leak_rules.rate_template(setup, leak.signal)}{INSTANCE} gains {leak.gain}.",
             lasting=setup.leak_lasts,
@@ -156,23 +152,6 @@ def _fast_leaks(setup: Monitoring) -> list[Rule]:
         held=True,
     )
     return [*leaks, limit]
-
-
-def _faint_leaks(setup: Monitoring) -> list[Rule]:
-    window = duration(leak_rules.FAINT_WINDOW)
-    return [
-        _alert(
-            leak.name,
-            leak.severity,
-            leak_rules.faint_leak(setup, leak.signal, leak.causes),
-            leak.summary,
-            f"{{{{ $rate := $value }}}}Over the last {window}, {INSTANCE} gained {leak.gain}.",
-            lasting=2 * leak_rules.FAINT_WINDOW,
-            held=True,
-            window=window,
-        )
-        for leak in LEAKS
-    ]
 
 
 def _wrap(setup: Monitoring) -> list[Rule]:

@@ -34,52 +34,63 @@ groups:
     expr: |-
       (tensorsoak:level{signal="native_excess"}
         - min_over_time(tensorsoak:level{signal="native_excess"}[16s500ms]) > 1000) / 16
+      or deriv(tensorsoak:level{signal="native_excess"}[30m]) > 1000 / 1800
+        and count_over_time((deriv(tensorsoak:level{signal="native_excess"}[30m]) > 1000 / 1800)[70m:10m]) >= 7
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: critical
     annotations:
       summary: 'Native tensors outgrow logical ones.'
-      description: '{{ $rate := $value }}{{ range printf "max_over_time((deriv(tensorsoak_native_tensors{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize }} native tensors a second that the host does not know of.'
+      description: '{{ $rate := $value }}{{ if gt $value 62.500 }}{{ range printf "max_over_time((deriv(tensorsoak_native_tensors{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize }} native tensors a second that the host does not know of.'
       runbook: 'runbook.md#tensorsoaknativeleak'
   - alert: TensorsoakLogicalLeak
     expr: |-
       (tensorsoak:level{signal="logical"}
         - min_over_time(tensorsoak:level{signal="logical"}[16s500ms]) > 1000) / 16
+      or deriv(tensorsoak:level{signal="logical"}[30m]) > 1000 / 1800
+        and count_over_time((deriv(tensorsoak:level{signal="logical"}[30m]) > 1000 / 1800)[70m:10m]) >= 7
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: warning
     annotations:
       summary: 'Tensors are made and never disposed.'
-      description: '{{ $rate := $value }}{{ range printf "max_over_time((deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize }} logical tensors a second.'
+      description: '{{ $rate := $value }}{{ if gt $value 62.500 }}{{ range printf "max_over_time((deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize }} logical tensors a second.'
       runbook: 'runbook.md#tensorsoaklogicalleak'
   - alert: TensorsoakNativeBytesLeak
     expr: |-
       (tensorsoak:level{signal="native_bytes"}
         - min_over_time(tensorsoak:level{signal="native_bytes"}[16s500ms]) > 8388608) / 16
-      unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[16s500ms]) > 1000
+        unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[16s500ms]) > 1000
+      or deriv(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608 / 1800
+        and count_over_time((deriv(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608 / 1800)[70m:10m]) >= 7
+        unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[30m]) > 1000
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: warning
     annotations:
       summary: 'Native memory grows while the tensor counts do not.'
-      description: '{{ $rate := $value }}{{ range printf "max_over_time((deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of native memory a second.'
+      description: '{{ $rate := $value }}{{ if gt $value 524288.000 }}{{ range printf "max_over_time((deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of native memory a second.'
       runbook: 'runbook.md#tensorsoaknativebytesleak'
   - alert: TensorsoakHostLeak
     expr: |-
       (tensorsoak:level{signal="host_bytes"}
         - min_over_time(tensorsoak:level{signal="host_bytes"}[16s500ms]) > 16777216) / 16
-      unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[16s500ms]) > 1000
-      unless ignoring (signal) delta(tensorsoak:level{signal="native_bytes"}[16s500ms]) > 8388608
+        unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[16s500ms]) > 1000
+        unless ignoring (signal) delta(tensorsoak:level{signal="native_bytes"}[16s500ms]) > 8388608
+      or deriv(tensorsoak:level{signal="host_bytes"}[30m]) > 16777216 / 1800
+        and count_over_time((deriv(tensorsoak:level{signal="host_bytes"}[30m]) > 16777216 / 1800)[70m:10m]) >= 7
+        unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[30m]) > 1000
+        unless ignoring (signal) delta(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: warning
     annotations:
       summary: 'Resident memory grows while the tensor counts and native memory do not.'
-      description: '{{ $rate := $value }}{{ range printf "max_over_time((deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) or deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of resident memory a second.'
+      description: '{{ $rate := $value }}{{ if gt $value 1048576.000 }}{{ range printf "max_over_time((deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) or deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of resident memory a second.'
       runbook: 'runbook.md#tensorsoakhostleak'
   - alert: TensorsoakMemoryLimitNear
     expr: |-
@@ -137,58 +148,6 @@ groups:
       summary: 'The ID counter is minutes from a wrap that this policy does not survive.'
       description: 'The ID counter of {{ $labels.instance }} wraps in {{ $value | humanizeDuration }}.'
       runbook: 'runbook.md#tensorsoakwrapimminent'
-- name: tensorsoak-faint
-  interval: 1m
-  rules:
-  - alert: TensorsoakNativeLeak
-    expr: 'deriv(tensorsoak:level{signal="native_excess"}[30m]) > 1000 / 1800'
-    for: 1h
-    keep_firing_for: 6m
-    labels:
-      severity: critical
-      window: 30m
-    annotations:
-      summary: 'Native tensors outgrow logical ones.'
-      description: '{{ $rate := $value }}Over the last 30m, {{ $labels.instance }} gained {{ $rate | humanize }} native tensors a second that the host does not know of.'
-      runbook: 'runbook.md#tensorsoaknativeleak'
-  - alert: TensorsoakLogicalLeak
-    expr: 'deriv(tensorsoak:level{signal="logical"}[30m]) > 1000 / 1800'
-    for: 1h
-    keep_firing_for: 6m
-    labels:
-      severity: warning
-      window: 30m
-    annotations:
-      summary: 'Tensors are made and never disposed.'
-      description: '{{ $rate := $value }}Over the last 30m, {{ $labels.instance }} gained {{ $rate | humanize }} logical tensors a second.'
-      runbook: 'runbook.md#tensorsoaklogicalleak'
-  - alert: TensorsoakNativeBytesLeak
-    expr: |-
-      deriv(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608 / 1800
-      unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[30m]) > 1000
-    for: 1h
-    keep_firing_for: 6m
-    labels:
-      severity: warning
-      window: 30m
-    annotations:
-      summary: 'Native memory grows while the tensor counts do not.'
-      description: '{{ $rate := $value }}Over the last 30m, {{ $labels.instance }} gained {{ $rate | humanize1024 }}B of native memory a second.'
-      runbook: 'runbook.md#tensorsoaknativebytesleak'
-  - alert: TensorsoakHostLeak
-    expr: |-
-      deriv(tensorsoak:level{signal="host_bytes"}[30m]) > 16777216 / 1800
-      unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[30m]) > 1000
-      unless ignoring (signal) delta(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608
-    for: 1h
-    keep_firing_for: 6m
-    labels:
-      severity: warning
-      window: 30m
-    annotations:
-      summary: 'Resident memory grows while the tensor counts and native memory do not.'
-      description: '{{ $rate := $value }}Over the last 30m, {{ $labels.instance }} gained {{ $rate | humanize1024 }}B of resident memory a second.'
-      runbook: 'runbook.md#tensorsoakhostleak'
 - name: tensorsoak-health
   interval: 1s
   rules:

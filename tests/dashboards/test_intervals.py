@@ -163,6 +163,8 @@ def test_any_interval_gives_valid_groups_that_mimir_takes_and_one_pass_backfills
     assert "SUCCESS" in promtool("check", "rules", "--lint-fatal", *generated(tmp_path, every))
     groups = yaml.safe_load(rules_yaml(scrape_interval=every))["groups"]
     assert max(len(group["rules"]) for group in groups) <= 20
+    names = [rule["alert"] for group in groups for rule in group["rules"] if "alert" in rule]
+    assert len(names) == len(set(names))
     recorded = [rule for group in groups for rule in group["rules"] if "record" in rule]
     assert {rule["record"] for rule in recorded} == {
         "tensorsoak:level",

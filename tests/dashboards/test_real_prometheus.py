@@ -159,8 +159,6 @@ def test_the_top_row_tells_the_leaking_instance_from_the_sound_one(rollover):
 
 def test_every_rule_evaluates_and_the_forecast_fired_for_the_right_instance(rollover):
     groups = rollover.ask("rules")["groups"]
-    health = {group["name"]: {rule["health"] for rule in group["rules"]} for group in groups}
-    assert health.pop("tensorsoak-faint") in ({"ok"}, {"unknown"})  # evaluated once a minute
-    assert list(health.values()) == [{"ok"}, {"ok"}]
+    assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}
     fired = rollover.history('ALERTS{alertname="TensorsoakWrapImminent"}', "")
     assert [labels["instance"] for labels, _ in fired] == [rollover.legacy]
