@@ -11,7 +11,8 @@ Span = tuple[float, float]
 
 _STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 6 * 3600, 12 * 3600)
 _DAY = 86400
-_MOST_TICKS = 5
+_MOST_TICKS = 6
+_EDGE = 15
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,12 @@ class Bars:
         """The kind, place and label of the upright lines in view."""
         marks = (("fault", self.fault), ("crash", self.crash))
         inside = ((kind, m) for kind, m in marks if m and self.start <= m[0] <= self.end)
-        return [(kind, self.percent(time), label) for kind, (time, label) in inside]
+        rules = [(kind, self.percent(time), label) for kind, (time, label) in inside]
+        if len(rules) == 2 and not _EDGE < rules[0][1] <= rules[1][1] < 100 - _EDGE:
+            (_, first, early), (_, second, late) = rules
+            if second - first < _EDGE:  # at an edge both labels would lie on one side
+                return [("fault", first, ""), ("crash", second, f"{early}, {late}")]
+        return rules
 
     def ticks(self) -> list[tuple[float, str]]:
         least = (self.end - self.start) / _MOST_TICKS

@@ -61,34 +61,19 @@ class Scorer:
         deadline = self.crash - self.min_lead
         return min(max(self.fault, deadline - _APPROACH_SCRAPES * step), deadline) - 2 * step
 
-    def unsettled(self, incident: Firing, control: Firing) -> list[Rule]:
-        """The alerts whose outcome another timing could change."""
+    def other_timings(self, incident: Firing) -> list[tuple[list[Rule], Schedule]]:
+        """The alerts whose outcome a timing could change, and the schedules to try them on."""
         firsts = {rule: _first(series, self.schedule) for rule, series in incident.items()}
-        return [
+        unsettled = [
             rule
             for rule, first in firsts.items()
-            if not control[rule] and (first is None or first >= self.approach - self._slack(rule))
+            if first is None or first >= self.approach - self._slack(rule)
         ]
-
-    def shifted_schedules(self, rules: Sequence[Rule]) -> list[Schedule]:
-        step, scrapes = self.schedule.interval, self.schedule.scrapes
-        needed = self.dependencies.needed_by(rules)
-        slowest = max([step, *(rule.group.interval for rule in needed)])
-        warm_up = max(
-            (self.dependencies.reach(rule) + self._slack(rule) for rule in rules), default=0
-        )
-        start = max(0, self.approach - warm_up - 2 * step)
-        # A slow group is evaluated at multiples of its interval from the start, so that moves too.
-        start -= min(start, (start - scrapes[0]) % slowest + slowest)
-        return [
-            Schedule.through(
-                scrapes[0] + share * step,
-                step,
-                start + math.floor(share * slowest / step) * step,
-                scrapes[-1],
-            )
-            for share in SHIFTS
-        ]
+        # One rule that looks a day back must not make the others run for a day too.
+        far = _APPROACH_SCRAPES * self.schedule.interval
+        near = [rule for rule in unsettled if self.dependencies.reach(rule) < far]
+        batches = filter(None, (near, [rule for rule in unsettled if rule not in near]))
+        return [(rules, self._shifted(rules, share)) for rules in batches for share in SHIFTS]
 
     def result(
         self,
@@ -101,12 +86,11 @@ class Scorer:
         if rule not in incident:
             return AlertResult(rule, AlertOutcome.NO_DATA, absent=absent)
         fired = _first(incident[rule], self.schedule)
-        is_noisy = bool(control[rule]) and fired is not None
+        in_control = control.get(rule, [])
+        is_noisy = bool(in_control) and fired is not None
         since = self.approach - self._slack(rule) - self.schedule.interval
-        firsts = [
-            _first(firing[rule], schedule, since) if rule in firing else fired
-            for schedule, firing in shifted
-        ]
+        firsts = [_first(firing[rule], each, since) for each, firing in shifted if rule in firing]
+        firsts = firsts or [fired] * len(SHIFTS)
         times = [
             None if first is None else first + delay
             for first in [fired, *firsts]
@@ -118,10 +102,19 @@ class Scorer:
             fired,
             lead_seconds(fired, self.crash),
             _spans(incident[rule], self.schedule),
-            _spans(control[rule], self.schedule),
+            _spans(in_control, self.schedule),
             absent,
-            [] if control[rule] else [(t, timeliness(t, self.crash, self.min_lead)) for t in times],
+            [] if in_control else [(t, timeliness(t, self.crash, self.min_lead)) for t in times],
         )
+
+    def _shifted(self, rules: Sequence[Rule], share: float) -> Schedule:
+        step, scrapes = self.schedule.interval, self.schedule.scrapes
+        warm_up = max(self.dependencies.reach(rule) + self._slack(rule) for rule in rules)
+        # A slow group is evaluated at multiples of its interval from the start, so that moves too.
+        slowest = max(step, *(rule.group.interval for rule in self.dependencies.needed_by(rules)))
+        laps = max(0, (self.approach - warm_up - 2 * step) // slowest - 1)
+        start = laps * slowest + math.floor(share * slowest / step) * step
+        return Schedule.through(scrapes[0] + share * step, step, start, scrapes[-1] + step)
 
     def _delays(self, rule: Rule) -> tuple[float, float]:
         """An evaluation may come just after its scrape or just before the next, in every group."""

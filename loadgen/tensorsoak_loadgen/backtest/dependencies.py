@@ -52,6 +52,16 @@ class Dependencies:
             return written
         return sorted(written, key=lambda rule: order.index(rule.group))
 
+    def shared_out(self, alerts: Sequence[Rule], parts: int) -> list[list[Rule]]:
+        """In at most that many lists, which need no rule in common."""
+        families: list[set[Rule]] = []
+        for alert in alerts:
+            family = set(self.needed_by([alert]))
+            kin = [each for each in families if each & family]
+            families = [*(each for each in families if not each & family), family.union(*kin)]
+        shares = (set[Rule]().union(*families[part::parts]) for part in range(parts))
+        return [[alert for alert in alerts if alert in share] for share in shares if share]
+
     def reach(self, rule: Rule, readers: Sequence[Rule] = ()) -> float:
         """How many seconds of the past can bear on it, at most."""
         own = _reach(self._trees[rule]) + rule.for_seconds + rule.keep_firing_seconds

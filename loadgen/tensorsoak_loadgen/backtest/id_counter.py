@@ -43,11 +43,7 @@ def read_counter(measurement: Measurement) -> IdCounter | None:
     ids, allocated = values[NEXT_ID], np.diff(values[HANDLES])
     half = ids[0] + values[IDS_UNTIL_WRAP][0] if IDS_UNTIL_WRAP in values else _INT32_HALF
     unexplained = np.diff(ids) - allocated
-    forward = unexplained % (2 * half)
-    same_side = (ids[1:] < 0) == (ids[:-1] < 0)
-    went_back = (same_side & (np.diff(ids) < 0) & (allocated < half) & (forward > 0)) | (
-        (unexplained < 0) & (unexplained > -_ROUNDING_IDS)
-    )
-    skips = np.where(went_back, unexplained, forward)
+    # Only a whole lap takes a counter backwards.
+    skips = np.where(np.abs(unexplained) < _ROUNDING_IDS, unexplained, unexplained % (2 * half))
     positions = ids[0] + np.concatenate([[0], np.cumsum(allocated + skips)])
     return IdCounter(half, positions, np.maximum(skips, 0))

@@ -20,6 +20,7 @@ HOW_TO_GET_IT = (
     "promtool is not on PATH, and it evaluates the rules. It comes with Prometheus:"
     " `apt install prometheus`, `brew install prometheus`, or https://prometheus.io/download/"
 )
+WORKERS = min(os.cpu_count() or 1, 8)
 _QUERY = "backtest_query"
 _SAMPLE = re.compile(
     r'(\{(?:[^"{}\n]|"(?:[^"\\]|\\.)*")*\}) (NaN|[-+]Inf|-?\d[\d.]*(?:[eE][-+]?\d+)?)'
@@ -57,7 +58,7 @@ class Promtool:
 
     def __enter__(self) -> Self:
         self._folder = tempfile.TemporaryDirectory(prefix="tensorsoak-")
-        self.pool = ThreadPoolExecutor(os.cpu_count())
+        self.pool = ThreadPoolExecutor(WORKERS)
         return self
 
     def __exit__(self, *exception: object) -> None:

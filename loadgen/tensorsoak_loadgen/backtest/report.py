@@ -16,7 +16,6 @@ from tensorsoak_judge.report.table import Cell, Table
 from tensorsoak_judge.units import format_duration, format_number, format_size
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
-from tensorsoak_loadgen.backtest.engine import series_name
 from tensorsoak_loadgen.backtest.measurement import NEXT_ID, RESIDENT
 from tensorsoak_loadgen.backtest.runner import Backtest
 from tensorsoak_loadgen.lead_time import AlertOutcome
@@ -40,7 +39,7 @@ def backtest_page(result: Backtest) -> Page:
         Fact("Scraped every", format_duration(plan.scrape_interval)),
         Fact("Memory limit", format_size(plan.memory_limit)),
         *([Fact("Rate", f"{format_number(projection.rate)} handles/s")] if projection.rate else []),
-        Fact("Labels", series_name({"__name__": "", **result.setup.service})),
+        *(Fact(name, value) for name, value in result.setup.service.items()),
     ]
     return Page(
         f"backtest of {plan.name} under {plan.policy}",
@@ -59,7 +58,7 @@ def _facts(result: Backtest) -> list[Fact]:
     if fault is not None:
         facts = [Fact("Fault", f"at {format_duration(fault)}", wording.fault_name(result))]
     if crash is None or fault is None:
-        facts.append(Fact("Crash", "none", f"in {format_duration(result.incident.end)}"))
+        facts.append(Fact("Crash", "none", f"in {format_duration(result.end)}"))
     else:
         later = f"{format_duration(crash - fault)} later"
         facts.append(Fact("Crash", later, wording.cause(result)))
@@ -80,7 +79,7 @@ def _close_up(result: Backtest) -> tuple[float, float] | None:
     later = [alert.fired - last for alert in result.alerts if alert.fired and alert.fired > last]
     after = min(max([length / 2, *later]) + 2 * step, 5 * length)
     start, end = max(0, projection.fault - length / 2), last + after
-    return (start, end) if end - start < result.incident.end / 3 else None
+    return (start, end) if end - start < result.end / 3 else None
 
 
 def _bars(result: Backtest) -> Iterator[Bars]:
@@ -99,13 +98,13 @@ def _bars(result: Backtest) -> Iterator[Bars]:
     note = "A bar is the time that an alert is firing."
     if others := len(result.alerts) - len(fired):
         note += f" The table below has the {others} that never fired."
-    yield Bars("The whole timeline", 0, result.incident.end, rows, fault, crash, note=note)
+    yield Bars("The whole timeline", 0, result.end, rows, fault, crash, note=note)
     if (close_up := _close_up(result)) and (event := crash or fault):
         yield Bars(f"Around the {event[1]}", *close_up, rows, fault, crash, origin=event[0])
 
 
 def _charts(result: Backtest) -> Iterator[Chart]:
-    whole, close_up = (0.0, result.incident.end), _close_up(result)
+    whole, close_up = (0.0, result.end), _close_up(result)
     charts = (
         ("Memory", _MEMORY, whole),
         ("Memory, close up", _MEMORY, close_up),

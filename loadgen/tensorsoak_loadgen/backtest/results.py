@@ -32,7 +32,7 @@ def as_json(result: Backtest) -> Json:
         "fault_seconds": _rounded(projection.fault),
         "crash_seconds": _rounded(projection.crash),
         "failure": projection.failure,
-        "end_seconds": _rounded(result.incident.end),
+        "end_seconds": _rounded(result.end),
         "measured": [list(map(_rounded, pair)) for pair in projection.measured_stretches()],
         "settings": {
             "policy": plan.policy,

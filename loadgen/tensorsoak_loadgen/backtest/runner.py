@@ -10,7 +10,7 @@ from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Note
 from tensorsoak_judge.units import format_duration, format_size
 from tensorsoak_loadgen.backtest import scenarios
-from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer
+from tensorsoak_loadgen.backtest.alerts import AlertResult, Firing, Scorer
 from tensorsoak_loadgen.backtest.cluster import (
     Scraped,
     Setup,
@@ -26,7 +26,8 @@ from tensorsoak_loadgen.backtest.measure import measure
 from tensorsoak_loadgen.backtest.notes import notes_on_projection, notes_on_rules
 from tensorsoak_loadgen.backtest.plan import Plan
 from tensorsoak_loadgen.backtest.projection import Projection
-from tensorsoak_loadgen.backtest.promtool import Promtool
+from tensorsoak_loadgen.backtest.promtool import WORKERS, Promtool
+from tensorsoak_loadgen.backtest.rule_files import Rule
 from tensorsoak_loadgen.lead_time import AlertOutcome
 
 AFTERMATH_SECONDS = 3600
@@ -41,14 +42,14 @@ class Incident:
 
     projection: Projection
     control: Projection
-    end: float
-    notes: Sequence[str] = ()
+    misses: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Backtest:
     plan: Plan
     incident: Incident
+    end: float
     setup: Setup
     schedule: Schedule
     alerts: Sequence[AlertResult]
@@ -68,13 +69,10 @@ def backtest(plan: Plan, note: Note) -> Backtest:
     with Promtool() as promtool:
         promtool.check(plan.rules.rules)
         engine = Engine(promtool, Dependencies(plan.rules.rules))
-        reach = max(map(engine.dependencies.reach, plan.rules.alerts))
-        incident = measure_and_project(plan, min(reach, LONGEST_WAIT_SECONDS), note)
-        return evaluate(plan, incident, engine, note)
+        return evaluate(plan, measure_and_project(plan, note), engine, note)
 
 
-def measure_and_project(plan: Plan, reach: float, note: Note) -> Incident:
-    """With no crash, the timeline lasts until rules that look `reach` seconds back have seen it."""
+def measure_and_project(plan: Plan, note: Note) -> Incident:
     scenario = scenarios.shortened(plan.scenario, plan.policy)
     on_the_counter = scenarios.is_about_the_counter(scenario)
     lead_in = 0 if on_the_counter else max([plan.lead_in, *plan.scenario.action_times()[:1]])
@@ -84,80 +82,91 @@ def measure_and_project(plan: Plan, reach: float, note: Note) -> Incident:
         cure = scenarios.cured(scenario)
         runs = measure(plan, [scenario] if cure == scenario else [scenario, cure])
         projection = Projection(runs[0], plan.memory_limit, lead_in, is_control=False)
-        control = Projection(runs[-1], plan.memory_limit, lead_in, is_control=True)
-        last = projection.crash or projection.measured_until + reach
-        boundary = _boundary_to_measure(projection, last + AFTERMATH_SECONDS)
-        if not on_the_counter or boundary not in untried:
+        if not on_the_counter or (boundary := _boundary_to_measure(projection)) not in untried:
             break
         note(f"measuring again, up to the counter's next boundary ({boundary})")
         untried.remove(boundary)
         scenario = scenarios.with_next_boundary(scenario, boundary == BACK_AT_ZERO)
     if not runs[0].failure and (unfired := [m for m in runs[0].misses if "never fired" in m]):
         raise InconclusiveError(f"{unfired[0]} in the measured run, so there is nothing to project")
-    if len(runs) > 1 and control.crash is not None:
-        raise InconclusiveError(f"the control fails too ({control.failure}), so it is no control")
-    end = last + AFTERMATH_SECONDS
-    notes = notes_on_projection(projection, runs[0].misses, end)
-    return Incident(projection, control if len(runs) > 1 else projection, end, notes)
+    if len(runs) == 1:  # there is nothing to cure
+        return Incident(projection, projection, runs[0].misses)
+    if runs[1].failure:
+        raise InconclusiveError(f"the control fails too ({runs[1].failure}), so it is no control")
+    control = Projection(runs[1], plan.memory_limit, lead_in, is_control=True)
+    return Incident(projection, control, runs[0].misses)
 
 
-def _boundary_to_measure(projection: Projection, end: float) -> str | None:
+def _boundary_to_measure(projection: Projection) -> str | None:
     """What a boundary does to the process cannot be projected."""
     if projection.policy not in scenarios.HARMFUL or not (ahead := projection.next_boundary()):
         return None
     time, boundary = ahead
     if projection.crash is not None:
         return boundary if time < projection.crash else None
-    return boundary if time < end or not projection.boundaries else None
+    is_near = time < projection.measured_until + AFTERMATH_SECONDS
+    return boundary if is_near or not projection.boundaries else None
 
 
 def evaluate(plan: Plan, incident: Incident, engine: Engine, note: Note) -> Backtest:
     projection, dependencies, pool = incident.projection, engine.dependencies, engine.promtool.pool
-    schedule = _schedule(plan, incident)
     setup = setup_for(plan.job, plan.labels, dependencies.selectors(plan.rules.rules))
-    series = scraped_series(projection, setup)
+    series, cured = (scraped_series(each, setup) for each in (projection, incident.control))
     labels = possible_labels(series)
     alerts = [rule for rule in plan.rules.alerts if not dependencies.lacks_data(rule, labels)]
-
-    span = f"{format_duration(incident.end)}, {schedule.count:,} scrapes"
-    note(f"evaluating {len(alerts)} of {len(plan.rules.alerts)} alerts over {span}")
-    runs = [
-        pool.submit(engine.firing, alerts, each, schedule)
-        for each in (series, scraped_series(incident.control, setup))
-    ]
-    recording = pool.submit(_for_the_dashboards, plan, engine.promtool, series, schedule)
-    firing, control = _results(runs, note)
-
+    end = _end(projection, max(map(dependencies.reach, alerts), default=0))
+    schedule = _schedule(projection, plan.scrape_interval, end)
     scorer = Scorer(dependencies, schedule, projection.fault, projection.crash, plan.min_lead)
-    unsettled = scorer.unsettled(firing, control)
-    note("trying other timings of the scrapes")
-    schedules = scorer.shifted_schedules(unsettled)
-    runs = [pool.submit(engine.firing, unsettled, series, each) for each in schedules]
-    *others, recorded = _results([*runs, recording], note)
-    shifted = list(zip(schedules, others, strict=True))
+
+    def start(rules: Sequence[Rule], over: Sequence[Scraped]) -> list[Future[Firing]]:
+        shares = dependencies.shared_out(rules, WORKERS)
+        return [pool.submit(engine.firing, share, over, schedule) for share in shares]
+
+    span = f"{format_duration(end)}, {schedule.count:,} scrapes"
+    note(f"evaluating {len(alerts)} of {len(plan.rules.alerts)} alerts over {span}")
+    recording = pool.submit(_for_the_dashboards, plan, engine.promtool, series, schedule)
+    firing = _merged(_results(start(alerts, series), note))
+
+    note("evaluating the control, and other timings of the scrapes")
+    control_runs = start([rule for rule in alerts if firing[rule]], cured)
+    timings = scorer.other_timings(firing)
+    runs = [pool.submit(engine.firing, rules, series, each) for rules, each in timings]
+    shifted = list(zip((each for _, each in timings), _results(runs, note), strict=True))
+    by_luck = [r for r in alerts if not firing[r] and any(found.get(r) for _, found in shifted)]
+    recorded, *controls = _results([recording, *control_runs, *start(by_luck, cured)], note)
+
     results = [
-        scorer.result(rule, dependencies.absent(rule, labels), firing, control, shifted)
+        scorer.result(rule, dependencies.absent(rule, labels), firing, _merged(controls), shifted)
         for rule in plan.rules.alerts
     ]
     written = [*recorded, *(one for each in firing.values() for one in each)]
-    notes = [*incident.notes, *notes_on_rules(plan, dependencies, alerts)]
-    return Backtest(plan, incident, setup, schedule, results, series, written, notes)
+    notes = notes_on_projection(projection, incident.misses, end)
+    notes += notes_on_rules(plan, dependencies, alerts)
+    return Backtest(plan, incident, end, setup, schedule, results, series, written, notes)
 
 
-def _schedule(plan: Plan, incident: Incident) -> Schedule:
+def _end(projection: Projection, reach: float) -> float:
+    """With no crash, it lasts until rules that look `reach` seconds back have seen the fault."""
+    last = projection.crash or projection.measured_until + min(reach, LONGEST_WAIT_SECONDS)
+    return last + AFTERMATH_SECONDS
+
+
+def _schedule(projection: Projection, interval: float, end: float) -> Schedule:
     """A scrape comes just too late for the crash, which is the hard case for an alert."""
-    projection, interval = incident.projection, plan.scrape_interval
-    if incident.end / interval > MAX_SCRAPES:
-        growth = f", with growth of {format_size(projection.growth())}/s" * bool(
-            projection.growth()
-        )
+    if end / interval > MAX_SCRAPES:
+        growth = projection.growth()
         raise BadInputError(
-            f"the timeline is {format_duration(incident.end)} long{growth}, which is over"
-            f" {MAX_SCRAPES:,} scrapes: give a longer --scrape-interval, a higher --rate, or less"
-            " --memory-limit or --lead-in"
+            f"the timeline is {format_duration(end)} long"
+            + (f", with memory growing by {format_size(growth)}/s" if growth else "")
+            + f", which is over {MAX_SCRAPES:,} scrapes: give a longer --scrape-interval, a higher"
+            " --rate, or less --memory-limit or --lead-in"
         )
     moment = projection.crash or projection.fault or 0
-    return Schedule.through(moment + min(interval / 20, 1), interval, 0, incident.end)
+    return Schedule.through(moment + min(interval / 20, 1), interval, 0, end)
+
+
+def _merged(parts: Sequence[Firing]) -> Firing:
+    return {rule: series for part in parts for rule, series in part.items()}
 
 
 def _for_the_dashboards(
@@ -174,5 +183,5 @@ def _results(futures: Sequence[Future[Any]], note: Note) -> list[Any]:
     started = time.monotonic()
     while waiting := wait(futures, _PROGRESS_SECONDS).not_done:
         spent = format_duration(round(time.monotonic() - started))
-        note(f"{spent}: {len(futures) - len(waiting)} of {len(futures)} runs of promtool are done")
+        note(f"promtool is still at it after {spent}, with {len(waiting)} of {len(futures)} runs")
     return [future.result() for future in futures]

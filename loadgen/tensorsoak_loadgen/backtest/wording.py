@@ -54,7 +54,7 @@ def story(result: Backtest) -> list[str]:
     measured = sum(end - start for start, end in projection.measured_stretches())
     lines = [
         f"{plan.name} under {plan.policy}, scraped every {format_duration(plan.scrape_interval)}:"
-        f" {format_duration(result.incident.end)} projected from {format_duration(measured)}"
+        f" {format_duration(result.end)} projected from {format_duration(measured)}"
         " measured"
     ]
     if fault is None:
@@ -111,7 +111,7 @@ def when(result: Backtest, alert: AlertResult) -> str:
     if alert.outcome is AlertOutcome.NOISY:
         return f"fires in the control too, from {format_duration(alert.control_spans[0][0])}"
     if alert.fired is None:
-        return "fires only in the control" if alert.control_spans else ""
+        return "fires in the control" if alert.control_spans else ""
     if alert.lead is None:
         return relative(alert.fired - (fault or 0), "the fault")
     text = relative(-alert.lead, "the crash")
@@ -130,7 +130,8 @@ def timings(result: Backtest, alert: AlertResult) -> str:
         moment, event = projection.fault or 0, "the fault"
     first, last = relative(min(times) - moment, "").strip(), relative(max(times) - moment, event)
     count = len(alert.timings)
-    return f"caught at {alert.timings_caught} of {count}, fires at {len(times)}: {first} to {last}"
+    fires = f"fires at {len(times)} of {count}, " * (len(times) < count)
+    return f"{fires}{first} to {last}; caught at {alert.timings_caught} of {count}"
 
 
 def relative(seconds: float, event: str) -> str:
@@ -140,7 +141,9 @@ def relative(seconds: float, event: str) -> str:
 
 def notes(result: Backtest) -> list[str]:
     found = list(result.notes)
-    if any("{" in selector for alert in result.alerts for selector in alert.absent):
+    metrics = {scraped.labels["__name__"] for scraped in result.scraped}
+    absent = {selector.partition("{")[0] for alert in result.alerts for selector in alert.absent}
+    if any(metric in metrics or ":" in metric for metric in absent):  # so a label is what differs
         labels = series_name({"__name__": "", **result.setup.service})
         found.append(f"the series are labelled {labels}; --job and --label change that")
     return found
