@@ -74,7 +74,8 @@ class Dependencies:
         own = self.selectors([rule])
         records = self.needed_by(r for one in own for r in self._writers(one) if not r.is_alert)
         selectors = [*own, *self.selectors(r for r in records if not r.is_alert)]
-        return list(dict.fromkeys(str(s) for s in selectors if not self._may_select(s, series)))
+        absent = (selector for selector in selectors if not self._may_select(selector, series))
+        return list(dict.fromkeys(str(selector).replace("{}", "") for selector in absent))
 
     def lacks_data(self, rule: Rule, series: Sequence[Labels]) -> bool:
         """Whether its expression must be empty, for want of a series."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tensorsoak_judge.units import format_duration
+from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS
 from tensorsoak_loadgen.backtest.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.id_counter import BACK_AT_ZERO, WRAP
 from tensorsoak_loadgen.backtest.plan import Plan
@@ -15,6 +16,11 @@ _CALENDAR = {"minute", "hour", "day_of_week", "day_of_month", "day_of_year", "mo
 def notes_on_projection(projection: Projection, misses: Sequence[str], end: float) -> list[str]:
     # A boundary that the scenario's own jump missed has been measured since.
     notes = [miss for miss in misses if not miss.endswith("never wrapped")]
+    if projection.crash is not None and (life := projection.crash + RESTART_SECONDS) * 2 < end:
+        notes.append(
+            f"the process crashes again every {format_duration(life)}, so a late alert may be about"
+            " a later crash"
+        )
     policy = projection.policy
     harm = {"legacy": WRAP, "workaround": BACK_AT_ZERO}.get(policy or "")
     if harm in projection.unmeasured_boundaries(projection.crash or end):

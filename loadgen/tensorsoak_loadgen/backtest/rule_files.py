@@ -1,17 +1,27 @@
 """Reads Prometheus rule files and PrometheusRule manifests, and keeps each rule's line."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-import promql_parser
 import yaml
 
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.text import decode, read_bytes
 
 MAX_BYTES = 8 * 2**20
+_UNIT_SECONDS = {
+    "y": 365 * 86400,
+    "w": 7 * 86400,
+    "d": 86400,
+    "h": 3600,
+    "m": 60,
+    "s": 1,
+    "ms": 1e-3,
+}
+_DURATION = re.compile("0|" + "".join(f"([0-9]{{1,12}}{unit})?" for unit in _UNIT_SECONDS))
 _RULE_KEYS = ("alert", "record", "expr", "for", "keep_firing_for", "labels", "annotations")
 _GROUP_KEYS = (
     *("name", "rules", "interval", "query_offset", "labels", "limit"),
@@ -123,16 +133,10 @@ class _Section(dict[str, Any]):
         return value
 
     def seconds(self, key: str) -> float:
-        text = self.text(key)
-        try:
-            if text.replace(".", "").strip("0").isdigit():  # PromQL takes it, a rule file does not
-                raise ValueError
-            is_zero = not text.strip("0smhdwy")
-            return 0.0 if is_zero else promql_parser.parse_duration(text).total_seconds()
-        except (ValueError, OverflowError):
-            raise self.mistake(
-                key, f"`{key}` must be a duration such as 5m, not {text!r}"
-            ) from None
+        if not _DURATION.fullmatch(text := self.text(key)):
+            raise self.mistake(key, f"`{key}` must be a duration such as 5m, not {text!r}")
+        parts = re.findall(r"(\d+)(\D+)", text)
+        return sum(int(count) * _UNIT_SECONDS[unit] for count, unit in parts)
 
     def section(self, key: str) -> "_Section":
         if not isinstance(value := self.get(key) or _Section(), _Section):

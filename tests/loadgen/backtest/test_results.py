@@ -1,0 +1,65 @@
+"""The files of a backtest."""
+
+import json
+import time
+from xml.etree import ElementTree
+
+import pytest
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
+
+from support.backtest import BYTES, alert, backtest_of, rule_set
+from support.browser import open_page
+from tensorsoak_loadgen.backtest.results import write_files
+
+MARKUP = '<img src=x onerror="alert(1)"> & more'
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("backtest")
+    rules = rule_set([alert("Growing", f"{BYTES} > 3e8"), alert("Down", "up == 0")])
+    records = rule_set([{"record": "held:doubled", "expr": f"2 * {BYTES}"}])
+    write_files(out, backtest_of(rules, dashboard_rules=records, out=out, job=MARKUP))
+    return out
+
+
+def test_result_json_and_junit_tell_the_same(folder):
+    result = json.loads((folder / "result.json").read_text())
+    assert (result["fault_seconds"], result["crash_seconds"]) == (4200, 4800)
+    assert [(a["name"], a["outcome"], a["lead_seconds"]) for a in result["alerts"]] == [
+        ("Growing", "caught", 284),
+        ("Down", "late", -16),
+    ]
+    suite = ElementTree.parse(folder / "junit.xml").find("testsuite")
+    assert [suite.get(total) for total in ("tests", "failures", "skipped")] == ["3", "0", "1"]
+
+
+def test_the_metrics_end_now_and_hold_what_the_rules_wrote(folder):
+    families = text_string_to_metric_families((folder / "metrics.om").read_text())
+    samples = {family.name: family.samples for family in families}
+    last = max(float(sample.timestamp) for each in samples.values() for sample in each)
+    assert 0 <= time.time() - last < 120
+    assert [s.value for s in samples["held:doubled"]] == [2 * s.value for s in samples[BYTES]]
+    assert {s.labels["alertname"] for s in samples["ALERTS"]} == {"Growing", "Down"}
+    first = samples["process_start_time_seconds"][0]
+    assert float(first.timestamp) - first.value == pytest.approx(1)
+    assert first.labels["job"] == MARKUP
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
+def test_the_report_draws_each_bar_against_the_crash(folder, width, scheme):
+    with open_page(viewport={"width": width, "height": 900}, color_scheme=scheme) as page:
+        page.goto((folder / "report.html").as_uri())
+        page.wait_for_selector(".chart .plot-container")
+
+        def left(row, part):
+            rows = page.locator(".bars").first.locator(".row", has_text=row)
+            return rows.locator(part).first.bounding_box()["x"]
+
+        assert left("Growing", "hr.fault") < left("Growing", "i") < left("Growing", "hr.crash")
+        assert left("Down", "i") > left("Down", "hr.crash")
+        assert page.locator(".bars").first.locator(".hatched i").count() == 2
+        assert MARKUP in page.inner_text("header")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.errors == []

@@ -1,0 +1,90 @@
+"""Rule files as teams keep them, and their mistakes."""
+
+import pytest
+
+from support.tools import require
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_loadgen.backtest.promtool import Promtool
+from tensorsoak_loadgen.backtest.rule_files import load_rules, parse_rules
+
+PLAIN = """\
+groups:
+  - name: ours
+    interval: 1m
+    labels: {team: ml}
+    rules:
+      - alert: Down
+        expr: up == 0
+        for: 1h30m
+        labels: &paged {page: no, tier: 010}
+      - alert: Gone
+        expr: absent(up)
+        for: 0m
+        labels: {<<: *paged, team: ops}
+"""
+MANIFESTS = """\
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+spec:
+  groups:
+    - {name: same, rules: [{alert: First, expr: up == 0}]}
+---
+kind: ServiceMonitor
+---
+kind: List
+items:
+  - kind: PrometheusRule
+    spec:
+      groups:
+        - {name: same, rules: [{record: "a:b", expr: 1}, {alert: Second, expr: up == 0}]}
+---
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_plain_file_is_read_as_prometheus_reads_it(tmp_path, encoding):
+    (path := tmp_path / "rules.yml").write_text(PLAIN, encoding, newline="\r\n")
+    down, gone = load_rules([str(path)]).rules
+    assert (down.for_seconds, down.group.interval, down.line) == (5400, 60, 7)
+    assert down.labels == {"team": "ml", "page": "no", "tier": "010"}
+    assert (gone.for_seconds, gone.labels) == (0, down.labels | {"team": "ops"})
+
+
+def test_a_file_may_hold_several_manifests_and_others_beside_them():
+    found = parse_rules(MANIFESTS, "all.yaml")
+    assert [(rule.name, rule.line) for rule in found.alerts] == [("First", 5), ("Second", 14)]
+    assert found.notes == ["all.yaml: only rules are read, not its ServiceMonitor"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("for: 1h30m", "fro: 1h30m", "line 8: unknown key 'fro'; did you mean 'for'"),
+        ("for: 1h30m", "for: 5 minutes", "line 8: `for` must be a duration"),
+        ("for: 1h30m", "for: 300", "line 8: `for` must be a duration"),
+        ("for: 1h30m", "for: h", "line 8: `for` must be a duration"),
+        ("for: 1h30m", "expr: up", "line 8: the key 'expr' is given twice"),
+        ("        expr: absent(up)\n", "", "line 10: a rule needs an `expr`"),
+        ("- alert: Gone", "- alert: Gone\n        record: a:b", "line 10: a rule needs either"),
+        ("        for: 0m", "\tfor: 0m", "line 12: not valid YAML"),
+        ("team: ops", "team: {{ $labels.team }}", "line 13: text that starts with {{ needs quotes"),
+        ("groups:", "group:", "line 1: unknown key 'group'"),
+        ("up == 0", "rate(up) == 0", "line 7: Down: .*expected type range vector"),
+        ("absent(up)", "absent(up", "line 11: Gone: .*parse error"),
+        ("team: ops", "team: '{{ nonsense }}'", "line 11: Gone: .*nonsense"),
+    ],
+)
+def test_a_broken_file_is_named_with_its_line(right, wrong, message):
+    require("promtool")
+    with pytest.raises(BadInputError, match=f"^ours.yml, {message}"), Promtool() as promtool:
+        promtool.check(parse_rules(PLAIN.replace(right, wrong), "ours.yml").rules)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "no rule groups"), ("groups: [{name: a, rules: [{record: a, expr: up}]}]", "no alert")],
+)
+def test_a_file_with_nothing_to_test_is_refused(tmp_path, text, message):
+    (path := tmp_path / "rules.yml").write_text(text)
+    with pytest.raises(BadInputError, match=message):
+        load_rules([str(path)])
