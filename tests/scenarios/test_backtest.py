@@ -8,8 +8,7 @@ import time
 
 import pytest
 
-from dashboards.boards import BOARDS
-from support.processes import run_cli, serving, wait_for
+from support.processes import ROOT, run_cli, serving, wait_for
 from support.prometheus import free_port, running_prometheus
 from support.tools import require
 
@@ -78,10 +77,11 @@ def test_every_panel_of_the_instance_dashboard_shows_the_27_hours(tmp_path):
     load = ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=60h"]
     subprocess.run([require("promtool"), *load, out / "metrics.om", tmp_path / "data"], check=True)
     variables = {"job": "tensorsoak", "instance": "tensorsoak-0:8731", "__rate_interval": "4m"}
+    variables["__interval"] = "1m"
     span = {"start": time.time() - 29 * 3600, "end": time.time(), "step": step}
 
     with running_prometheus(tmp_path) as prometheus:
-        for panel in BOARDS["instance"]["panels"]:
+        for panel in json.loads((ROOT / "dashboards/grafana/instance.json").read_text())["panels"]:
             for target in panel["targets"]:
                 query = re.sub(r"\$(\w+)", lambda found: variables[found[1]], target["expr"])
                 answer = prometheus.get("/api/v1/query_range", params={"query": query} | span)

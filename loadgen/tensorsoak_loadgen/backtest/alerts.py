@@ -17,7 +17,8 @@ SHIFTS = (0.25, 0.5, 0.75)
 # Only the approach to the deadline is evaluated again, since only there can an outcome change.
 _APPROACH_SCRAPES = 500
 
-Firing = Mapping[Rule, Sequence[Written]]
+States = Mapping[Rule, Sequence[Written]]
+"""Each alert's ALERTS series."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class AlertResult:
     lead: float | None = None
     spans: Sequence[tuple[float, float]] = ()
     control_spans: Sequence[tuple[float, float]] = ()
+    pending_spans: Sequence[tuple[float, float]] = ()
     absent: Sequence[str] = ()
     """Selectors under it that select nothing here."""
     timings: Sequence[tuple[float | None, AlertOutcome]] = ()
@@ -61,7 +63,7 @@ class Scorer:
         deadline = self.crash - self.min_lead
         return min(max(self.fault, deadline - _APPROACH_SCRAPES * step), deadline) - 2 * step
 
-    def other_timings(self, incident: Firing) -> list[tuple[list[Rule], Schedule]]:
+    def other_timings(self, incident: States) -> list[tuple[list[Rule], Schedule]]:
         """The alerts whose outcome a timing could change, and the schedules to try them on."""
         firsts = {rule: _first(series, self.schedule) for rule, series in incident.items()}
         unsettled = [
@@ -79,17 +81,17 @@ class Scorer:
         self,
         rule: Rule,
         absent: Sequence[str],
-        incident: Firing,
-        control: Firing,
-        shifted: Sequence[tuple[Schedule, Firing]],
+        incident: States,
+        control: States,
+        shifted: Sequence[tuple[Schedule, States]],
     ) -> AlertResult:
         if rule not in incident:
             return AlertResult(rule, AlertOutcome.NO_DATA, absent=absent)
         fired = _first(incident[rule], self.schedule)
-        in_control = control.get(rule, [])
+        in_control = _spans(control.get(rule, []), self.schedule)
         is_noisy = bool(in_control) and fired is not None
         since = self.approach - self._slack(rule) - self.schedule.interval
-        firsts = [_first(firing[rule], each, since) for each, firing in shifted if rule in firing]
+        firsts = [_first(states[rule], each, since) for each, states in shifted if rule in states]
         firsts = firsts or [fired] * len(SHIFTS)
         times = [
             None if first is None else first + delay
@@ -102,7 +104,8 @@ class Scorer:
             fired,
             lead_seconds(fired, self.crash),
             _spans(incident[rule], self.schedule),
-            _spans(in_control, self.schedule),
+            in_control,
+            _spans(incident[rule], self.schedule, "pending"),
             absent,
             [] if in_control else [(t, timeliness(t, self.crash, self.min_lead)) for t in times],
         )
@@ -126,17 +129,25 @@ class Scorer:
         return self._delays(rule)[1] + rule.group.interval
 
 
-def _is_firing(series: Sequence[Written], schedule: Schedule) -> Floats:
-    rows = [np.zeros(schedule.count), *(np.nan_to_num(one.values) for one in series)]
-    return np.asarray(np.max(rows, axis=0))
+def has_fired(series: Sequence[Written]) -> bool:
+    return any(one.labels["alertstate"] == "firing" for one in series)
+
+
+def _is_in(state: str, series: Sequence[Written], schedule: Schedule) -> Floats:
+    rows = [np.nan_to_num(one.values) for one in series if one.labels["alertstate"] == state]
+    return np.asarray(np.max([np.zeros(schedule.count), *rows], axis=0))
 
 
 def _first(series: Sequence[Written], schedule: Schedule, since: float = 0) -> float | None:
     times = schedule.evaluations
-    return next(iter(times[(_is_firing(series, schedule) > 0) & (times >= since)].tolist()), None)
+    return next(
+        iter(times[(_is_in("firing", series, schedule) > 0) & (times >= since)].tolist()), None
+    )
 
 
-def _spans(series: Sequence[Written], schedule: Schedule) -> list[tuple[float, float]]:
-    edges = np.flatnonzero(np.diff(_is_firing(series, schedule), prepend=0, append=0))
+def _spans(
+    series: Sequence[Written], schedule: Schedule, state: str = "firing"
+) -> list[tuple[float, float]]:
+    edges = np.flatnonzero(np.diff(_is_in(state, series, schedule), prepend=0, append=0))
     times = (schedule.evaluations[0] + edges * schedule.interval).tolist()
     return list(zip(times[::2], times[1::2], strict=True))

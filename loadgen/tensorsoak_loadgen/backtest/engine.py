@@ -75,10 +75,10 @@ class Engine:
     promtool: Promtool
     dependencies: Dependencies
 
-    def firing(
+    def alerts(
         self, alerts: Sequence[Rule], series: Sequence[Scraped], schedule: Schedule
     ) -> dict[Rule, list[Written]]:
-        """Each alert's ALERTS series, while firing."""
+        """Each alert's ALERTS series, pending and firing."""
         found: dict[Rule, list[Written]] = {alert: [] for alert in alerts}
         if not alerts:
             return found
@@ -88,7 +88,7 @@ class Engine:
         for first in range(0, schedule.count, _BITS):
             count = min(_BITS, schedule.count - first)
             window = f"{duration(count * step)}:{duration(step)}"
-            query = f'sum_over_time((ALERTS{{alertstate="firing"}} * {bit})[{window}])'
+            query = f"sum_over_time((ALERTS * {bit})[{window}])"
             queries.append(((first + count + 0.5) * step, query))
         written: dict[str, Written] = {}
         for chunk, answer in enumerate(self._evaluate(rules, series, schedule, queries)):

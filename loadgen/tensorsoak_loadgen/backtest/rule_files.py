@@ -99,9 +99,12 @@ def parse_rules(text: str, file: str) -> RuleSet:
         raise BadInputError(f"{file}, line {line}: not valid YAML: {error.reason}") from None
     except RecursionError:
         raise BadInputError(f"{file}: it is nested too deeply") from None
-    if not groups:
-        raise BadInputError(f"{file}: it has no rule groups, under `groups` or in a PrometheusRule")
     kinds = ", ".join(dict.fromkeys(skipped))
+    if not groups:
+        found = f"; it has only the kind {kinds}" if skipped else ""
+        raise BadInputError(
+            f"{file}: it has no rule groups, under `groups` or in a PrometheusRule{found}"
+        )
     return RuleSet(rules, [f"{file}: only rules are read, not its {kinds}"] if skipped else [])
 
 

@@ -10,7 +10,7 @@ from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Note
 from tensorsoak_judge.units import format_duration, format_size
 from tensorsoak_loadgen.backtest import scenarios
-from tensorsoak_loadgen.backtest.alerts import AlertResult, Firing, Scorer
+from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer, States, has_fired
 from tensorsoak_loadgen.backtest.cluster import (
     Scraped,
     Setup,
@@ -118,28 +118,33 @@ def evaluate(plan: Plan, incident: Incident, engine: Engine, note: Note) -> Back
     schedule = _schedule(projection, plan.scrape_interval, end)
     scorer = Scorer(dependencies, schedule, projection.fault, projection.crash, plan.min_lead)
 
-    def start(rules: Sequence[Rule], over: Sequence[Scraped]) -> list[Future[Firing]]:
+    def start(rules: Sequence[Rule], over: Sequence[Scraped]) -> list[Future[States]]:
         shares = dependencies.shared_out(rules, WORKERS)
-        return [pool.submit(engine.firing, share, over, schedule) for share in shares]
+        return [pool.submit(engine.alerts, share, over, schedule) for share in shares]
 
     span = f"{format_duration(end)}, {schedule.count:,} scrapes"
     note(f"evaluating {len(alerts)} of {len(plan.rules.alerts)} alerts over {span}")
     recording = pool.submit(_for_the_dashboards, plan, engine.promtool, series, schedule)
-    firing = _merged(_results(start(alerts, series), note))
+    states = _merged(_results(start(alerts, series), note))
 
     note("evaluating the control, and other timings of the scrapes")
-    control_runs = start([rule for rule in alerts if firing[rule]], cured)
-    timings = scorer.other_timings(firing)
-    runs = [pool.submit(engine.firing, rules, series, each) for rules, each in timings]
+    fired = [rule for rule in alerts if has_fired(states[rule])]
+    control_runs = start(fired, cured)
+    timings = scorer.other_timings(states)
+    runs = [pool.submit(engine.alerts, rules, series, each) for rules, each in timings]
     shifted = list(zip((each for _, each in timings), _results(runs, note), strict=True))
-    by_luck = [r for r in alerts if not firing[r] and any(found.get(r) for _, found in shifted)]
+    by_luck = [
+        rule
+        for rule in alerts
+        if rule not in fired and any(has_fired(found.get(rule, [])) for _, found in shifted)
+    ]
     recorded, *controls = _results([recording, *control_runs, *start(by_luck, cured)], note)
 
     results = [
-        scorer.result(rule, dependencies.absent(rule, labels), firing, _merged(controls), shifted)
+        scorer.result(rule, dependencies.absent(rule, labels), states, _merged(controls), shifted)
         for rule in plan.rules.alerts
     ]
-    written = [*recorded, *(one for each in firing.values() for one in each)]
+    written = [*recorded, *(one for each in states.values() for one in each)]
     notes = notes_on_projection(projection, incident.misses, end)
     notes += notes_on_rules(plan, dependencies, alerts)
     return Backtest(plan, incident, end, setup, schedule, results, series, written, notes)
@@ -165,7 +170,7 @@ def _schedule(projection: Projection, interval: float, end: float) -> Schedule:
     return Schedule.through(moment + min(interval / 20, 1), interval, 0, end)
 
 
-def _merged(parts: Sequence[Firing]) -> Firing:
+def _merged(parts: Sequence[States]) -> States:
     return {rule: series for part in parts for rule, series in part.items()}
 
 

@@ -111,7 +111,7 @@ def when(result: Backtest, alert: AlertResult) -> str:
     if alert.outcome is AlertOutcome.NOISY:
         return f"fires in the control too, from {format_duration(alert.control_spans[0][0])}"
     if alert.fired is None:
-        return "fires in the control" if alert.control_spans else ""
+        return _near_miss(alert)
     if alert.lead is None:
         return relative(alert.fired - (fault or 0), "the fault")
     text = relative(-alert.lead, "the crash")
@@ -119,6 +119,16 @@ def when(result: Backtest, alert: AlertResult) -> str:
         return f"{text}, but it is over before the fault"
     from_the_start = alert.fired == result.schedule.evaluations[0] and alert.fired < (fault or 0)
     return f"{text}, from the start" if from_the_start else text
+
+
+def _near_miss(alert: AlertResult) -> str:
+    if alert.control_spans:
+        return "fires in the control"
+    if not alert.pending_spans:
+        return ""
+    longest = max(end - start for start, end in alert.pending_spans)
+    wait = format_duration(alert.rule.for_seconds)
+    return f"pending for {format_duration(longest)}, with `for` at {wait}"
 
 
 def timings(result: Backtest, alert: AlertResult) -> str:
@@ -142,8 +152,9 @@ def relative(seconds: float, event: str) -> str:
 def notes(result: Backtest) -> list[str]:
     found = list(result.notes)
     metrics = {scraped.labels["__name__"] for scraped in result.scraped}
+    metrics |= {rule.name for rule in result.plan.rules.rules}
     absent = {selector.partition("{")[0] for alert in result.alerts for selector in alert.absent}
-    if any(metric in metrics or ":" in metric for metric in absent):  # so a label is what differs
+    if metrics & absent:  # so a label is what differs
         labels = series_name({"__name__": "", **result.setup.service})
         found.append(f"the series are labelled {labels}; --job and --label change that")
     return found

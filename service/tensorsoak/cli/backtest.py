@@ -23,8 +23,8 @@ SHIPPED = "the shipped rules"
 @parser
 def parse_interval(text: str) -> float:
     # Prometheus forgets a sample after five minutes.
-    if not 1 <= (seconds := parse_duration(text)) <= 300:
-        raise ValueError(f"{text!r} is not a duration from 1s to 5m")
+    if not 1 <= (seconds := parse_duration(text)) <= 240:
+        raise ValueError(f"{text!r} is not a duration from 1s to 4m")
     return round(seconds, 2)
 
 

@@ -83,6 +83,12 @@ def test_a_group_is_evaluated_at_its_own_interval_and_offset(alerts):
     assert alerts["Delayed"].fired == pytest.approx(4516 + 60)
 
 
+def test_an_alert_that_waited_too_long_says_how_far_it_got(result, alerts):
+    assert (
+        wording.detail(result, alerts["WaitsTooLong"]) == "pending for 5 min, with `for` at 10 min"
+    )
+
+
 def test_rules_of_one_name_are_kept_apart(alerts):
     assert alerts["Twin (warning)"].outcome == "caught"
     assert alerts["Twin (critical)"].outcome == "silent"
