@@ -34,7 +34,9 @@ function missingFunctions(exports) {
  * @returns {Binding}
  */
 function functionsOf(exports) {
-  return /** @type {Binding} */ (Object.fromEntries(FUNCTIONS.map((name) => [name, exports[name]])));
+  return /** @type {Binding} */ (
+    Object.fromEntries(FUNCTIONS.map((name) => [name, exports[name]]))
+  );
 }
 
 /**

@@ -50,7 +50,8 @@ function idsIn(seconds, rate) {
     throw new Problem(409, "no rate has been measured to convert seconds at; give ids_left");
   }
   const ids = Math.round(seconds * rate);
-  if (ids > LAP) throw new Problem(422, `seconds_left: must leave from 0 to ${LAP} IDs, not ${ids}`);
+  if (ids > LAP)
+    throw new Problem(422, `seconds_left: must leave from 0 to ${LAP} IDs, not ${ids}`);
   return ids;
 }
 

@@ -83,7 +83,9 @@ server.on("error", (error) => {
   releaseProgram();
 });
 server.listen({ host: listener.host, port: listener.port, exclusive: true }, () => {
-  const { address, family, port } = /** @type {import("node:net").AddressInfo} */ (server.address());
+  const { address, family, port } = /** @type {import("node:net").AddressInfo} */ (
+    server.address()
+  );
   const url = `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
   const doing = `${mode.cure ? "curing" : "watching"} tfjs-node`;
   say(`${doing}${mode.rehearse ? " in a rehearsal" : ""}; metrics at ${url}/metrics`);

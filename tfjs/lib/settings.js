@@ -18,7 +18,10 @@ const DEFAULT_PORT = "8731";
  */
 function readMode(env) {
   const given = env.TENSORSOAK_TFJS ?? "";
-  const words = given.toLowerCase().split(/[\s,]+/).filter(Boolean);
+  const words = given
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean);
   if (words.some((word) => word !== "cure" && word !== "rehearse")) {
     refuseToStart(
       `TENSORSOAK_TFJS is ${JSON.stringify(given)}; ` +
@@ -44,7 +47,9 @@ function readListener(env) {
     throw new Error("TENSORSOAK_TOKEN must be printable ASCII, to fit in an HTTP header");
   }
   if (!token && !isLoopback(host)) {
-    throw new Error(`${JSON.stringify(host)} needs a token: set TENSORSOAK_TOKEN, or use 127.0.0.1`);
+    throw new Error(
+      `${JSON.stringify(host)} needs a token: set TENSORSOAK_TOKEN, or use 127.0.0.1`,
+    );
   }
   return { host, port: Number(port), token };
 }
