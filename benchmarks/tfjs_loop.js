@@ -1,19 +1,16 @@
-// For each byte on stdin, runs a batch of a workload and prints the CPU time of all its threads.
+// For each byte on stdin, runs a batch on four-element tensors, and prints its CPU seconds.
 "use strict";
 
 const fs = require("node:fs");
-const { fitWorkload, iteration } = require("../tests/tfjs/programs/workloads");
+const { iteration } = require("../tests/tfjs/programs/workloads");
 
-async function main() {
-  const epoch = fitWorkload();
-  const request = Buffer.alloc(1);
-  while (fs.readSync(0, request) === 1) {
-    const start = process.cpuUsage();
-    if (request.toString() === "f") await epoch();
-    else for (let i = 0; i < 200; i++) iteration(i);
-    const { user, system } = process.cpuUsage(start);
-    fs.writeSync(1, `${(user + system) / 1e6}\n`);
-  }
+const WARM_UP_ITERATIONS = 5000;
+const BATCH_ITERATIONS = 50;
+
+for (let i = 0; i < WARM_UP_ITERATIONS; i++) iteration(i);
+while (fs.readSync(0, Buffer.alloc(1)) === 1) {
+  const start = process.cpuUsage();
+  for (let i = 0; i < BATCH_ITERATIONS; i++) iteration(i);
+  const { user, system } = process.cpuUsage(start);
+  fs.writeSync(1, `${(user + system) / 1e6}\n`);
 }
-
-main();

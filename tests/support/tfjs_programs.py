@@ -6,10 +6,11 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 
 from support.processes import ROOT, Service, environment
-from support.tfjs import PACKAGE, tfjs_variables
+from support.tfjs import EXAMPLE, PACKAGE, tfjs_variables
 from support.tools import require
 
 EVALUATE = ROOT / "tests/tfjs/programs/evaluate.js"
+ANNOUNCED_URL = re.compile(r"metrics at (\S+)/metrics")
 MIN_ID, MAX_ID = -(2**31), 2**31 - 1
 
 # The package never calls GetNumOfSavedModels, so a program can use it to summon the debugger.
@@ -106,6 +107,18 @@ def running(folder, mode="", *, bare=False, debugged=False, **variables):
         stack.callback(process.kill)
         program = Program(process, folder, debugged)
         program("'started'")
-        if url := re.search(r"metrics at (\S+)/metrics", program.stderr()):
+        if url := ANNOUNCED_URL.search(program.stderr()):
             program.server = stack.enter_context(Service(process, url[1]))
         yield program
+
+
+@contextmanager
+def running_example(mode):
+    command, env = ["node", "--require", PACKAGE, EXAMPLE], node_environment(mode)
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(filter(None, map(ANNOUNCED_URL.search, process.stderr)))
+            with Service(process, url[1]) as server:
+                yield server
+        finally:
+            process.kill()

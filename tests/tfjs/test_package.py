@@ -1,15 +1,14 @@
 """The package as users get it: written out, packed, installed and loaded."""
 
 import json
-import re
 import subprocess
 
 import pytest
 
-from support.processes import Service, run_cli
+from support.processes import run_cli
 from support.prometheus import free_port
 from support.tfjs import EXAMPLE, PACKAGE, tfjs_node
-from support.tfjs_programs import messages, node_environment, run_node
+from support.tfjs_programs import messages, run_node, running_example
 from support.tools import require
 from tensorsoak import __version__
 
@@ -75,25 +74,13 @@ def test_it_cures_commonjs_and_es_modules(project, flags, name, opening):
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["rehearse", "rehearse,cure"])
 def test_a_jump_to_minus_five_crashes_the_example_unless_it_is_cured(mode):
-    command = ["node", "--require", PACKAGE, EXAMPLE]
-    env = node_environment(mode)
-    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = next(
-                found[1]
-                for line in process.stderr
-                if (found := re.search(r"at (\S+)/metrics", line))
-            )
-            with Service(process, url) as server:
-                server.status_when(lambda status: status["handles_allocated"] > 10_000)
-                server.post("/v1/counter", json={"next_id": -5}).raise_for_status()
-                if "cure" in mode:
-                    status = server.status_when(lambda status: status["next_id"] > 10_000)
-                    assert status["native"] < 30
-                else:
-                    assert process.wait(30) == 1
-        finally:
-            process.kill()
+    with running_example(mode) as server:
+        server.status_when(lambda status: status["handles_allocated"] > 10_000)
+        server.post("/v1/counter", json={"next_id": -5}).raise_for_status()
+        if "cure" in mode:
+            assert server.status_when(lambda status: status["next_id"] > 10_000)["native"] < 30
+        else:
+            assert server.process.wait(30) == 1
 
 
 @pytest.mark.slow

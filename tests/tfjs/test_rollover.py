@@ -1,4 +1,4 @@
-"""The incident's two programs. A rehearsal must give what a true wrap of the native counter does."""
+"""The incident's two programs. A rehearsal must give what a true native wrap does."""
 
 import pytest
 
