@@ -1,5 +1,5 @@
 # The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
-.PHONY: bench endurance drill-table rules-cost
+.PHONY: bench endurance alert-table rules-cost
 
 bench: setup build/bench/table
 	build/bench/table
@@ -7,8 +7,8 @@ bench: setup build/bench/table
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.verdict
 
-drill-table: setup
-	$(BIN)/python tests/drill_table.py $(ARGS)
+alert-table: setup
+	$(BIN)/python tests/alert_table.py $(ARGS)
 
 rules-cost: setup
 	PYTHONPATH=tests $(BIN)/python tests/dashboards/rules_cost.py $(ARGS)

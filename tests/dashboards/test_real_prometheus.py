@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 from boards import BOARDS, annotations, filled, panel, words
+from promtool import promtool
 
 from support.processes import serving, wait_for
 from support.prometheus import RULES, Prometheus, running_prometheus
@@ -162,3 +163,21 @@ def test_every_rule_evaluates_and_the_forecast_fired_for_the_right_instance(roll
     assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}
     fired = rollover.history('ALERTS{alertname="TensorsoakWrapImminent"}', "")
     assert [labels["instance"] for labels, _ in fired] == [rollover.legacy]
+
+
+@pytest.mark.slow
+def test_one_pass_of_promtool_backfills_every_recorded_series(tmp_path):
+    (tmp_path / "scraped").mkdir()
+    (tmp_path / "filled").mkdir()
+    with (
+        serving("--rate", 1000) as service,
+        running_prometheus(tmp_path / "scraped", [service.url]) as scraped,
+    ):
+        (up,) = wait_for(lambda: scraped.query("sum_over_time(up[1m]) >= 4"), interval=0.2)
+        end = int(up["value"][0])
+        span = ["--start", end - 10, "--end", end, "--url", scraped.url]
+        output = ["--output-dir", tmp_path / "filled/data"]
+        promtool("tsdb", "create-blocks-from", "rules", *span, *output, RULES)
+    with running_prometheus(tmp_path / "filled") as backfilled:
+        found = backfilled.query('last_over_time({__name__=~"tensorsoak:.+"}[10m])')
+    assert len(found) == RULES.read_text().count("- record:")

@@ -7,6 +7,7 @@ import pytest
 
 from support.processes import run_cli, serving, wait_for
 from support.prometheus import RULES, free_port, run_drill, running_prometheus
+from tensorsoak_loadgen.scenario_file import built_in_names
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +30,15 @@ def test_a_rollover_alerts_in_time_and_a_healthy_run_after_it_is_silent(tmp_path
         assert (status, alerts) == (0, {}), result["reason"]
         assert result["seconds"] >= 30
         assert "TensorsoakNativeLeak" in result["already_firing"]
+
+
+@pytest.mark.parametrize(
+    "scenario", sorted(set(built_in_names()) - {"healthy", "rollover", "natural-rollover"})
+)
+def test_the_shipped_rules_pass_the_other_built_in_drills(tmp_path, scenario):
+    with serving() as service, running_prometheus(tmp_path, [service.url], [RULES]) as prometheus:
+        status, _, result = drill(scenario, service, prometheus)
+    assert status == 0, result["reason"]
 
 
 def own_rules(folder, rules):
