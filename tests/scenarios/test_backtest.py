@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import signal
 import subprocess
 import time
 
@@ -51,15 +52,18 @@ def test_a_scaled_down_incident_comes_when_the_backtest_says(tmp_path):
             wrapped = time.time() - started
             assert service.process.wait(120) == 1
             crashed = time.time() - started
-        time.sleep(RESTART_SECONDS - 1)  # the supervisor's back-off, less Python's start
-        with serving(*flags):
+        with serving(*flags) as service:
+            # The supervisor's back-off, of which Python's start is a part that varies.
+            service.process.send_signal(signal.SIGSTOP)
+            wait_for(lambda: time.time() > started + crashed + RESTART_SECONDS)
+            service.process.send_signal(signal.SIGCONT)
             wait_for(lambda: prometheus.query('ALERTS{alertname="Restarted"}'), interval=0.2)
             restarted = time.time() - started
         firing = prometheus.query('ALERTS{alertstate="firing"}[10m]')
     real = {one["metric"]["alertname"]: one["values"][0][0] - started for one in firing}
 
     flags = ["--rules", rules, "--scrape-interval", INTERVAL, *SETTINGS, "--json"]
-    result = json.loads(run_cli("backtest", scenario, *flags).stdout)
+    result = json.loads(run_cli("backtest", scenario, *flags, timeout=280).stdout)
     projected = {a["name"]: a["fired_seconds"] for a in result["alerts"] if a["fired_seconds"]}
     print(f"real: {wrapped=:.1f} {crashed=:.1f} {restarted=:.1f} {real}")
     print(f"backtest: {result['fault_seconds']} {result['crash_seconds']} {projected}")
