@@ -76,8 +76,11 @@ SIGNALS = {
     "process_start_time_seconds": Known(Role.START_TIME, Unit.UNKNOWN),
     "container_start_time_seconds": Known(Role.START_TIME, Unit.UNKNOWN),
     "up": Known(Role.UP, Unit.UNKNOWN),
+    "tensorsoak_next_id": Known(Role.NEXT_ID, Unit.COUNT),
+    "tensorsoak_ids_until_wrap": Known(Role.IDS_LEFT, Unit.COUNT),
+    "tensorsoak_info": Known(Role.POLICY, Unit.UNKNOWN),
 }
-"""Watched too, to tell a crash or a stall."""
+"""Watched too, to tell a crash or a stall, and to forecast a wrap."""
 
 _NOT_WATCHED = {
     "container_memory_rss": _MEMORY,

@@ -13,7 +13,6 @@ from tensorsoak_judge.importers.file import read_file
 from tensorsoak_judge.importers.meaning import to_series
 from tensorsoak_judge.recording import Floats, Recording, Series
 from tensorsoak_judge.request import Request
-from tensorsoak_judge.units import parse_size
 from tensorsoak_judge.verdict import judge as verdict
 from tensorsoak_judge.verdict.findings import Judgement
 
@@ -61,7 +60,7 @@ def judge(
     units = [f"{name}={text}" for name, text in (unit or {}).items()]
     names = [only] if isinstance(only, str) else only
     choice = Request("-", unit=units, only=names, skip=skip).choice
-    thresholds = verdict.Thresholds(_size(min_growth), min_count, _size(limit))
+    thresholds = verdict.Thresholds.of(min_growth, min_count, limit)
     return verdict.judge(choice.apply(recording), thresholds)
 
 
@@ -93,10 +92,3 @@ def _numbers(name: str, given: ArrayLike) -> Floats:
     except (TypeError, ValueError):
         pass
     raise BadInputError(f"{name} must be one row of plain numbers")
-
-
-def _size(given: float | str | None) -> float | None:
-    try:
-        return parse_size(given) if isinstance(given, str) else given
-    except ValueError as error:
-        raise BadInputError(str(error)) from None

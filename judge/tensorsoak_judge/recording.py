@@ -36,8 +36,16 @@ class Role(StrEnum):
     START_TIME = "start_time"
     UP = "up"
 
+    # These give the forecast of a wrap.
+    NEXT_ID = "next_id"
+    IDS_LEFT = "ids_left"
+    POLICY = "policy"
 
-SIGNAL_ROLES = frozenset({Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP})
+
+SIGNAL_ROLES = frozenset(
+    {Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP}
+    | {Role.NEXT_ID, Role.IDS_LEFT, Role.POLICY}
+)
 
 
 class Unit(StrEnum):

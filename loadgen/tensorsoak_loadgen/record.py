@@ -6,7 +6,6 @@ from enum import StrEnum
 from pathlib import Path
 
 from tensorsoak_judge.access import PUBLIC, Access
-from tensorsoak_judge.recording import Series
 from tensorsoak_judge.verdict.findings import Judgement
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.http_load import LoadResult
@@ -53,7 +52,6 @@ class Evidence:
     expectation: Expectation
     judgement: Judgement
     before_patch: Judgement | None = None
-    series: Sequence[Series] = ()
     seconds: float = 0.0
     interrupted: bool = False
     shortened: bool = False

@@ -11,7 +11,7 @@ from tensorsoak_judge.importers.metrics import describe_metric
 from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.probes.recorder import Recorder
-from tensorsoak_judge.recording import Note, Recording
+from tensorsoak_judge.recording import Note, Recording, Role
 from tensorsoak_judge.verdict.judge import Thresholds, judge
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.http_load import HttpLoad
@@ -61,14 +61,13 @@ def rehearse(
         failure = target.status()["failure"]
         forensics = target.call("GET", "/v1/handles")
     recording = recorder.recording()
-    thresholds = Thresholds(limit=status["memory_limit_bytes"])
+    thresholds = Thresholds(limit=status["memory_limit_bytes"], bounded=Role.NATIVE_BYTES)
     patched = timeline.patch_time if expectation.before_patch else None
     first_action = timeline.marks[0][0] if timeline.marks else 0
     return Evidence(
         expectation,
         judge(recording, thresholds),
         before_patch=None if patched is None else judge(_until(recording, patched), thresholds),
-        series=recording.series,
         seconds=observer.elapsed,
         interrupted=observer.interrupted,
         shortened=plan.shortened,

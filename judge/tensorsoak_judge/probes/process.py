@@ -17,10 +17,12 @@ RESIDENT, DESCRIPTORS, THREADS = (
     "process_open_fds",
     "process_threads",
 )
+STARTED = "process_start_time_seconds"
 SERIES = {
     RESIDENT: Series(RESIDENT, role=Role.MEMORY, unit=Unit.BYTES),
     DESCRIPTORS: Series(DESCRIPTORS, role=Role.RESOURCE, unit=Unit.COUNT),
     THREADS: Series(THREADS, role=Role.RESOURCE, unit=Unit.COUNT),
+    STARTED: Series(STARTED, role=Role.START_TIME),
     "up": Series("up", role=Role.UP),
 }
 
@@ -43,6 +45,7 @@ class Process:
     def __init__(self, pid: int) -> None:
         try:
             self._process = psutil.Process(pid)
+            self._started = self._process.create_time()
             self._process.memory_info()
         except psutil.AccessDenied:
             raise BadInputError(f"process {pid} may not be read by this user") from None
@@ -60,5 +63,5 @@ class Process:
             resident = self._process.memory_info().rss
             # A process gives up its memory a moment before it turns zombie.
             if resident and self._process.is_running():
-                return {RESIDENT: float(resident), **counts, "up": 1.0}
+                return {RESIDENT: float(resident), **counts, STARTED: self._started, "up": 1.0}
         return {"up": 0.0}

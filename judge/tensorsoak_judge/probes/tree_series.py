@@ -14,7 +14,7 @@ from tensorsoak_judge.probes.teardown import climbs, samples_before_teardown
 from tensorsoak_judge.probes.tree import BRIEF_LIFE, Measure, Member, Tree
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.units import format_duration, format_size
-from tensorsoak_judge.verdict.lives import MIN_SAMPLES
+from tensorsoak_judge.verdict.growth import MIN_SAMPLES
 from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 

@@ -145,9 +145,13 @@ def _explained_natively(
     if not native_bytes:
         return _explained_by(memory, counts, find_leak)
     # Native growth that is too small to be a leak by itself still takes memory.
-    series, onset = native_bytes.series, memory.onset or 0.0
-    grown = series.values[-1] - np.interp(onset, series.times, series.values)
-    native_rate = _rate(native_bytes) or grown / max(series.times[-1] - onset, 1e-9)
+    grown, memory_grown = (
+        np.ptp(found.series.between(memory.onset or 0.0).values)
+        if found.series.times[-1] > (memory.onset or 0.0)
+        else 0.0
+        for found in (native_bytes, memory)
+    )
+    native_rate = _rate(native_bytes) or _rate(memory) * grown / max(memory_grown, 1)
     tensors_rate = max(map(_rate, counts), default=0.0)
     explained = HOST_OVERHEAD * native_rate + HOST_BYTES_PER_TENSOR * tensors_rate
     return bool(_rate(memory) <= explained)

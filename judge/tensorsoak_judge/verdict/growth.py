@@ -1,212 +1,139 @@
-"""Reading one life of a process: is its floor still growing at the end?"""
+"""Whether one life of a process is still growing at its end."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
-from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from tensorsoak_judge.verdict.floor import Floor, find_floor
-from tensorsoak_judge.verdict.points import Points
-from tensorsoak_judge.verdict.shape import STEPPED_BY, Shape, fit_shape
+from tensorsoak_judge.recording import Floats
+from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_judge.verdict.floor import BLOCKS, RECENT, STEP, Floor, find_floor
 
-# Shares of the run. Growth that ended by the first is over; by the second, it is too soon to say.
-LEVELLED_BY = 0.63
-PAUSED_BY = 0.8
-SHORTEST_LEAK = 0.08
-MIN_STAIRS = 3
-MIN_RUNAWAY_SAMPLES = 5
-
-
-class Course(Enum):
-    FLAT = auto()
-    LEVELLED = auto()
-    RAMP = auto()
-    STAIRS = auto()
-    RECENT_RISE = auto()
-    RECENT_HALT = auto()
-
-
-_LEAKING = (Course.RAMP, Course.STAIRS)
-
-
-class Reading(NamedTuple):
-    course: Course
-    amount: float
-    since: float
-    """As a share of the life."""
+# With fewer samples a flat series proves nothing, though a plain climb does.
+MIN_SAMPLES, MIN_SAMPLES_OF_LEAK = 20, 6
+# Steady growth has half of itself in its later half, and a warm-up has next to none.
+PACE = 0.35
+# The same, once the largest step is set aside, which is mostly a late one.
+PACE_WITHOUT_STEP = 0.25
+# Steps are still coming until the wait is this many times the longest between them.
+PATIENCE = 1.5
+# A series that swings widely has an uncertain floor, by this share of its slow swings.
+SWING_SHARE = 0.3
+# Clean means that even this share of each demand is not met, so no near miss is clean.
+MARGIN = 0.5
+# Allocators take memory in steps of about the least growth, so a last one must be this much more.
+LATE_RISE = 1.5
 
 
 @dataclass(frozen=True)
-class Growth:
-    course: Course
-    amount: float
-    """Since the onset for a leak, and otherwise in all."""
-    since: float
-    """When the growth began, or for a floor that levelled, when it ended."""
-    rate: float
-    final_level: float
-    resolution: float
-    """The least growth that stands out of this floor's noise."""
-
-    @property
-    def leaks(self) -> bool:
-        return self.course in _LEAKING
+class Reading:
+    verdict: Verdict
+    times: Floats
+    values: Floats
+    """The samples that were read: a life, or the last of it for a runaway."""
+    floor: Floor
+    since: int = 0
+    """The block from which a leak grows."""
 
 
-def read_growth(samples: Points, min_growth: float, share_of_run: float = 1.0) -> Growth:
-    floor = find_floor(samples, min_growth)
-    start, span = float(samples.times[0]), samples.span
-    noise = max(floor.noise, min_growth / 10)
-    shape = fit_shape(
-        (floor.points.times - start) / span,
-        floor.points.values,
-        noise,
-        floor.may_step,
-        share_of_run,
-    )
-    resolution = max(min_growth, 2.5 * max(floor.noise, float(shape.residual.std())))
-    course, amount, since = _course(shape, floor, resolution)
-    smooth = len(floor.excursions) < 2
-    if course is Course.RAMP and share_of_run < 1 and smooth and _is_slowing(shape):
-        # A short life may end before its warm-up does.
-        course, amount, since = Course.LEVELLED, float(np.ptp(shape.fitted)), 1.0
-    final_level = float(shape.fitted[-1])
-    if course not in _LEAKING and (runaway := _runaway(samples, resolution)):
-        (course, amount, since), final_level = runaway, float(samples.values[-1])
-    rate = amount / ((1 - since) * span) if course in _LEAKING else 0.0
-    return Growth(course, amount, start + since * span, rate, final_level, resolution)
+def read_life(times: Floats, values: Floats, bar: float) -> Reading:
+    """`bar` is the least growth that matters."""
+    # Under long teeth the floor rests on a few troughs, each sampled up to one climb too high.
+    long_teeth = find_floor(times, values, bar).falls[round(STEP * min(BLOCKS, len(times))) + 1]
+    bar += float(np.clip(np.median(np.diff(values[len(values) // 2 :])), 0, long_teeth))
+    floor = find_floor(times, values, bar)
+    is_few = len(times) < MIN_SAMPLES
+    since = _growing_since(floor, bar)
+    if since is not None and (not is_few or _climbs_plainly(floor)) and not _came_round(floor, bar):
+        return Reading(Verdict.LEAK, times, values, floor, since)
+    if runaway := _runaway(times, values, bar):
+        return runaway
+    is_level = not is_few and since is None and not _may_still_grow(times, values, bar)
+    return Reading(Verdict.CLEAN if is_level else Verdict.INCONCLUSIVE, times, values, floor)
 
 
-def _course(shape: Shape, floor: Floor, resolution: float) -> Reading:
-    return (
-        _ramp(shape, resolution)
-        or _stairs(shape, resolution)
-        or _late_rise(shape, floor, resolution)
-        or _rest(shape, resolution)
-    )
+def _growing_since(floor: Floor, bar: float, strictness: float = 1.0) -> int | None:
+    """The first block from which the floor has grown by more than one step, and keeps doing so.
 
-
-def _runaway(samples: Points, resolution: float) -> Reading | None:
-    """A final climb that is too brief for the floor to show, and tops all that came before.
-
-    A rollover is one: a day of calm, then a minute to the memory limit.
+    With a `strictness` under 1 it finds near misses too.
     """
-    before = samples.values[samples.times <= samples.times[-1] - SHORTEST_LEAK * samples.span]
-    excess = float(samples.values[-3:].min() - before.max())
-    if excess < 2 * resolution:
-        return None
-    climb = samples[np.flatnonzero(samples.values <= before.max())[-1] :]
-    amount = float(climb.values[-1] - np.median(before[-len(before) // 20 :]))
-    seconds = climb.span * max(1, amount / float(climb.values[-1] - climb.values[0]))
-    steady = len(climb) >= MIN_RUNAWAY_SAMPLES and _is_gradual(climb)
-    beyond_any_burst = excess > max(2 * np.ptp(before), before.max() / 2)
-    course = Course.RAMP if steady and beyond_any_burst else Course.RECENT_RISE
-    return Reading(course, amount, max(0.0, 1 - seconds / samples.span))
+    count, blocks, levels = len(floor.lows), floor.blocks, floor.levels
+    step = max(1, round(STEP * count))
+    # Each of these holds, for each block, a figure of the stretch from there to the end.
+    growth = levels[-1] - levels
+    middle = (blocks + blocks[-1]) / 2
+    later = levels[-1] - np.interp(middle, blocks, levels)
+    reach = np.maximum(blocks.searchsorted(blocks + step, "right") - 1, np.arange(len(blocks)) + 1)
+    steps = levels[np.minimum(reach, len(blocks) - 1)] - levels
+    largest = np.maximum.accumulate(steps[::-1])[::-1]
+    later_largest = largest[blocks.searchsorted(middle, "right") - 1]
 
-
-def _late_rise(shape: Shape, floor: Floor, resolution: float) -> Reading | None:
-    """A rise at the end that is unlike the excursions before it."""
-    tallest, seen_until = floor.tallest_excursion, float(shape.at[-1])
-    surge = float(floor.beyond.values[-1] - floor.beyond.values[0])
-    outgrown = surge > 1.3 * tallest + resolution
-    if outgrown and seen_until < 1 - 2 * SHORTEST_LEAK and _is_gradual(floor.beyond):
-        return Reading(Course.RAMP, surge - tallest / 2, seen_until)
-    longest = max((excursion.seconds for excursion in floor.excursions), default=0.0)
-    overdue = seen_until < STEPPED_BY and floor.beyond.span > 1.2 * longest
-    never_back = overdue and floor.beyond.values[1:].min() > floor.beyond.values[0] + resolution / 2
-    if surge > max(2 * resolution, 0 if never_back else 3 * tallest):
-        return Reading(Course.RECENT_RISE, surge, seen_until)
-    unlike_a_burst = max(resolution, 1.5 * tallest)
-    for step in shape.steps:
-        if step.at > PAUSED_BY and step.height > unlike_a_burst:
-            return Reading(Course.RECENT_RISE, step.height, step.at)
-    if (climb := shape.trend_between(1 - SHORTEST_LEAK, 1)) > unlike_a_burst:
-        return Reading(Course.RECENT_RISE, climb, 1 - SHORTEST_LEAK)
+    uncertainty = SWING_SHARE * floor.falls[round(RECENT * count)]
+    matters = growth - largest >= strictness * (bar + uncertainty)
+    keeps_pace = later >= PACE * np.maximum(strictness * growth, bar)
+    repeats = later - later_largest >= PACE_WITHOUT_STEP * np.maximum(
+        strictness * (growth - largest), bar
+    )
+    if strictness < 1:  # A near miss that is lost in the series' own swings is no sign of growth.
+        repeats &= later >= strictness * SWING_SHARE * floor.falls[1]
+    # From the very start, one late step that outweighs the warm-up is a buffer that doubles.
+    repeats[0] |= later[0] >= PACE * (3 - strictness) / 2 * growth[0]
+    grows = matters & keeps_pace & repeats
+    for start in np.flatnonzero(grows & (blocks <= (1 - RECENT + STEP) * count)):
+        tenths = blocks[
+            levels.searchsorted(levels[start] + growth[start] * np.arange(0.05, 1, 0.1))
+        ]
+        wait = blocks[-1] - tenths[-1]
+        if wait <= max(RECENT * count, PATIENCE * np.diff(tenths).max()) * (2 - strictness):
+            return int(blocks[start])
     return None
 
 
-def _rest(shape: Shape, resolution: float) -> Reading:
-    """How a floor that no longer grows came to be where it is."""
-    rise = float(shape.fitted[-1] - shape.fitted.min())
-    if rise < resolution:
-        return Reading(Course.FLAT, rise, 0.0)
-    settled = float(shape.at[np.argmax(shape.fitted >= shape.fitted[-1] - 0.05 * rise)])
-    recent = shape.trend_between(LEVELLED_BY, 1 - SHORTEST_LEAK) > resolution
-    return Reading(Course.RECENT_HALT if recent else Course.LEVELLED, rise, settled)
+def _climbs_plainly(floor: Floor) -> bool:
+    """Few samples show a leak only if it rises again and again, up to the last of them."""
+    rises = np.diff(floor.levels) > STEP * np.ptp(floor.levels)
+    is_recent = floor.blocks[-1] >= (1 - RECENT) * len(floor.lows) - 1
+    return bool(rises.sum() >= MIN_SAMPLES_OF_LEAK - 2 and is_recent)
 
 
-def _is_gradual(climb: Points) -> bool:
-    share = (climb.times - climb.times[0]) / climb.span
-    risen = (climb.values - climb.values[0]) / (climb.values[-1] - climb.values[0])
-    return bool(np.abs(risen - share).max() < 0.3)
+def _came_round(floor: Floor, bar: float) -> bool:
+    """It took long to come down to its floor, and is now only back where it began."""
+    is_back = floor.lows[-1] - floor.lows[0] < bar + SWING_SHARE * floor.falls[1]
+    return bool(is_back and floor.blocks[0] >= RECENT * len(floor.lows))
 
 
-def _is_slowing(shape: Shape) -> bool:
-    smooth = np.interp(
-        shape.at[-1] * np.array([0.55, 0.7, 0.85, 1]), shape.at, shape.trend + shape.warm_up
-    )
-    first, second, third = np.diff(smooth)
-    return bool(third < 0.75 * second and third < 0.55 * first)
-
-
-def _ramp(shape: Shape, resolution: float) -> Reading | None:
-    """A slope that lasts to the end."""
-    end = float(shape.at[-1])
-    onset = _ramp_onset(shape)
-    if onset is None or onset > min(1 - SHORTEST_LEAK, end - SHORTEST_LEAK / 2):
-        return None
-    amount = shape.trend_between(onset, end)
-    steps = [step.height for step in shape.steps if step.at > onset]
-    # Several steps on the slope are part of the leak. One alone is an event of its own.
-    rises = sorted(height for height in steps if height > 0)
-    amount += sum(rises if len(rises) >= MIN_STAIRS else rises[:-1])
-    # Falls take back what the slope added, except for one in a long climb: a small restart.
-    falls = [height for height in steps if height < 0]
-    if len(falls) > 1 or amount < 1.6 * resolution or onset > 0.3:
-        amount += sum(falls)
-    # The floor is seen from its first trough to its last, and the leak went on beyond both.
-    rate = amount / (end - onset)
-    onset = onset if onset > shape.at[0] else 0.0
-    amount = rate * (1 - onset)
-    return Reading(Course.RAMP, amount, onset) if amount >= resolution else None
-
-
-def _ramp_onset(shape: Shape) -> float | None:
-    """Walks back through the bends, for as long as the slope is of the same order."""
-    end = float(shape.at[-1])
-    recent = min(PAUSED_BY, end - SHORTEST_LEAK)
-    rate = shape.trend_between(recent, end) / (end - recent)
-    if rate <= 0:
-        return None
-    knots = [float(shape.at[0]), *shape.bends]
-    onset = max((knot for knot in knots if knot <= recent), default=knots[0])
-    if shape.trend_between(onset, recent) <= 0.2 * rate * (recent - onset):
-        onset = min((knot for knot in knots if knot > recent), default=recent)
-    for knot in reversed([knot for knot in knots if knot < onset]):
-        if not rate / 3 < shape.trend_between(knot, onset) / (onset - knot) < 3 * rate:
+def _runaway(times: Floats, values: Floats, bar: float) -> Reading | None:
+    """A day of calm, then a minute to the limit: the end, read closer and closer."""
+    first = int(times.searchsorted(times[-1] - RECENT * np.ptp(times)))
+    while len(times) - first >= MIN_SAMPLES_OF_LEAK and first:
+        # So brief a rise must dwarf all before it, or it may be a burst.
+        least = max(bar, MARGIN * np.abs(values[:first]).max(), _deepest_fall(values[:first]))
+        if np.ptp(values[first:]) < least:
             break
-        onset = knot
-    return onset
+        floor = find_floor(times[first:], values[first:], least)
+        if (since := _growing_since(floor, least)) is not None and _climbs_plainly(floor):
+            return Reading(Verdict.LEAK, times[first:], values[first:], floor, since)
+        first += (len(times) - first + 1) // 2
+    return None
 
 
-def _stairs(shape: Shape, resolution: float) -> Reading | None:
-    """Steps that keep coming."""
-    late = [step.height for step in shape.steps if step.at > 0.5 and step.height > 0]
-    if sum(late) < resolution / 2:
-        return None
-    stairs = [step for step in shape.steps if step.height > np.median(late) / 4]
-    times = [step.at for step in stairs]
-    # Two will do if both are late. An early one may be the end of a warm-up.
-    if len(stairs) < (2 if times[0] >= 0.5 and times[-1] >= STEPPED_BY else MIN_STAIRS):
-        return None
-    overdue = 1 - times[-1] > max(1.3 * float(np.diff(times).max()), 1 - STEPPED_BY)
-    if overdue or times[-1] < LEVELLED_BY:
-        return None
-    kept = shape.fitted[-1] - np.interp(times[0], shape.at, shape.fitted)
-    amount = sum(step.height for step in stairs)
-    if min(amount, 2 * kept) < resolution:
-        return None
-    tread = (times[-1] - times[0]) / (len(stairs) - 1)
-    rate = amount / len(stairs) / tread
-    return Reading(Course.STAIRS, rate * (1 - times[0]), times[0])
+def _may_still_grow(times: Floats, values: Floats, bar: float) -> bool:
+    """Any sign of growth that falls short of a leak."""
+    floor = find_floor(times, values, bar, longest_hold=2 * RECENT)
+    count = len(floor.lows)
+    fifth = round(RECENT * count)
+    usual = np.sort(sliding_window_view(floor.lows, fifth))[:, fifth // 2]
+    highs = [np.quantile(part, 0.75) for part in np.array_split(values, round(1 / RECENT))]
+    climbs = np.diff(highs)[1:]
+    earlier = values[: max(1, times.searchsorted(times[-1] - RECENT * np.ptp(times)))]
+    return bool(
+        _growing_since(floor, bar, MARGIN) is not None
+        or floor.blocks[-1] < (1 - PATIENCE * RECENT) * count  # long away from its floor
+        or usual[-1] - usual[:-fifth].max() > LATE_RISE * bar  # its last fifth tops all before
+        or climbs.min() > max(MARGIN * bar, RECENT * climbs.max())  # its peaks climb steadily
+        or np.median(values[-3:]) - earlier.max() > bar + _deepest_fall(earlier)  # a last surge
+    )
+
+
+def _deepest_fall(values: Floats) -> float:
+    return float((np.maximum.accumulate(values) - values).max())

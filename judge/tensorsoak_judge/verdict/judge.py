@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Series, Unit
+from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
 from tensorsoak_judge.verdict.brief import are_all_young, note_on_brief, span_of, too_brief
 from tensorsoak_judge.verdict.diagnosis import diagnose
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
+from tensorsoak_judge.verdict.floor import STEP
+from tensorsoak_judge.verdict.forecast import forecast
 from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.notes import notes_on
 from tensorsoak_judge.verdict.signals import read_vitals
@@ -38,6 +40,7 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         return find_leak(one, replace(thresholds, limit=limit), signs.restarts, signs.idle_since)
 
     findings = [find(one.target, one, thresholds.limit_for(one, any_bytes)) for one in judged]
+    findings = [_as_of_now(found, judged) for found in _doubting_zeros(findings)]
     brief = too_brief(findings, thresholds)
     left_out = set(map(id, brief))
     in_order = tuple(found for found in findings if id(found.series) not in left_out)
@@ -55,7 +58,39 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
     if verdict is Verdict.CLEAN and recording.doubts:
         verdict = Verdict.INCONCLUSIVE
     notes = (*notes_on(recording, thresholds), *note_on_brief(brief))
-    return Judgement(verdict, tuple(symptoms), in_order, recording, notes)
+    forecasts = tuple(filter(None, map(forecast, targets.values())))
+    return Judgement(verdict, tuple(symptoms), in_order, recording, notes, forecasts)
+
+
+def _doubting_zeros(findings: Sequence[SeriesFinding]) -> list[SeriesFinding]:
+    """No process runs in no memory, so if all of its memory reads 0, nothing was measured.
+
+    A count of 0 is a fine thing to have, and so is one empty pool beside a full one.
+    """
+    measured = {
+        found.series.target
+        for found in findings
+        if found.series.role in (Role.MEMORY, Role.OTHER) and found.series.values.any()
+    }
+    reason = "is 0 throughout: check that the right thing is measured"
+    return [
+        SeriesFinding(found.series, Verdict.INCONCLUSIVE, reason)
+        if found.verdict is Verdict.CLEAN
+        and found.series.role in (Role.MEMORY, Role.OTHER)
+        and found.series.unit is not Unit.COUNT
+        and found.series.target not in measured
+        else found
+        for found in findings
+    ]
+
+
+def _as_of_now(finding: SeriesFinding, series: Sequence[Series]) -> SeriesFinding:
+    """A process that is long gone will meet no limit."""
+    if finding.seconds_to_limit is None:
+        return finding
+    times, end = finding.series.times, max(one.times[-1] for one in series if len(one.times))
+    is_gone = end - times[-1] > max(STEP * span_of(series), 3 * (times[-1] - times[-2]))
+    return replace(finding, seconds_to_limit=None) if is_gone else finding
 
 
 def _overall(symptoms: Sequence[Symptom], findings: Sequence[SeriesFinding]) -> Verdict:

@@ -1,114 +1,140 @@
 """Cutting a series at its restarts, and reading the lives together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from tensorsoak_judge.verdict.floor import Excursion, find_excursions, find_floor, tolerance_for
-from tensorsoak_judge.verdict.growth import Course, Growth, read_growth
-from tensorsoak_judge.verdict.points import Points, block_lows
-from tensorsoak_judge.verdict.shape import SETTLED_BY
+from tensorsoak_judge.recording import Floats
+from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_judge.verdict.floor import RECENT, STEP
+from tensorsoak_judge.verdict.growth import MIN_SAMPLES_OF_LEAK, PATIENCE, Reading, read_life
 
-MIN_SAMPLES = 20
-# Shares of the run.
-SHORTEST_FIRST_LIFE = 0.15
-SHORT_LIFE = 0.25
-# Cutting at a fall in the noise leaves two pieces that both tend to rise.
-TWO_LIVES_MARGIN = 1.4
-
-
-def guess_restarts(samples: Points, min_growth: float) -> list[float]:
-    """A restart is a sudden fall that ends one long excursion. A collector's repeat."""
-    lows, noise = block_lows(samples, min_growth)
-    excursions = find_excursions(lows, tolerance_for(noise, min_growth))
-    if not excursions:
-        return []
-    *others, longest = sorted(excursions, key=lambda excursion: excursion.blocks)
-    if longest.seconds < SHORTEST_FIRST_LIFE * samples.span or _repeats(longest, others, len(lows)):
-        return []
-    inside = lows[longest.start : longest.stop + 1]
-    # Teeth whose troughs were scraped a little high run together, and are no life.
-    given_back = inside.values[len(inside) // 2 - 1 : -1].min() - inside.values[-1]
-    if given_back < 0.07 * longest.height:
-        return []
-    # The fall follows the last block that is still high.
-    usual = float(np.median(inside.values[len(inside) // 2 : -1])) if len(inside) > 2 else np.inf
-    halfway = (usual + inside.values[-1]) / 2
-    high = np.flatnonzero(inside.values[:-1] >= min(halfway, inside.values[:-1].max()))[-1]
-    first, last = np.searchsorted(samples.times, inside.times[high : high + 2])
-    falls = -np.diff(samples.values[first : last + 1])
-    if falls.max() < (usual - inside.values[-1]) / 3:
-        return []
-    return [float(samples.times[first + falls.argmax() + 1])]
+# Resident memory seldom falls to less than this share of itself while its process lives.
+COLLAPSE = 0.45
+# A restart falls back to the first level, give or take this share of the fall.
+NEAR_THE_START = 0.1
+# A collector's falls are alike. A fall stands alone if no other is this share of it.
+ALONE = 0.7
+# A second guess at the restarts is this many times as easy to satisfy.
+LATITUDE = 3
 
 
-def _repeats(longest: Excursion, others: Sequence[Excursion], blocks: int) -> bool:
-    as_long = any(other.blocks > longest.blocks / 2 for other in others)
-    as_tall = sum(other.height > 0.7 * longest.height for other in others) >= 2
-    return as_long or (as_tall and longest.blocks < blocks / 3)
+@dataclass(frozen=True)
+class Lives:
+    verdict: Verdict
+    deciding: Reading | None
+    """The life that the verdict rests on. None if no life is long enough to read."""
+    leaking: Sequence[Reading] = ()
 
 
-def read_lives(samples: Points, restarts: Sequence[float], min_growth: float) -> Growth | None:
-    """None if no life is long enough to read."""
-    cuts = [0, *np.searchsorted(samples.times, restarts).tolist(), len(samples)]
-    lives = [samples[start:stop] for start, stop in pairwise(cuts)]
-    lives = [life for life in lives if len(life) >= MIN_SAMPLES]
+def read_series(
+    times: Floats, values: Floats, restarts: Sequence[float] | None, bar: float, is_collected: bool
+) -> Lives:
+    """`restarts` is None if nothing but the series itself can tell them.
+
+    A verdict that the odd or the even samples alone would reverse rests on too little.
+    """
+
+    def read(rows: slice) -> Lives:
+        if len(times[rows]) < MIN_SAMPLES_OF_LEAK:
+            return Lives(Verdict.INCONCLUSIVE, None)
+        at, kept = _without_dropouts(times[rows], values[rows])
+        if restarts is None:
+            return _read_unmarked_lives(at, kept, bar, is_collected)
+        return _read_lives(at, kept, restarts, bar)
+
+    lives = read(slice(None))
+    opposite = {Verdict.LEAK: Verdict.CLEAN, Verdict.CLEAN: Verdict.LEAK}.get(lives.verdict)
+    if opposite and any(read(slice(first, None, 2)).verdict is opposite for first in (0, 1)):
+        return replace(lives, verdict=Verdict.INCONCLUSIVE)
+    return lives
+
+
+def _without_dropouts(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """A scrape that caught nothing, or a process as it exits, would pull the whole floor down."""
+    before, after = np.append(values[0], values[:-1]), np.append(values[1:], values[-2])
+    # After a collector's trough the series climbs from there; after a dropout it is back at once.
+    dropped = (
+        (values < COLLAPSE * before)
+        & (after - values > COLLAPSE * (before - values))
+        & (before > 0)
+    )
+    dropped[0] = False
+    if dropped.mean() > STEP / 2 and dropped.sum() > 1:
+        dropped[:] = False  # So many are the troughs of a sawtooth.
+    end = int(times.searchsorted(times[-1] - STEP * np.ptp(times)))
+    peak = end + int(values[end:].argmax())
+    later_half = values[len(values) // 2 : peak]
+    if len(later_half) and values[-1] < min(COLLAPSE * values[peak], later_half.min()):
+        dropped[peak + 1 :] = True
+    return (times[~dropped], values[~dropped]) if dropped.any() else (times, values)
+
+
+def _read_unmarked_lives(times: Floats, values: Floats, bar: float, is_collected: bool) -> Lives:
+    """Where nothing but the series tells its restarts. It is clean only if no near guess leaks."""
+    likely = [] if is_collected else _guess_restarts(times, values, bar, False, latitude=1)
+    lives = _read_lives(times, values, likely, bar)
+    if lives.verdict is Verdict.CLEAN:
+        for other in ([], _guess_restarts(times, values, bar, is_collected, LATITUDE)):
+            if other != likely and _read_lives(times, values, other, bar).verdict is Verdict.LEAK:
+                return replace(lives, verdict=Verdict.INCONCLUSIVE)
+    return lives
+
+
+def _guess_restarts(
+    times: Floats, values: Floats, bar: float, is_collected: bool, latitude: float
+) -> list[float]:
+    """A sudden fall to the first level, which is a collapse or stands alone.
+
+    A collected heap collapses all the time, so there only a fall that stands alone may be one.
+    """
+    falls, near = values[:-1] - values[1:], latitude * NEAR_THE_START
+    to_the_start = (falls > bar / latitude**0.5) & (values[1:] <= values[:3].max() + near * falls)
+    restarts = to_the_start & (values[1:] < COLLAPSE * values[:-1]) & (not is_collected)
+    alone = falls > (1 - (1 - ALONE) / latitude) * falls.max()
+    returns = to_the_start & (falls > latitude * RECENT * falls.max())
+    if not restarts.any() and (alone | returns).sum() == 1:
+        restarts = to_the_start & alone
+    return [float(time) for time in times[1:][restarts]]
+
+
+def _read_lives(times: Floats, values: Floats, restarts: Sequence[float], bar: float) -> Lives:
+    cuts = [0, *times.searchsorted(restarts), len(times)]
+    lives = [slice(*cut) for cut in pairwise(cuts) if cut[1] - cut[0] >= MIN_SAMPLES_OF_LEAK]
     if not lives:
-        return None
-    last = _read_life(lives[-1], samples.span, min_growth)
-    if len(lives) == 1:
-        return last
-    longest = max(lives[:-1], key=lambda life: life.span)
-    earlier = _read_life(longest, samples.span, min_growth)
-    if leak := _leak_across(longest, earlier, lives[-1], last, samples.span, min_growth):
-        return leak
-    outlasts_warm_up = last.leaks and lives[-1].span > SETTLED_BY * samples.span
-    below_earlier = last.final_level < earlier.final_level + earlier.resolution
-    if below_earlier and not earlier.leaks and not outlasts_warm_up:
-        # Whatever the last life does, it is only on its way back to where the other settled.
-        settled = earlier.course in (Course.FLAT, Course.LEVELLED)
-        return earlier if settled else replace(earlier, course=Course.LEVELLED)
-    if last.leaks and last.amount < min_growth:
-        return replace(last, course=Course.FLAT, rate=0.0)
-    return last
+        return Lives(Verdict.INCONCLUSIVE, None)
+    # A leak that is cut in two has only a part of its growth in each life.
+    shares = [max(np.ptp(times[life]) / np.ptp(times), PATIENCE * RECENT) for life in lives]
+    readings = [read_life(times[s], values[s], bar * f) for s, f in zip(lives, shares, strict=True)]
+    if len(readings) == 1:
+        leaks = readings[0].verdict is Verdict.LEAK
+        return Lives(readings[0].verdict, readings[0], readings * leaks)
+
+    clean = [one for one in readings if one.verdict is Verdict.CLEAN]
+    settled = max((_settled_level(one) for one in clean), default=-np.inf) + bar
+    longest = max((np.ptp(one.times) for one in clean), default=0.0)
+    # A life that is below where another settled, and no older, may be only warming up.
+    excused = [
+        replace(one, verdict=Verdict.INCONCLUSIVE)
+        if one.verdict is Verdict.LEAK
+        and one.values[-3:].min() <= settled
+        and np.ptp(one.times) <= longest
+        else one
+        for one in readings
+    ]
+    if leaking := [one for one in excused if one.verdict is Verdict.LEAK]:
+        return Lives(Verdict.LEAK, leaking[0], leaking)
+    for one in reversed(excused):
+        # An earlier life may end in a burst, but not in one that dwarfs the settled level.
+        level = one.floor.lows[-1] if one is excused[-1] else np.median(one.values)
+        is_higher = level > settled or one.values[-1] - settled > abs(settled) / COLLAPSE
+        if one.verdict is not Verdict.CLEAN and is_higher:
+            return Lives(Verdict.INCONCLUSIVE, one)
+    return Lives(Verdict.CLEAN, max(clean, key=lambda one: np.ptp(one.times)))
 
 
-def _leak_across(
-    first: Points, earlier: Growth, second: Points, last: Growth, span: float, min_growth: float
-) -> Growth | None:
-    """A leak that the restart did not cure, though one life alone may be too short to show it."""
-    if earlier.leaks and last.leaks:
-        amount = earlier.amount + last.amount
-        seconds = earlier.amount / earlier.rate + last.amount / last.rate
-        leak = replace(last, amount=amount, since=earlier.since, rate=amount / seconds)
-    elif earlier.leaks and _keeps_pace(second, earlier.rate, min_growth):
-        leak = replace(earlier, amount=earlier.amount + earlier.rate * second.span)
-    elif earlier.leaks and (
-        first.span > SETTLED_BY * span
-        or second.span < max(SHORT_LIFE * span, earlier.since - first.times[0])
-    ):
-        leak = earlier
-    elif last.leaks and _keeps_pace(first, last.rate, min_growth):
-        since = first.times[0] + last.since - second.times[0]
-        extra = last.rate * max(first.times[-1] - since, 0)
-        leak = replace(last, amount=last.amount + extra, since=min(float(since), last.since))
-    else:
-        return None
-    return leak if leak.amount >= TWO_LIVES_MARGIN * min_growth else None
-
-
-def _read_life(life: Points, whole_span: float, min_growth: float) -> Growth:
-    # A leak cut in two has only part of its growth in each life.
-    share = life.span / whole_span
-    return read_growth(life, min_growth * max(share, 0.5), share)
-
-
-def _keeps_pace(life: Points, rate: float, min_growth: float) -> bool:
-    """Whether a life that shows no leak by itself still climbs as the other does."""
-    floor = find_floor(life, min_growth).points
-    late = floor[len(floor) // 3 :]
-    if len(late) < 3:
-        return False
-    return bool(rate / 2 < np.polyfit(late.times - late.times[0], late.values, 1)[0] < 2 * rate)
+def _settled_level(reading: Reading) -> float:
+    lows = reading.floor.lows
+    return float(lows[len(lows) // 2 :].max())

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from tensorsoak_judge.choice import UNDECIDED
 from tensorsoak_judge.names import split_name
 from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Series, Unit
 from tensorsoak_judge.verdict import wording
@@ -14,6 +15,8 @@ _MOST_NAMES = 12
 def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
     yield from (*recording.doubts, *recording.notes)
     for reason in dict.fromkeys(series.left_out for series in recording.series if series.left_out):
+        if reason == UNDECIDED:
+            continue  # Its doubt has said it.
         names = _names([series for series in recording.series if series.left_out == reason])
         yield f"not judged, as {reason}: {names}"
     judged = [s for s in recording.chosen() if s.role not in SIGNAL_ROLES and len(s.values)]

@@ -1,5 +1,6 @@
 """Crashes and stalls, from the series that say how a process is doing."""
 
+import re
 import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ ALWAYS_SUSTAINED_SECONDS = 300.0
 class Vitals:
     symptoms: tuple[Symptom, ...]
     restarts: tuple[float, ...] | None
-    """None if the process exports neither its start time nor a counter."""
+    """None if the process exports no start time, no counter and no pid."""
     idle_since: float | None
     """When the work was cut short by a crash, a stall, or a pause that lasts to the end."""
 
@@ -56,9 +57,10 @@ def read_vitals(series: Sequence[Series]) -> Vitals:
     if not start_times:
         # A counter starts again with its process.
         restarts = sorted({time for one in having(Role.PROGRESS) for time in _resets(one)})
+    has_pid = any(re.search(r"\bpid=", f"{one.name} {one.target}") for one in series)
     return Vitals(
         symptoms,
-        tuple(restarts) if start_times or having(Role.PROGRESS) else None,
+        tuple(restarts) if start_times or having(Role.PROGRESS) or has_pid else None,
         min((end for end in ends if end is not None), default=None),
     )
 

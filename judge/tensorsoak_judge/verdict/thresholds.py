@@ -1,11 +1,12 @@
 """How much growth matters, and what the limit bounds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.recording import Series, Unit
+from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.units import parse_size
 
 DEFAULT_MIN_BYTES = 5.0 * 2**20
@@ -24,14 +25,17 @@ class Thresholds:
     min_count: float | None = None
     limit: float | None = None
     """For the series in bytes, or if there are none, for the others."""
+    bounded: Role | None = None
+    """The only role that the limit bounds, where that is known."""
 
     @classmethod
     def of(cls, *amounts: float | str | None) -> "Thresholds":
         """The fields in order, each a number or a size such as "2GiB"."""
         try:
-            return cls(*(parse_size(one) if isinstance(one, str) else one for one in amounts))
+            sizes: list[Any] = [parse_size(one) if isinstance(one, str) else one for one in amounts]
         except ValueError as error:
             raise BadInputError(str(error)) from None
+        return cls(*sizes)
 
     def min_growth(self, series: Series) -> float:
         # A threshold of 0 would take a rounding error for growth.
@@ -39,6 +43,8 @@ class Thresholds:
         return max(self._stated(series), series.resolution, least)
 
     def limit_for(self, series: Series, beside_bytes: bool) -> float | None:
+        if self.bounded:
+            return self.limit if series.role is self.bounded else None
         if series.unit is Unit.BYTES or self.limit is None:
             return self.limit
         # A limit a thousand times above the series is in another unit than it.

@@ -77,7 +77,7 @@ def test_a_clock_that_stands_still_asks_for_the_interval():
     with pytest.raises(BadInputError, match="--interval"):
         result_of("constant_time.csv")
     assert leaks(result_of("constant_time.csv", interval=2)) == {
-        "column 2": pytest.approx(0.001, rel=0.02)
+        "column 2": pytest.approx(2 / 1024 / 2, rel=0.02)
     }
 
 

@@ -210,7 +210,7 @@ def test_a_kubelets_containers_are_separate_targets_without_their_parents_and_pa
     judgement = replayed(page, scrapes=25)
     assert len({finding.series.target for finding in judgement.series}) == 81
     (symptom,) = judgement.symptoms
-    assert symptom.evidence.startswith("namespace=shop,pod=db,container=app: ")
+    assert symptom.target == "namespace=shop,pod=db,container=app"
 
 
 def test_a_crowded_page_keeps_its_memory_and_says_what_it_shed():
@@ -238,7 +238,7 @@ def test_a_sample_that_is_repeated_with_its_time_counts_once():
 def test_a_container_that_comes_late_is_watched_and_one_that_passes_is_left_out():
     def page(n):
         passing = container("job", 50 * MIB) * (10 < n < 14)
-        return container("api", 90 * MIB) + passing + container("late", n * growth) * (n > 20)
+        return container("api", 90 * MIB) + passing + container("late", MIB + n * growth) * (n > 20)
 
     growth = 0
     judgement = replayed(page)
@@ -254,7 +254,7 @@ def test_a_container_that_comes_back_with_a_new_id_has_crashed():
 
     judgement = replayed(page, scrapes=50)
     assert (judgement.diagnosis, len(judgement.series)) == ("crash", 2)
-    assert "pod=api" in judgement.symptoms[0].evidence
+    assert "pod=api" in judgement.symptoms[0].target
     assert replayed(page, scrapes=50, ignore=['{pod="api"}']).verdict == "clean"
 
 

@@ -1,0 +1,50 @@
+"""When a process's ID counter will wrap, and what that will do under its policy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tensorsoak_judge.names import split_name
+from tensorsoak_judge.recording import Role, Series
+from tensorsoak_judge.units import format_duration, format_number
+from tensorsoak_judge.verdict.findings import Forecast
+
+_INT32_IDS = 2**31
+
+
+def forecast(process: Sequence[Series]) -> Forecast | None:
+    """None if it exports no counter, or the counter stands still."""
+
+    def latest(role: Role) -> Series | None:
+        having = (one for one in process if one.role is role and len(one.times))
+        return max(having, key=lambda one: one.times[-1], default=None)
+
+    counter, room, info = latest(Role.NEXT_ID), latest(Role.IDS_LEFT), latest(Role.POLICY)
+    if not (moving := counter or room) or moving.by_row or len(moving.times) < 2:
+        return None
+    # A jump or a wrap is one step among many, so the middle of the paces is the counter's own.
+    every = max(1, len(moving.times) // 20)
+    paces = np.abs(np.diff(moving.values[::every]) / np.diff(moving.times[::every]))
+    if not (pace := float(np.median(paces[len(paces) // 2 :]))):
+        return None
+    next_id = float(counter.values[-1]) if counter else None
+    left = float(room.values[-1]) if room else _INT32_IDS - float(moving.values[-1])
+    policy = split_name(info.name)[1].get("policy") if info else None
+    if left <= 0:
+        return None  # It is wider than 32 bits.
+
+    def after(ids: float) -> str:
+        return f"in {format_duration(ids / pace)}"
+
+    if policy not in (None, "legacy", "workaround"):
+        outlook = f"wraps {after(left)}, which is harmless under {policy}"
+    elif next_id is not None and next_id < 0:
+        outlook = f"has wrapped, and comes round to IDs that are still in use {after(-next_id)}"
+    elif policy == "workaround" and next_id is not None:
+        outlook = f"wraps {after(left)}, and comes round to IDs in use {after(2 * left + next_id)}"
+    else:
+        outlook = f"wraps {after(left)}" + ", and under legacy every later handle leaks" * bool(
+            policy == "legacy"
+        )
+    text = f"at {format_number(pace)} IDs a second, the ID counter {outlook}"
+    return Forecast(moving.target, left / pace, text)
