@@ -111,7 +111,7 @@ def when(result: Backtest, alert: AlertResult) -> str:
     if alert.outcome is AlertOutcome.NOISY:
         return f"fires in the control too, from {format_duration(alert.control_spans[0][0])}"
     if alert.fired is None:
-        return _near_miss(alert)
+        return _near_miss(alert, result.plan.scrape_interval)
     if alert.lead is None:
         return relative(alert.fired - (fault or 0), "the fault")
     text = relative(-alert.lead, "the crash")
@@ -121,14 +121,15 @@ def when(result: Backtest, alert: AlertResult) -> str:
     return f"{text}, from the start" if from_the_start else text
 
 
-def _near_miss(alert: AlertResult) -> str:
+def _near_miss(alert: AlertResult, interval: float) -> str:
     if alert.control_spans:
         return "fires in the control"
     if not alert.pending_spans:
         return ""
-    longest = max(end - start for start, end in alert.pending_spans)
-    wait = format_duration(alert.rule.for_seconds)
-    return f"pending for {format_duration(longest)}, with `for` at {wait}"
+    # As `for` counts it: from the first evaluation that was true to the last.
+    longest = round(max(end - start for start, end in alert.pending_spans) - interval, 3)
+    pending = f"for {format_duration(longest)}" if longest else "at one evaluation"
+    return f"pending {pending}, with `for` at {format_duration(alert.rule.for_seconds)}"
 
 
 def timings(result: Backtest, alert: AlertResult) -> str:

@@ -85,7 +85,8 @@ def test_a_group_is_evaluated_at_its_own_interval_and_offset(alerts):
 
 def test_an_alert_that_waited_too_long_says_how_far_it_got(result, alerts):
     assert (
-        wording.detail(result, alerts["WaitsTooLong"]) == "pending for 5 min, with `for` at 10 min"
+        wording.detail(result, alerts["WaitsTooLong"])
+        == "pending for 4 min 30 s, with `for` at 10 min"
     )
 
 
