@@ -8,9 +8,12 @@ class Counter {
   next = 0;
   wraps = 0;
   allocated = 0;
+  /** False until the counter wraps or is moved. */
+  mayHaveRepeated = false;
 
   /** @param {number} id */
   advancePast(id) {
+    if (id !== this.allocated) this.mayHaveRepeated = true;
     this.next = (id + 1) | 0;
     this.allocated++;
     if (id === MAX_ID) this.wraps++;

@@ -1,7 +1,8 @@
-// The memory that the program's thread shares with the server's. The program never waits on it.
+// The memory that the program's thread shares with the server's.
 //
-// It is a sequence lock: the version is odd while several values change, and a reader tries again
-// unless it saw the same even version before and after. A single value is just stored.
+// The program writes at every handle, so it takes no lock and makes only plain stores. For that,
+// each value must make sense alone: the counter is kept as its lead over the allocation total,
+// which only a jump changes.
 "use strict";
 
 /**
@@ -9,30 +10,27 @@
  * @typedef {{nextId: number, wraps: number, allocated: number, native: number, logical?: number}} Counts
  */
 
-const [NEXT_ID, WRAPS, ALLOCATED, NATIVE, LOGICAL, LOGICAL_KNOWN] = [0, 1, 2, 3, 4, 5];
+const [COUNTER_LEAD, ALLOCATED, WRAPS, NATIVE, LOGICAL] = [0, 1, 2, 3, 4];
+const UNKNOWN = Infinity;
 const NO_JUMP = 2n ** 32n; // outside the range of IDs
 
 class SharedState {
   /** @param {SharedArrayBuffer} [buffer] That of an existing state, to use it in another thread. */
   constructor(buffer) {
-    this.buffer = buffer ?? new SharedArrayBuffer(64);
-    this.version = new Int32Array(this.buffer, 0, 1);
-    this.jump = new BigInt64Array(this.buffer, 8, 1);
-    this.values = new Float64Array(this.buffer, 16);
-    if (!buffer) this.jump[0] = NO_JUMP;
+    this.buffer = buffer ?? new SharedArrayBuffer(48);
+    this.jump = new BigInt64Array(this.buffer, 0, 1);
+    this.values = new Float64Array(this.buffer, 8);
+    if (!buffer) {
+      this.jump[0] = NO_JUMP;
+      this.values[LOGICAL] = UNKNOWN;
+    }
   }
 
-  /**
-   * @param {Readonly<Counter>} counter
-   * @param {number} native
-   */
-  publishAllocation(counter, native) {
-    Atomics.add(this.version, 0, 1);
-    this.values[NEXT_ID] = counter.next;
-    this.values[WRAPS] = counter.wraps;
+  /** @param {Readonly<Counter>} counter */
+  publishCounter(counter) {
+    this.values[COUNTER_LEAD] = (counter.next - counter.allocated) | 0;
     this.values[ALLOCATED] = counter.allocated;
-    this.values[NATIVE] = native;
-    Atomics.add(this.version, 0, 1);
+    this.values[WRAPS] = counter.wraps;
   }
 
   /** @param {number} native */
@@ -43,7 +41,6 @@ class SharedState {
   /** @param {number} logical */
   publishLogical(logical) {
     this.values[LOGICAL] = logical;
-    this.values[LOGICAL_KNOWN] = 1;
   }
 
   /**
@@ -56,25 +53,28 @@ class SharedState {
 
   /** @param {Counter} counter */
   applyJump(counter) {
-    if (Atomics.load(this.jump, 0) === NO_JUMP) return;
-    Atomics.add(this.version, 0, 1);
-    this.values[NEXT_ID] = counter.next = Number(Atomics.exchange(this.jump, 0, NO_JUMP));
-    Atomics.add(this.version, 0, 1);
+    const jump = Atomics.load(this.jump, 0);
+    if (jump === NO_JUMP) return;
+    counter.next = Number(jump);
+    this.publishCounter(counter);
+    Atomics.compareExchange(this.jump, 0, jump, NO_JUMP); // a newer request stays
   }
 
-  /** @returns {Counts} */
+  /**
+   * Reads until nothing changes meanwhile, so that the counts are those of one moment.
+   * @returns {Counts}
+   */
   read() {
     for (;;) {
-      const version = Atomics.load(this.version, 0);
-      const values = this.values.slice();
       const jump = Atomics.load(this.jump, 0);
-      if (version % 2 !== 0 || version !== Atomics.load(this.version, 0)) continue;
+      const values = this.values.slice();
+      if (values.some((value, i) => value !== this.values[i])) continue;
       return {
-        nextId: jump === NO_JUMP ? values[NEXT_ID] : Number(jump),
+        nextId: jump === NO_JUMP ? (values[ALLOCATED] + values[COUNTER_LEAD]) | 0 : Number(jump),
         wraps: values[WRAPS],
         allocated: values[ALLOCATED],
         native: values[NATIVE],
-        logical: values[LOGICAL_KNOWN] ? values[LOGICAL] : undefined,
+        logical: values[LOGICAL] === UNKNOWN ? undefined : values[LOGICAL],
       };
     }
   }

@@ -14,10 +14,20 @@
  * @returns {Binding}
  */
 function watched(binding, counter, state) {
+  let native = 0;
+
+  /** @param {number} count Of the handles just made. */
+  function publish(count) {
+    // Asking costs time. It is needed once an ID may be in use, since the table then drops one.
+    native = counter.mayHaveRepeated ? binding.getNumOfTensors() : native + count;
+    state?.publishCounter(counter);
+    state?.publishNative(native);
+  }
+
   /** @param {import("./binding").Output[]} outputs */
   function follow(outputs) {
     for (let i = 0; i < outputs.length; i++) counter.advancePast(outputs[i].id);
-    state?.publishAllocation(counter, binding.getNumOfTensors());
+    publish(outputs.length);
     return outputs;
   }
 
@@ -26,7 +36,7 @@ function watched(binding, counter, state) {
     createTensor(shape, dtype, values) {
       const id = binding.createTensor(shape, dtype, values);
       counter.advancePast(id);
-      state?.publishAllocation(counter, binding.getNumOfTensors());
+      publish(1);
       return id;
     },
     executeOp: (op, attributes, ids, count) =>
@@ -35,7 +45,8 @@ function watched(binding, counter, state) {
       follow(binding.runSavedModel(model, ids, inputNames, outputNames)),
     deleteTensor(id) {
       binding.deleteTensor(id);
-      state?.publishNative(binding.getNumOfTensors());
+      native--;
+      state?.publishNative(native);
     },
   };
 }
@@ -47,21 +58,28 @@ function watched(binding, counter, state) {
  */
 function watchLogicalCount(state) {
   const engine = /** @type {any} */ (globalThis)._tfengine;
-  const methods = ["trackTensor", "disposeTensor", "reset"];
   if (typeof engine?.state?.numTensors !== "number") return;
-  if (methods.some((name) => typeof engine[name] !== "function")) return;
+  const { trackTensor, disposeTensor, reset } = engine;
+  if ([trackTensor, disposeTensor, reset].some((method) => typeof method !== "function")) return;
 
-  for (const name of methods) {
-    const method = engine[name];
-    engine[name] = (/** @type {unknown[]} */ ...parameters) => {
-      try {
-        return method.apply(engine, parameters);
-      } finally {
-        state.publishLogical(engine.state.numTensors); // a failed dispose lowers it too
-      }
-    };
-  }
-  state.publishLogical(engine.state.numTensors);
+  const publish = () => state.publishLogical(engine.state.numTensors);
+  // Three functions, since V8 cannot inline the calls of one that they share.
+  engine.trackTensor = (/** @type {unknown} */ tensor, /** @type {unknown} */ backend) => {
+    trackTensor.call(engine, tensor, backend);
+    publish();
+  };
+  engine.disposeTensor = (/** @type {unknown} */ tensor) => {
+    try {
+      disposeTensor.call(engine, tensor);
+    } finally {
+      publish(); // a failed dispose lowers the count too
+    }
+  };
+  engine.reset = () => {
+    reset.call(engine);
+    publish();
+  };
+  publish();
 }
 
 module.exports = { watched, watchLogicalCount };
