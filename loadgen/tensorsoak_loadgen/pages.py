@@ -20,7 +20,7 @@ _COMPARED = {Role.NATIVE: "Native tensors", Role.MEMORY: "Resident memory"}
 
 
 def run_page(plan: Plan, run: Run) -> Page:
-    title, command = run_title(plan, run), [*plan.command, "--policy", run.policy]
+    title, command = run_title(plan, run), plan.command_under(run.policy)
     description = plan.scenario.description
     if not (evidence := run.evidence):
         return Page(title, run.outcome, opening(run), [], command, description=description)
@@ -49,7 +49,7 @@ def comparison_page(plan: Plan, runs: Sequence[Run]) -> Page:
         overall(runs),
         _comparison(runs),
         sections,
-        [*plan.command, "--policy", ",".join(run.policy for run in runs)],
+        plan.command_under(",".join(run.policy for run in runs)),
         remark="Each policy did as expected." if overall(runs) is Outcome.PASSED else "",
         description=plan.scenario.description,
         about=[*_variant(plan), *(Fact("Started", date) for date in started[:1])],

@@ -9,6 +9,7 @@ from tensorsoak_judge.access import PUBLIC, Access
 from tensorsoak_judge.verdict.findings import Judgement
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.http_load import LoadResult
+from tensorsoak_loadgen.program import Program
 from tensorsoak_loadgen.scenario import Expectation, Policy, Scenario
 from tensorsoak_loadgen.target import Json
 
@@ -35,6 +36,8 @@ class Plan:
     command: Sequence[str] = ()
     """Runs this again, bar the policy."""
     policies: Sequence[Policy] = ()
+    program: Program | None = None
+    """Runs in place of the simulator."""
     shortened: bool = False
     """Whether --duration is below the scenario's own."""
     variant: str | None = None
@@ -45,6 +48,10 @@ class Plan:
     http_rate: float | None = None
     out: Path | None = None
     overwrite: bool = False
+
+    def command_under(self, policies: str) -> list[str]:
+        program = ["--", *self.program.command] if self.program else []
+        return [*self.command, "--policy", policies, *program]
 
 
 @dataclass(frozen=True)

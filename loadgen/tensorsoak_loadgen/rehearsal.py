@@ -16,6 +16,7 @@ from tensorsoak_judge.verdict.judge import Thresholds, judge
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.http_load import HttpLoad
 from tensorsoak_loadgen.observer import START_TIME, Observer
+from tensorsoak_loadgen.program import Program, observable, started, wait_until_settled
 from tensorsoak_loadgen.record import Evidence, Plan
 from tensorsoak_loadgen.scenario import Arm, Disarm, Jump, Policy, Scenario
 from tensorsoak_loadgen.target import Json, Target
@@ -39,7 +40,7 @@ def rehearse(
     timeline, drill, load = Timeline(scenario, target), None, None
     with ExitStack() as stack:
         page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics", _WATCHED)))
-        _try_the_faults(scenario, target)
+        try_the_faults(scenario, target)
         if plan.prometheus:
             drill = Drill(
                 plan.prometheus, expectation, scenario.alert_within, plan.prometheus_access
@@ -47,8 +48,8 @@ def rehearse(
             stack.callback(drill.close)
             target.call("POST", "/v1/reset", {"policy": policy})  # so that old alerts can clear
             drill.prepare(target.url, page.sample().get(START_TIME), note)
-        status = _start(scenario, policy, target)
-        _check_the_jumps(scenario, status)
+        status = start_afresh(scenario, policy, target)
+        check_the_jumps(scenario, status)
         recorder = Recorder(describe_metric, samples)
         if plan.http_rate:
             load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
@@ -82,7 +83,55 @@ def rehearse(
     )
 
 
-def _try_the_faults(scenario: Scenario, target: Target) -> None:
+def rehearse_on_program(
+    plan: Plan,
+    program: Program,
+    policy: Policy,
+    samples: Path | None,
+    interruption: Interruption,
+    note: Note,
+) -> Evidence:
+    scenario = plan.scenario
+    with (
+        started(program, policy) as (target, command),
+        closing(MetricsPage(f"{target.url}/metrics", _WATCHED)) as page,
+    ):
+        wait_until_settled(program, target, command, note)
+        check_the_jumps(scenario, status := target.status())
+        timeline, recorder = Timeline(scenario, target), Recorder(describe_metric, samples)
+        observer = Observer(
+            page, recorder, timeline, None, scenario.duration, lambda: command.wait(0)
+        )
+        observer.run(interruption, note)
+        with suppress(FetchError):
+            timeline.settle(observer.elapsed)
+        command.wait(0)
+    recording, doubts = recorder.recording(), []
+    last_answer = max((s.times[-1] for s in recording.series if s.role is Role.NATIVE), default=0)
+    if command.returncode == 0:
+        recording, doubts = (
+            _until(recording, last_answer),
+            ["the program ended before the scenario"],
+        )
+    elif command.returncode:
+        timeline.note_a_death(last_answer)
+    return Evidence(
+        observable(scenario.expectation(policy, None)),
+        judge(recording),
+        seconds=observer.elapsed,
+        interrupted=observer.interrupted,
+        shortened=plan.shortened,
+        settings={
+            "policy": policy,
+            "rate": round(status["rate"]),
+            "duration_seconds": scenario.duration,
+        },
+        marks=timeline.marks,
+        doubts=[*doubts, *timeline.misses()],
+    )
+
+
+def try_the_faults(scenario: Scenario, target: Target) -> None:
     """A misspelt fault or parameter is refused now, and not ten hours into the run."""
     known = [fault["name"] for fault in target.call("GET", "/v1/faults")["faults"]]
     for number, action in enumerate(scenario.timeline, 1):
@@ -98,7 +147,7 @@ def _try_the_faults(scenario: Scenario, target: Target) -> None:
             target.call("DELETE", fault_path(action.fault))
 
 
-def _check_the_jumps(scenario: Scenario, status: Json) -> None:
+def check_the_jumps(scenario: Scenario, status: Json) -> None:
     wide = status["policy"] == "wide"
     space = 2 ** (32 if wide else status["id_bits"])
     rate = 0 if status["rate"] == "max" else status["rate"]
@@ -110,7 +159,7 @@ def _check_the_jumps(scenario: Scenario, status: Json) -> None:
             raise BadInputError(f"timeline {number}: the jump is outside a space of {space:,} IDs")
 
 
-def _start(scenario: Scenario, policy: Policy, target: Target) -> Json:
+def start_afresh(scenario: Scenario, policy: Policy, target: Target) -> Json:
     settings = scenario.service
     fresh = settings.model_dump(include={"seed", "start_id", "id_bits"})
     fresh |= {"policy": policy, "memory_limit_bytes": settings.memory_limit}

@@ -10,20 +10,19 @@ from tensorsoak_judge.output import claim_folder
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.recording import Note
 from tensorsoak_judge.report.files import REPORT, SAMPLES
-from tensorsoak_loadgen import results
+from tensorsoak_loadgen import program, results
 from tensorsoak_loadgen.launch import launched
 from tensorsoak_loadgen.record import Outcome, Plan, Run
-from tensorsoak_loadgen.rehearsal import rehearse
-from tensorsoak_loadgen.scenario import POLICIES, Policy
+from tensorsoak_loadgen.rehearsal import rehearse, rehearse_on_program
+from tensorsoak_loadgen.scenario import POLICIES, Policy, Scenario
 from tensorsoak_loadgen.scoring import score
 from tensorsoak_loadgen.target import Json, Target
 
 
 def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
     before = _look_at(plan.url, plan.token) if plan.url else None
-    policies = plan.policies or [
-        plan.scenario.service.policy or (before["policy"] if before else POLICIES[0])
-    ]
+    usual = plan.scenario.service.policy or (before["policy"] if before else POLICIES[0])
+    policies = plan.policies or [program.own_policy(plan.scenario) if plan.program else usual]
     folders = _claim_folders(plan, policies)
     compared = plan.out if len(policies) > 1 else None
     runs: list[Run] = []
@@ -96,13 +95,16 @@ def _run(
     interruption: Interruption,
     note: Note,
 ) -> Run:
-    if obstacle := plan.scenario.obstacle(policy):
+    obstacle_of = program.obstacle if plan.program else Scenario.obstacle
+    if obstacle := obstacle_of(plan.scenario, policy):
         return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
     note(f"{plan.name} under {policy}")
-    outcome = None
+    samples, outcome = folder and folder / SAMPLES, None
+    if plan.program:
+        evidence = rehearse_on_program(plan, plan.program, policy, samples, interruption, note)
+        return Run(policy, *score(evidence), evidence)
     with _target(plan) as (target, has_exited):
         try:
-            samples = folder and folder / SAMPLES
             evidence = rehearse(plan, policy, target, has_exited, samples, interruption, note)
             outcome, reason = score(evidence)
         finally:

@@ -24,6 +24,7 @@ INT32_MAX = 2**31 - 1
 # Training spends IDs too, so a fast-forward closes in on its goal by shares.
 APPROACH_SHARE = 0.95
 CLOSE_ENOUGH_IDS = 5000
+FATAL_JUMP_SECONDS = 5
 
 
 def fault_path(name: str) -> str:
@@ -83,9 +84,17 @@ class Timeline:
     def settle(self, now: float) -> None:
         """A last look at the target, for what took effect since the last `advance`."""
         self._watch_crossing(now)
+        if not self._fired_when_armed:
+            return
         for fault in self._target.call("GET", "/v1/faults")["faults"]:
             if fault["fired"] > self._fired_when_armed.get(fault["name"], fault["fired"]):
                 del self._fired_when_armed[fault["name"]]
+
+    def note_a_death(self, now: float) -> None:
+        """A process that dies just after a jump to a boundary is not there to say it crossed it."""
+        if self._crossing and now - self.marks[-1][0] < FATAL_JUMP_SECONDS:
+            self._crossing = None
+            self._harm_begins(self.marks[-1][0])
 
     def misses(self) -> list[str]:
         """What the scenario meant to happen, and was not seen to."""

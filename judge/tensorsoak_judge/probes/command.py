@@ -4,7 +4,7 @@ import select
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -17,8 +17,10 @@ _STDERR = 2
 class Command:
     """Leaving the `with` block stops every process that the command started."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self._arguments = arguments
+    def __init__(
+        self, arguments: Sequence[str], environment: Mapping[str, str] | None = None
+    ) -> None:
+        self._arguments, self._environment = arguments, environment
         self.returncode: int | None = None
         """Negative for a signal. None unless it ended by itself."""
         self.stopped = 0
@@ -31,6 +33,7 @@ class Command:
             self.keeper = subprocess.Popen(
                 [sys.executable, "-P", _KEEPER, str(theirs.fileno()), *self._arguments],
                 stdout=_STDERR,
+                env=self._environment,
                 pass_fds=[theirs.fileno()],
                 # Ctrl-C is for the judge, which must stop sampling before the command unwinds.
                 start_new_session=True,

@@ -9,17 +9,19 @@ import numpy as np
 
 from tensorsoak_judge.choice import Choice
 from tensorsoak_judge.errors import FetchError
+from tensorsoak_judge.probes.command import Command
 from tensorsoak_judge.probes.metrics_page import MetricsPage
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import samples
-from tensorsoak_judge.recording import Series
+from tensorsoak_judge.recording import Note, Series
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
+from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, RESIDENT, Measurement
 from tensorsoak_loadgen.backtest.plan import Plan
 from tensorsoak_loadgen.backtest.scenarios import arms_a_fault
 from tensorsoak_loadgen.launch import launched
 from tensorsoak_loadgen.observer import FAILED
-from tensorsoak_loadgen.rehearsal import _check_the_jumps, _start, _try_the_faults
+from tensorsoak_loadgen.program import started, wait_until_settled
+from tensorsoak_loadgen.rehearsal import check_the_jumps, start_afresh, try_the_faults
 from tensorsoak_loadgen.scenario import Scenario
 from tensorsoak_loadgen.target import Target
 from tensorsoak_loadgen.timeline import Timeline
@@ -36,15 +38,24 @@ PLAIN_GROWTH_BYTES = 16 * 2**20
 _EVERYTHING = Choice(metrics=['{__name__=~".+"}'])
 
 
-def measure(plan: Plan, scenarios: Sequence[Scenario]) -> list[Measurement]:
+def measure(plan: Plan, scenarios: Sequence[Scenario], note: Note) -> list[Measurement]:
     """The first scenario is the incident."""
     with ExitStack() as stack:
         runs: list[_Run] = []
+        programs = []
         for scenario in scenarios:
-            url, _ = stack.enter_context(launched(plan.serve_command))
-            target = stack.enter_context(closing(Target(url, None)))
-            page = stack.enter_context(closing(MetricsPage(f"{url}/metrics", _EVERYTHING)))
-            runs.append(_Run(_with_settings(scenario, plan), target, page, is_control=bool(runs)))
+            command = None
+            if plan.program:
+                policy = scenario.service.policy or "legacy"
+                target, command = stack.enter_context(started(plan.program, policy))
+                programs.append((plan.program, target, command))
+            else:
+                url, _ = stack.enter_context(launched(plan.serve_command))
+                target = stack.enter_context(closing(Target(url, None)))
+            page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics", _EVERYTHING)))
+            runs.append(_Run(_with_settings(scenario, plan), target, page, bool(runs), command))
+        for each in programs:
+            wait_until_settled(*each, note)
         for _ in zip_longest(*(run.steps() for run in runs)):
             pass
         return [run.measurement() for run in runs]
@@ -60,8 +71,15 @@ def _with_settings(scenario: Scenario, plan: Plan) -> Scenario:
 
 class _Run:
     def __init__(
-        self, scenario: Scenario, target: Target, page: MetricsPage, is_control: bool
+        self,
+        scenario: Scenario,
+        target: Target,
+        page: MetricsPage,
+        is_control: bool,
+        command: Command | None,
     ) -> None:
+        """`command` is the user's program, whose pace is its own, or None for the simulator."""
+        self._command = command
         self._scenario, self._target, self._page = scenario, target, page
         self._may_be_faint = arms_a_fault(scenario) and not is_control
         self._timeline = Timeline(scenario, target)
@@ -76,10 +94,13 @@ class _Run:
     def steps(self) -> Iterator[None]:
         """Takes one sample at each step."""
         scenario, timeline = self._scenario, self._timeline
-        _try_the_faults(scenario, self._target)
-        status = _start(scenario, scenario.service.policy or "legacy", self._target)
-        _check_the_jumps(scenario, status)
-        self._read_the_rate()
+        if self._command:
+            self._rate = float(scenario.service.rate or math.nan)
+        else:
+            try_the_faults(scenario, self._target)
+            start_afresh(scenario, scenario.service.policy or "legacy", self._target)
+            self._read_the_rate()
+        check_the_jumps(scenario, self._target.status())
         last_action = max(scenario.action_times(), default=0)
         while self._sample():
             yield
@@ -94,8 +115,12 @@ class _Run:
             yield from self._sample_until(self._now + SETTLE_SECONDS)
 
     def measurement(self) -> Measurement:
-        self._timeline.settle(self._now)
-        failure = self._target.status()["failure"] if self._values.get(FAILED) else None
+        if self._command and self._command.returncode:
+            self._timeline.note_a_death(self._now)
+            failure: str | None = f"exit status {self._command.returncode}"
+        else:
+            self._timeline.settle(self._now)
+            failure = self._target.status()["failure"]["kind"] if self._values.get(FAILED) else None
         times, rates = np.array(self._rates).T
         values = {}
         for series in self._recorder.recording().series:
@@ -107,11 +132,11 @@ class _Run:
             times,
             values,
             rates,
-            SERVICE_BOUNDS,
+            (RESIDENT,) if self._command else SERVICE_BOUNDS,
             marks,
             sorted([*self._changes.values(), *(time for time, _ in marks)]),
             next((time for time, label in marks if label.startswith("arm ")), None),
-            failure["kind"] if failure else None,
+            failure,
             self._timeline.misses(),
         )
 
@@ -121,6 +146,10 @@ class _Run:
             if values["up"]:
                 answered = now
                 yield now, values
+            elif self._command and self._command.wait(0):
+                if not self._command.returncode:
+                    raise InconclusiveError("the program ended before it had been measured")
+                return
             elif now - answered > SETTLE_SECONDS:
                 raise InconclusiveError("the measured service stopped answering")
 
@@ -135,7 +164,9 @@ class _Run:
         if self._values.get(FAILED):
             return False
         before, marks = self._values, len(self._timeline.marks)
-        self._now, self._values = next(self._samples)
+        if not (sample := next(self._samples, None)):
+            return False
+        self._now, self._values = sample
         self._rates.append((self._now, self._rate))
         if self._values.get(HANDLES) != before.get(HANDLES):
             self._moved_at = self._now
@@ -157,5 +188,7 @@ class _Run:
         self._rate = math.nan if rate == "max" else rate
 
     def _set_the_rate(self, rate: float | str) -> None:
-        if not math.isnan(self._rate):  # flat out, the wall clock is the only one
+        if not (
+            self._command or math.isnan(self._rate)
+        ):  # flat out, the wall clock is the only one
             self._target.call("PATCH", "/v1/trainer", {"rate": rate})

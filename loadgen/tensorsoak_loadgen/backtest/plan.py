@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tensorsoak_loadgen.backtest.rule_files import RuleSet
+from tensorsoak_loadgen.program import Program
 from tensorsoak_loadgen.scenario import Policy, Scenario
 
 
@@ -28,3 +29,5 @@ class Plan:
     command: Sequence[str] = ()
     """Runs this again."""
     out: Path | None = None
+    program: Program | None = None
+    """Is measured in place of the simulator."""

@@ -9,6 +9,7 @@ from typing import Any
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Note
 from tensorsoak_judge.units import format_duration, format_size
+from tensorsoak_loadgen import program
 from tensorsoak_loadgen.backtest import scenarios
 from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer, States, has_fired
 from tensorsoak_loadgen.backtest.cluster import (
@@ -29,6 +30,7 @@ from tensorsoak_loadgen.backtest.projection import Projection
 from tensorsoak_loadgen.backtest.promtool import WORKERS, Promtool
 from tensorsoak_loadgen.backtest.rule_files import Rule
 from tensorsoak_loadgen.lead_time import AlertOutcome
+from tensorsoak_loadgen.scenario import Scenario
 
 AFTERMATH_SECONDS = 3600
 LONGEST_WAIT_SECONDS = 86400
@@ -64,7 +66,8 @@ class Backtest:
 
 
 def backtest(plan: Plan, note: Note) -> Backtest:
-    if obstacle := plan.scenario.obstacle(plan.policy):
+    obstacle_of = program.obstacle if plan.program else Scenario.obstacle
+    if obstacle := obstacle_of(plan.scenario, plan.policy):
         raise BadInputError(f"{plan.name} does not apply to --policy {plan.policy}: {obstacle}")
     with Promtool() as promtool:
         promtool.check(plan.rules.rules)
@@ -80,7 +83,7 @@ def measure_and_project(plan: Plan, note: Note) -> Incident:
     while True:
         note(f"measuring {plan.name} and its control for {format_duration(scenario.duration)}")
         cure = scenarios.cured(scenario)
-        runs = measure(plan, [scenario] if cure == scenario else [scenario, cure])
+        runs = measure(plan, [scenario] if cure == scenario else [scenario, cure], note)
         projection = Projection(runs[0], plan.memory_limit, lead_in, is_control=False)
         if not on_the_counter or (boundary := _boundary_to_measure(projection)) not in untried:
             break

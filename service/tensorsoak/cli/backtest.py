@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from tensorsoak.cli.errors import EXIT_STATUSES, FAILED, complain
-from tensorsoak.cli.options import parser
+from tensorsoak.cli.options import command_of, parser
 from tensorsoak.cli.serve import DEFAULTS, parse_limit
-from tensorsoak.cli.soak import SERVE, flag
+from tensorsoak.cli.soak import SERVE, flag, program_of
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.settings import MAX_RATE, MIN_RATE
 from tensorsoak_judge.errors import BadInputError
@@ -29,6 +29,7 @@ def parse_interval(text: str) -> float:
 
 
 def backtest(
+    context: typer.Context,
     scenario: Annotated[
         str, typer.Argument(metavar="SCENARIO", help="A name from `soak --list`, or a TOML file.")
     ],
@@ -66,6 +67,8 @@ def backtest(
 ) -> None:
     """Would your alerts have caught it? Evaluate them over a whole failure, in a minute.
 
+    With `-- node app.js` it measures and projects your own tfjs-node program.
+
     Exits with 0 if an alert caught it, 1 if none did, 2 for bad input, 3 if inconclusive.
     """
     from tensorsoak.dashboards.rules import rules_yaml
@@ -76,6 +79,7 @@ def backtest(
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
     from tensorsoak_loadgen.backtest.plan import Plan
     from tensorsoak_loadgen.backtest.rule_files import load_rules, parse_rules
+    from tensorsoak_loadgen.program import own_policy
     from tensorsoak_loadgen.scenario_file import load_scenario
 
     if overwrite and not out:
@@ -84,7 +88,9 @@ def backtest(
         raise BadInputError(f"--job {job!r} is not a name")
     written = load_scenario(scenario)
     shipped = parse_rules(rules_yaml(job, scrape_interval, None), SHIPPED)
-    chosen: Any = policy.value if policy else written.service.policy or DEFAULTS.policy.value
+    program = program_of(command_of(context))
+    usual = own_policy(written) if program else written.service.policy or DEFAULTS.policy.value
+    chosen: Any = policy.value if policy else usual
     plan = Plan(
         name=Path(scenario).stem,
         scenario=written,
@@ -101,6 +107,7 @@ def backtest(
         min_lead=min_lead,
         command=["tensorsoak", *sys.argv[1:]],
         out=out,
+        program=program,
     )
     if out:
         claim_folder(out, results.NAMES, overwrite)

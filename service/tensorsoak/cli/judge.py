@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from typer.core import TyperCommand
 
 from tensorsoak.cli.errors import EXIT_STATUSES, complain
-from tensorsoak.cli.options import parser, span
+from tensorsoak.cli.options import command_of, parser, span
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.output import claim_folder
 from tensorsoak_judge.report.summary import as_json, as_text
@@ -20,16 +19,6 @@ from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES, DEFAULT_MIN_C
 
 LIVE, HTTP, PROMETHEUS = "A page, a process or a command", "A page or Prometheus", "Prometheus"
 FILE, SERIES, VERDICT, OUTPUT = "A file", "Series", "Verdict", "Output"
-_COMMAND = "tensorsoak.command"
-
-
-class JudgeCommand(TyperCommand):
-    """Sets aside what follows `--`, which would otherwise be taken for SOURCE."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if "--" in args:
-            args, ctx.meta[_COMMAND] = args[: args.index("--")], args[args.index("--") + 1 :]
-        return super().parse_args(ctx, args)
 
 
 @parser
@@ -141,7 +130,7 @@ def judge(
 
     Exits with 0 if clean, 1 for a leak, a stall or a crash, 2 for bad input, 3 if inconclusive.
     """
-    flags = dict(locals()) | {"command": context.meta.get(_COMMAND) or None}
+    flags: dict[str, Any] = dict(locals()) | {"command": command_of(context)}
     from tensorsoak_judge.report import files
     from tensorsoak_judge.request import Request
     from tensorsoak_judge.sources import gather

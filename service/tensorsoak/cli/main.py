@@ -9,6 +9,7 @@ import typer
 
 import tensorsoak
 from tensorsoak.cli.errors import BAD_INPUT, complain
+from tensorsoak.cli.options import TakesCommand
 from tensorsoak_judge.errors import JudgeError
 
 # Each is a function in the module of the same name.
@@ -35,7 +36,8 @@ def create_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
     app.callback(invoke_without_command=True)(root)
     for name in commands:
         module = import_module(f"tensorsoak.cli.{name}")
-        app.command(cls=module.JudgeCommand if name == "judge" else None)(getattr(module, name))
+        kind = TakesCommand if name in ("judge", "soak", "backtest") else None
+        app.command(cls=kind)(getattr(module, name))
     return app
 
 

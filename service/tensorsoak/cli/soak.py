@@ -3,17 +3,19 @@
 import json
 import os
 import sys
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tensorsoak.cli.errors import EXIT_STATUSES, complain
-from tensorsoak.cli.options import span
+from tensorsoak.cli.options import command_of, span
 from tensorsoak.runtime.policy import Policy
 from tensorsoak_judge.access import Access, redact_command
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.report.summary import aligned
+from tensorsoak_loadgen.program import Program
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
 MAX_HTTP_RATE = 2000
@@ -23,7 +25,12 @@ def flag(metavar: str, help: str, **more: Any) -> Any:
     return typer.Option(help=help, metavar=metavar, **more)
 
 
+def program_of(words: list[str] | None) -> Program | None:
+    return Program(words, str(files("tensorsoak.tfjs"))) if words else None
+
+
 def soak(
+    context: typer.Context,
     scenario: Annotated[
         str | None, typer.Argument(metavar="SCENARIO", help="A built-in name, or a TOML file.")
     ] = None,
@@ -50,12 +57,19 @@ def soak(
 ) -> None:
     """Rehearse a failure, judge it blind, and hold the verdict against what is expected.
 
+    With `-- node app.js` it is rehearsed on your own tfjs-node program.
+
     Exits with 0 if the run went as expected, 1 if not, 2 for bad input, 3 if inconclusive.
     """
     from tensorsoak_loadgen import results, runner, tables
     from tensorsoak_loadgen.record import Plan, Run, overall
     from tensorsoak_loadgen.scenario_file import adapted, load_scenario
 
+    words = command_of(context)
+    if scenario is None and words and len(words) == 1:  # `--` may only be there to end the flags
+        scenario, words = words[0], None
+    if words and (url or variant or http_rate):
+        raise BadInputError("--url, --variant and --http-rate are for the simulator, not a command")
     if list_all:
         _print_scenarios(as_json)
         return
@@ -89,6 +103,7 @@ def soak(
         scenario=adapted(written, duration, variant),
         shortened=(duration or written.duration) < written.duration,
         serve_command=SERVE,
+        program=program_of(words),
         command=redact_command(["tensorsoak", "soak", scenario, *flags]),
         policies=_policies(policy or []),
         variant=variant,
