@@ -6,6 +6,7 @@ from support.verdicts import judge
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_judge.verdict.judge import Thresholds, judge_series
+from tensorsoak_judge.verdict.lives import read_series
 
 MIB = 2**20
 T = np.arange(1000.0)
@@ -134,7 +135,8 @@ def test_generated_series_meet_the_accuracy_target():
     for family in FAMILIES:
         for seed in range(150):
             example = generate(family, seed)
-            verdicts[example.onset is not None].append(judge_series(example.series).verdict)
+            lives = read_series(example.series.times, example.series.values, None, 5 * MIB, False)
+            verdicts[example.onset is not None].append(lives.verdict)
     leaking, healthy = verdicts[True], verdicts[False]
     assert leaking.count(Verdict.LEAK) >= 0.93 * len(leaking)
     assert leaking.count(Verdict.CLEAN) <= 0.02 * len(leaking)
