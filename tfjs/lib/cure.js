@@ -8,6 +8,8 @@
 // table and can never be freed, which is the cure's one lasting cost.
 "use strict";
 
+const { IdTable } = require("./id-table");
+
 /**
  * @typedef {import("./binding").Binding} Binding
  * @typedef {import("./binding").Output} Output
@@ -22,8 +24,7 @@ const ZERO = new Int32Array(1);
  * @returns {Binding}
  */
 function cured(binding, counter) {
-  /** @type {Set<number>} Signed, as the native table has them. */
-  const inUse = new Set();
+  const inUse = new IdTable(); // signed, as the native table has them
 
   /** @param {number} id */
   function discard(id) {

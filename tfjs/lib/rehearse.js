@@ -2,6 +2,8 @@
 // counter of its own, by the native table's rules, and tfjs-node's own code does the rest.
 "use strict";
 
+const { IdTable } = require("./id-table");
+
 /**
  * @typedef {import("./binding").Binding} Binding
  * @typedef {import("./counter").Counter} Counter
@@ -14,8 +16,7 @@
  * @returns {Binding}
  */
 function renumbered(binding, counter) {
-  /** @type {Map<number, number>} */
-  const nativeIds = new Map();
+  const nativeIds = new IdTable();
   let orphans = 0;
 
   /**
@@ -25,7 +26,7 @@ function renumbered(binding, counter) {
    */
   function insert(id, nativeId) {
     if (nativeIds.has(id)) orphans++;
-    else nativeIds.set(id, nativeId);
+    else nativeIds.add(id, nativeId);
     return id;
   }
 
