@@ -6,6 +6,7 @@ bench: setup build/bench/table
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.verdict
+	$(BIN)/python -m benchmarks.gate
 
 alert-table: setup
 	$(BIN)/python tests/alert_table.py $(ARGS)

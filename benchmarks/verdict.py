@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.baselines import BASELINES
+from benchmarks.processes import GROUPS, is_reversed_by_resampling, read_processes
 from benchmarks.series_generator import FAMILIES, generate
 from tensorsoak_judge.recording import Series
 from tensorsoak_judge.verdict.findings import Verdict
@@ -16,6 +17,7 @@ from tensorsoak_judge.verdict.judge import judge_series
 
 # The method's constants were chosen on seeds below this.
 FIRST_UNSEEN_SEED = 10_000
+WORDS = (Verdict.LEAK, Verdict.INCONCLUSIVE, Verdict.CLEAN)
 WEEK_AT_15_SECONDS = 7 * 86400 // 15
 
 
@@ -54,10 +56,7 @@ def print_header(title: str, *names: str) -> None:
 
 
 def alarm_rates(trials: Sequence[Trial]) -> list[str]:
-    rows = [
-        (one.verdict is Verdict.LEAK, one.verdict is Verdict.INCONCLUSIVE, *one.baseline_alarms)
-        for one in trials
-    ]
+    rows = [(*(one.verdict is word for word in WORDS), *one.baseline_alarms) for one in trials]
     return [f"{share:.1%}" for share in np.mean(rows, axis=0)]
 
 
@@ -71,7 +70,7 @@ def report_accuracy(trials: Sequence[Trial]) -> None:
     groups["**all healthy**"] = [one for one in trials if not one.leaks]
     groups["**all leaking**"] = [one for one in trials if one.leaks]
     for title, leaks in (("False alarms", False), ("Leaks found", True)):
-        print_header(title, "Family", "Verdict", "Inconclusive", *BASELINES)
+        print_header(title, "Family", "Leak", "Inconclusive", "Clean", *BASELINES)
         for name, group in groups.items():
             if group[0].leaks == leaks:
                 print_row([name, *alarm_rates(group)])
@@ -80,6 +79,21 @@ def report_accuracy(trials: Sequence[Trial]) -> None:
         if group[0].leaks:
             onsets, rates = [one.onset_error for one in group], [one.rate_error for one in group]
             print_row([name, spread(onsets), spread(rates)])
+
+
+def report_processes() -> None:
+    recorded = read_processes()
+    verdicts = {one.name: judge_series(one.series).verdict for one in recorded}
+    print_header(
+        "Real processes", "Recordings", "Count", "Leak", "Inconclusive", "Clean", *BASELINES
+    )
+    for title, belongs in GROUPS.items():
+        group = list(filter(belongs, recorded))
+        counts = [sum(verdicts[one.name] is word for one in group) for word in WORDS]
+        alarms = [sum(detect(one.series) for one in group) for detect in BASELINES.values()]
+        print_row([title, *map(str, (len(group), *counts, *alarms))])
+    reversed_ = sum(is_reversed_by_resampling(one.series) for one in recorded)
+    print(f"\nReversed by every other row, or by rounded times: {reversed_} of {len(recorded)}")
 
 
 def median_cpu_seconds(series: Series) -> float:
@@ -101,6 +115,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=FIRST_UNSEEN_SEED)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    report_processes()
     report_accuracy([run_trial(family, seed) for family in FAMILIES for seed in seeds])
     report_speed(arguments.first_seed)
 

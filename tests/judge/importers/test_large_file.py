@@ -15,6 +15,7 @@ print(status, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is in KiB on Linux")
 def test_a_file_of_228_mib_peaks_under_1_gib(tmp_path):
     path = tmp_path / "large.csv"

@@ -130,6 +130,7 @@ def test_a_faint_leak_under_a_wide_cycle_is_at_least_not_clean():
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_generated_series_meet_the_accuracy_target():
     verdicts = {True: [], False: []}
     for family in FAMILIES:

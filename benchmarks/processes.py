@@ -1,0 +1,59 @@
+"""Recordings of real processes, which docs/verdict.md describes. Choose no constant on them."""
+
+import csv
+import lzma
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_judge.verdict.judge import judge_series
+
+FOLDER = Path(__file__).parent / "recordings"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    name: str
+    series: Series
+    leaks: bool
+    is_plain: bool
+    """Model-labelled from the plot: the leak is visible, or the healthy curve has settled."""
+
+
+GROUPS: dict[str, Callable[[Recorded], bool]] = {
+    "Visible leaks": lambda one: one.leaks and one.is_plain,
+    "Leaks that the curve hides or leaves in doubt": lambda one: one.leaks and not one.is_plain,
+    "Healthy and settled": lambda one: not one.leaks and one.is_plain,
+    "All healthy": lambda one: not one.leaks,
+}
+
+
+def read_processes() -> list[Recorded]:
+    with (FOLDER / "labels.csv").open() as file:
+        labels = {row["name"]: row for row in csv.DictReader(file)}
+    recorded = []
+    with lzma.open(FOLDER / "samples.csv.xz", "rt") as file:
+        for name, rows in groupby(csv.DictReader(file), key=lambda row: row["name"]):
+            times, values = np.array([(row["seconds"], row["bytes"]) for row in rows], float).T
+            label = labels[name]
+            series = Series(label["series"], times, values, Role.MEMORY, Unit.BYTES)
+            recorded.append(
+                Recorded(name, series, label["leaks"] == "yes", label["plain"] == "yes")
+            )
+    return recorded
+
+
+def is_reversed_by_resampling(series: Series) -> bool:
+    rounded, first = np.unique(series.times.round(), return_index=True)
+    forms = [
+        replace(series, times=series.times[::2], values=series.values[::2]),
+        replace(series, times=series.times[1::2], values=series.values[1::2]),
+        replace(series, times=rounded, values=series.values[first]),
+    ]
+    whole = judge_series(series).verdict
+    return any({whole, judge_series(f).verdict} == {Verdict.LEAK, Verdict.CLEAN} for f in forms)

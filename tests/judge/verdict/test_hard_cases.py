@@ -1,0 +1,143 @@
+"""Shapes that look like the opposite of what they are."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from benchmarks.processes import GROUPS, is_reversed_by_resampling, read_processes
+
+import tensorsoak_judge
+from support.processes import DATA
+from support.verdicts import judge
+from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.verdict.judge import Thresholds, judge_series
+
+MIB = 2**20
+X = np.linspace(0, 1, 1200)
+HOURS = 30 * 3600 * X
+
+
+def memory(mebibytes, name="rss", times=HOURS, **more):
+    noise = np.random.default_rng(0).normal(0, 0.3, len(times))
+    return Series(name, times, MIB * (mebibytes + noise), Role.MEMORY, Unit.BYTES, **more)
+
+
+COLLECTIONS = np.cumsum(np.random.default_rng(1).uniform(0.005, 0.08, 60))
+GARBAGE = 4000 * (X - np.r_[0, COLLECTIONS][COLLECTIONS.searchsorted(X)])
+LEAKS = {
+    "a loop of out-of-memory restarts": memory(150 + 900 * ((5.3 * X + 0.4) % 1)),
+    "the incident": memory(170 + 8000 * np.where(abs(X - 0.895) < 0.005, (X - 0.89) * 100, 0)),
+    "a buffer that keeps doubling": memory(50 + 900 * 2 ** np.floor(np.log2(X / 0.75 + 0.005))),
+    "rising troughs under an irregular collector": memory(200 + 150 * X + GARBAGE, "heap"),
+    "a leak that is freed as the process exits": memory(50 + 400 * X * np.minimum(1, 50 - 50 * X)),
+}
+NO_LEAKS = {
+    "a warm-up and one small later step": memory(100 + 300 * np.minimum(X, 0.3) + 9 * (X > 0.8)),
+    "a run that ends inside its earlier range": memory(np.interp(X, [0, 0.6, 1], [500, 300, 420])),
+    "an irregular collector": memory(200 + GARBAGE, "heap"),
+} | {
+    f"{days} daily cycles from {hour} h": memory(
+        600 + 80 * np.sin(2 * np.pi * (days * X + hour / 24))
+    )
+    for days in (1, 2)
+    for hour in range(0, 24, 3)
+}
+
+
+@pytest.mark.parametrize("name", LEAKS)
+def test_a_leak_in_disguise_is_found(name):
+    assert judge_series(LEAKS[name]).verdict == "leak"
+
+
+@pytest.mark.parametrize("name", NO_LEAKS)
+def test_a_look_alike_is_no_leak(name):
+    assert judge_series(NO_LEAKS[name]).verdict != "leak"
+
+
+def test_a_climb_that_ends_pinned_at_the_limit_has_not_levelled_off():
+    pinned = memory(np.minimum(200 + 2000 * X, 1020))
+    found = judge_series(pinned, Thresholds(limit=1024 * MIB))
+    assert (found.verdict, found.seconds_to_limit) == ("leak", 0)
+    assert (
+        judge_series(memory(1020 + 0 * X), Thresholds(limit=1024 * MIB)).verdict == "inconclusive"
+    )
+
+
+def test_memory_that_is_all_zero_was_not_measured():
+    zeros = Series("rss", HOURS, 0 * X, Role.MEMORY, Unit.BYTES)
+    assert judge([zeros]).verdict == "inconclusive"
+    assert judge([replace(zeros, name="swap"), memory(100 + 0 * X)]).verdict == "clean"
+
+
+@pytest.mark.parametrize("rows", [6, 9, 15, 19])
+def test_a_short_table_shows_a_plain_leak_and_never_health(rows):
+    times = 60.0 * np.arange(rows)
+    assert judge_series(memory(200 + 30 * np.arange(rows), times=times)).verdict == "leak"
+    assert judge_series(memory(200 + 90 * (times > 100), times=times)).verdict == "inconclusive"
+
+
+def test_a_pod_that_is_long_gone_has_no_time_to_the_limit():
+    gone, here = (
+        memory(100 + 900 * X, target="a").between(0, 50_000),
+        memory(100 + 900 * X, target="b"),
+    )
+    left = [found.seconds_to_limit for found in judge([gone, here], Thresholds(limit=2**31)).series]
+    assert left == [None, pytest.approx(1048 / 900 * 30 * 3600, rel=0.02)]
+
+
+def test_a_steep_ramp_that_turns_into_a_slow_leak_is_counted_from_its_start():
+    found = judge_series(memory(70 + np.interp(X, [0.15, 0.26, 1], [0, 27, 61])))
+    assert found.onset == pytest.approx(0.15 * HOURS[-1], rel=0.1)
+    assert float(found.reason.split()[2]) == pytest.approx(61, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdicts"),
+    [("ramp_then_flat", ["clean"]), ("one_daily_cycle", ["clean", "inconclusive"])],
+)
+def test_a_file_that_ends_level_is_no_leak(name, verdicts):
+    assert tensorsoak_judge.judge(DATA / f"inputs/{name}.csv").verdict in verdicts
+
+
+def test_a_last_scrape_of_zero_does_not_move_the_limit_away():
+    (found,) = tensorsoak_judge.judge(DATA / "inputs/last_scrape_zero.csv", limit="2GiB").series
+    assert found.seconds_to_limit == pytest.approx(24 * 3600, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("policy", "outlook"),
+    [
+        ("legacy", "wraps in 50 s, and under legacy"),
+        ("fixed", "harmless"),
+        ("workaround", "IDs in use in 29 h 50 min"),
+    ],
+)
+def test_a_counter_gets_its_forecast_and_the_verdict_stays(policy, outlook):
+    times = np.arange(60.0)
+    left = np.where(times < 9, 2e9, 20_000 * (109 - times))
+    counter = [
+        Series("tensorsoak_next_id", times, 2**31 - left, Role.NEXT_ID),
+        Series("tensorsoak_ids_until_wrap", times, left, Role.IDS_LEFT),
+        Series(f'tensorsoak_info{{policy="{policy}"}}', times, 1 + 0 * times, Role.POLICY),
+    ]
+    judgement = judge([memory(100 + 0 * times, times=times), *counter])
+    (forecast,) = judgement.forecasts
+    assert (judgement.verdict, forecast.seconds_to_wrap) == ("clean", pytest.approx(50))
+    assert outlook in forecast.text
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_real_processes_are_judged_no_worse_than_the_docs_say():
+    recorded = read_processes()
+    verdicts = {one.name: judge_series(one.series).verdict for one in recorded}
+
+    def count(group, verdict):
+        return sum(verdicts[one.name] == verdict for one in filter(GROUPS[group], recorded))
+
+    assert count("Visible leaks", "leak") >= 40
+    assert count("Visible leaks", "clean") <= 1
+    assert count("Healthy and settled", "leak") <= 4
+    assert count("Healthy and settled", "clean") >= 41
+    assert count("All healthy", "leak") <= 13
+    assert [one.name for one in recorded if is_reversed_by_resampling(one.series)] == []
