@@ -1,7 +1,7 @@
 """The folder that a run's files go to."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -41,3 +41,19 @@ def replacing(path: Path) -> Iterator[TextIO]:
         raise BadInputError(f"cannot write {path}: {error.strerror}") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_out(files: Mapping[Path, bytes], overwrite: bool) -> None:
+    """Writes a set of files, but none of them if one is there and differs."""
+    try:
+        changed = [path for path in files if path.exists() and path.read_bytes() != files[path]]
+        if changed and not overwrite:
+            names = ", ".join(map(str, changed))
+            raise BadInputError(f"would replace what differs in {names}; --overwrite allows that")
+        for path in files:  # first, so that a blocked folder leaves no half-written set
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            path.write_bytes(content)
+    except OSError as error:
+        where = error.filename or os.path.commonpath(list(files))
+        raise BadInputError(f"cannot write {where}: {error.strerror}") from None

@@ -7,7 +7,7 @@ import typer
 
 from tensorsoak.cli.options import span
 from tensorsoak.dashboards.monitoring import DEFAULT_JOB, DEFAULT_SCRAPE_INTERVAL, Monitoring
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.output import write_out
 
 
 def dashboards(
@@ -33,15 +33,5 @@ def dashboards(
 
     texts = generate(Monitoring(job, scrape_interval, runbook_url), operator=operator)
     files = {folder / name: text.encode() for name, text in texts.items()}
-    try:
-        changed = [path for path in files if path.exists() and path.read_bytes() != files[path]]
-        if changed and not overwrite:
-            names = ", ".join(map(str, changed))
-            raise BadInputError(f"would replace what differs in {names}; --overwrite allows that")
-        for path in files:  # first, so that a blocked folder leaves no half-written set
-            path.parent.mkdir(parents=True, exist_ok=True)
-        for path, content in files.items():
-            path.write_bytes(content)
-    except OSError as error:
-        raise BadInputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+    write_out(files, overwrite)
     print(*files, sep="\n")

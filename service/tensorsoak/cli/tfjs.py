@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.output import write_out
 
 
 def tfjs(
@@ -22,12 +22,5 @@ def tfjs(
         for source in sorted(package.rglob("*"))
         if source.suffix in (".js", ".json")
     }
-    changed = [path for path in files if path.exists() and path.read_bytes() != files[path]]
-    if changed and not overwrite:
-        names = ", ".join(map(str, changed))
-        raise BadInputError(f"would replace what differs in {names}; --overwrite allows that")
-    for path in files:  # first, so that a blocked folder leaves no half-written package
-        path.parent.mkdir(parents=True, exist_ok=True)
-    for path, content in files.items():
-        path.write_bytes(content)
+    write_out(files, overwrite)
     print(*files, sep="\n")
