@@ -34,6 +34,8 @@ class Observer:
     drill: Drill | None
     duration: float
     has_exited: Callable[[], bool]
+    needs_more: Callable[[], bool] | None = None
+    """Asked once, at the end. If so, the run goes on for as long again."""
     elapsed: float = 0.0
     interrupted: bool = False
 
@@ -107,7 +109,13 @@ class Observer:
             return False
         if self._samples_since_failure:
             return self._samples_since_failure >= SAMPLES_AFTER_FAILURE
-        return not timeline.is_holding and self.elapsed - timeline.held_seconds >= self.duration
+        if timeline.is_holding or self.elapsed - timeline.held_seconds < self.duration:
+            return False
+        needs_more, self.needs_more = self.needs_more, None
+        if needs_more and needs_more():
+            self.duration *= 2
+            return False
+        return True
 
 
 def _counts(values: Mapping[str, float]) -> str:

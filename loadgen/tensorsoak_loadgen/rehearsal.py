@@ -12,6 +12,7 @@ from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.recording import Note, Recording, Role
+from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_judge.verdict.judge import Thresholds, judge
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.http_load import HttpLoad
@@ -102,6 +103,8 @@ def rehearse_on_program(
         observer = Observer(
             page, recorder, timeline, None, scenario.duration, lambda: command.wait(0)
         )
+        # Node takes a late step of memory now and then, which only more samples tell from a leak.
+        observer.needs_more = lambda: judge(recorder.recording()).verdict is Verdict.INCONCLUSIVE
         observer.run(interruption, note)
         with suppress(FetchError):
             timeline.settle(observer.elapsed)

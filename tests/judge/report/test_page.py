@@ -12,6 +12,8 @@ from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.table import Table
 from tensorsoak_judge.verdict.findings import Forecast
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)><b>{{7*7}}</b>&amp;%{y}"
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 Y_RANGE = "box => box.layout.yaxis.range"
@@ -63,7 +65,6 @@ def test_a_phones_first_screen_names_every_pod_in_trouble_and_the_forecast(visit
     assert "cpu is not judged" in tab.inner_text(".notes")
 
 
-@pytest.mark.slow
 def test_on_a_phone_nothing_is_cut_and_a_swipe_scrolls(visit):
     wide = Table("Wide", list("abcdefgh"), [["0x80000000"] * 7 + ["119,856"]])
     report = page_of(one_leak("A" * 300))
@@ -81,7 +82,6 @@ def test_on_a_phone_nothing_is_cut_and_a_swipe_scrolls(visit):
     assert chart.evaluate("box => box.layout.xaxis.range") == before
 
 
-@pytest.mark.slow
 def test_a_small_leak_on_a_high_base_fills_its_chart_and_a_zoom_rescales_it(visit):
     tab = visit(page_of(one_leak(level=8192 * MIB, onset=0, rate=61 * MIB / (10 * HOUR))))
     chart, area = tab.locator(".chart"), tab.locator(".nsewdrag").bounding_box()
@@ -110,14 +110,12 @@ def test_marks_and_hover_are_on_the_sources_clock_and_in_its_unit(visit):
     assert "400 MiB" in hovered
 
 
-@pytest.mark.slow
 def test_a_file_with_no_clock_is_charted_by_row(visit):
     tab = visit(page_of(one_leak(by_row=True)))
     assert tab.text_content(".xtitle") == "row"
     assert tab.locator(".chart").evaluate("box => box.layout.shapes[0].x0") == 14_401
 
 
-@pytest.mark.slow
 def test_the_page_and_its_charts_follow_the_dark_theme(visit):
     tab = visit(page_of(one_leak()), color_scheme="light")
     backgrounds = """() => [...document.querySelectorAll('header, .main-svg:first-child')]
@@ -127,7 +125,6 @@ def test_the_page_and_its_charts_follow_the_dark_theme(visit):
     tab.wait_for_function(f"() => ({backgrounds})().every(red => red < 40)")
 
 
-@pytest.mark.slow
 def test_a_name_in_the_legend_hides_its_line(visit):
     leak = leaking("heap", rate=20_000.0)
     tab = visit(page_of(judgement_of([leak, leaking("rss")], [symptom_of(leak)])))

@@ -31,6 +31,8 @@ def walks(draw):
 GENERATED = st.builds(generate, st.sampled_from(list(FAMILIES)), st.integers(0, 9999), st.just(300))
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 @settings(max_examples=200)
 @given(walks() | GENERATED.map(lambda example: example.series))
 def test_what_a_finding_says_is_true_of_its_samples(series):
