@@ -43,6 +43,10 @@ class Fault(ABC, Generic[ParametersType]):
     def on_step(self, step: int) -> bool:
         """False withholds the step."""
 
+    def uncollected(self) -> tuple[int, int, int]:
+        """The tensors, native bytes and host bytes that its next collection will free."""
+        return 0, 0, 0
+
     def close(self) -> None:
         """Stops the damage. What has leaked stays."""
 

@@ -48,6 +48,10 @@ class DroppedTensors(Fault[DroppedTensorsParameters]):
             self._collect()
         return True
 
+    def uncollected(self) -> tuple[int, int, int]:
+        dropped = len(self._dropped)
+        return dropped, dropped * self._values.nbytes, dropped * HOST_BYTES_EACH
+
     def close(self) -> None:
         if self.parameters.variant == "fixed":
             self._collect()

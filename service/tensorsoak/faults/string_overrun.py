@@ -50,6 +50,9 @@ class StringOverrun(Fault[StringOverrunParameters]):
             self._calls_left -= 1
         return True
 
+    def uncollected(self) -> tuple[int, int, int]:
+        return (1, strings.CELL_BYTES, 0) if self.options else (0, 0, 0)
+
     def close(self) -> None:
         if self.options and self.parameters.variant == "fixed":
             self.options.dispose()

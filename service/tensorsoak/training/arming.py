@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tensorsoak.runtime.runtime import Runtime
-from tensorsoak.training.snapshot import FaultState
+from tensorsoak.training.snapshot import FaultState, Holding
 
 
 class Fault(Protocol):
@@ -14,6 +14,9 @@ class Fault(Protocol):
 
     def on_step(self, step: int) -> bool:
         """Runs before the agent's step. False withholds the step, and it is asked again."""
+
+    def uncollected(self) -> tuple[int, int, int]:
+        """The tensors, native bytes and host bytes that its next collection will free."""
 
     def close(self) -> None:
         """Stops the damage. What has leaked stays."""
@@ -59,6 +62,10 @@ class ArmedFaults:
 
     def states(self) -> dict[str, FaultState]:
         return {name: self._state(name) for name in {*self._leftovers, *self._fired_before}}
+
+    def uncollected(self) -> Holding:
+        by_fault = [armed.fault.uncollected() for armed in self.armed.values()]
+        return Holding(*map(sum, zip(*by_fault, strict=True)))
 
     def fired_ever(self) -> dict[str, int]:
         return {name: state.fired_ever for name, state in self.states().items()}

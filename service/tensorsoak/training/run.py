@@ -10,7 +10,7 @@ from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.events import EventKind, EventLog
 from tensorsoak.training.fast_forward import FastForward
 from tensorsoak.training.settings import Settings
-from tensorsoak.training.snapshot import Failure
+from tensorsoak.training.snapshot import Failure, Holding
 
 
 class Run:
@@ -20,6 +20,7 @@ class Run:
         )
         self.backend = backend_of(self.runtime)
         self.agent = Agent(self.runtime, settings.seed)
+        self.held_at_start = Holding(self.backend.logical, self.backend.native_bytes)
         self.faults = ArmedFaults(self.runtime, settings.seed, fired_before)
         self.fast_forward: FastForward | None = None
         self.steps = 0

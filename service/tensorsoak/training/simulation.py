@@ -209,6 +209,8 @@ class Simulation:
             native_bytes=backend.native_bytes,
             host_bytes=backend.store.host_bytes,
             function_instances=count_instances(backend),
+            held_at_start=run.held_at_start,
+            uncollected=run.faults.uncollected(),
             fast_forward=run.fast_forward.progress if run.fast_forward else None,
             faults=run.faults.states(),
             handles_allocated=handles,

@@ -43,6 +43,12 @@ class FaultState(NamedTuple):
 NEVER_ARMED = FaultState(None, 0, 0)
 
 
+class Holding(NamedTuple):
+    tensors: int = 0
+    native_bytes: int = 0
+    host_bytes: int = 0
+
+
 class Snapshot(NamedTuple):
     state: State
     failure: Failure | None
@@ -65,6 +71,10 @@ class Snapshot(NamedTuple):
     native_bytes: int
     host_bytes: int
     function_instances: int
+    held_at_start: Holding
+    """What the agent held before its first step, which is all that it needs."""
+    uncollected: Holding
+    """What armed faults hold until their next collection."""
     fast_forward: FastForwardProgress | None
     faults: Mapping[str, FaultState]
     """Those that were ever armed."""
