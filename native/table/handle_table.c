@@ -103,6 +103,22 @@ bool ts_table_find_unused(const ts_table *table, int64_t first, int64_t last, in
     return false;
 }
 
+bool ts_table_find_used(const ts_table *table, int64_t first, int64_t last, int64_t *id) {
+    while (first <= last) {
+        ts_branch *branch = ts_table_branch(table, first);
+        uint64_t used = branch ? ts_branch_page(branch, first)->used >> ts_page_slot(first) : 0;
+        uint64_t empty_ids = branch ? TS_PAGE_SLOTS : TS_PAGE_SLOTS * TS_BRANCH_PAGES;
+        uint64_t skip = used ? (uint64_t)lowest_bit(used) : empty_ids - (uint64_t)first % empty_ids;
+        if (skip > (uint64_t)last - (uint64_t)first) return false;
+        first += (int64_t)skip;
+        if (used) {
+            *id = first;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Returns how many branches there are, and lists them too unless `list` is null. */
 static size_t branches_list(const ts_table *table, const ts_branch **list) {
     size_t count = 0;

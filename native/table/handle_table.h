@@ -66,6 +66,9 @@ void ts_table_clear(ts_table *table, void (*destroy)(void *value));
 /* Finds the lowest unused ID from `first` to `last`, both included. */
 bool ts_table_find_unused(const ts_table *table, int64_t first, int64_t last, int64_t *id);
 
+/* Finds the lowest used ID from `first` to `last`. Its time grows with the span, up to the find. */
+bool ts_table_find_used(const ts_table *table, int64_t first, int64_t last, int64_t *id);
+
 /* Visits every entry in the order a counter makes them: from 0 up, then the negative IDs. */
 ts_status ts_table_visit(const ts_table *table, ts_table_visitor visitor, void *context);
 

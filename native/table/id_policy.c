@@ -34,6 +34,16 @@ ts_status ts_ids_switch(ts_ids *ids, ts_policy policy) {
     return TS_OK;
 }
 
+bool ts_ids_find_collision(const ts_ids *ids, const ts_table *table, uint32_t horizon,
+                           int64_t *id) {
+    if (ids->policy != TS_POLICY_LEGACY && ids->policy != TS_POLICY_WORKAROUND) return false;
+    int64_t last = ids->next + horizon - 1;
+    if (last <= ids->max) return ts_table_find_used(table, ids->next, last, id);
+    int64_t wrapped_last = last - (ids->max - ids->min + 1);
+    return ts_table_find_used(table, ids->next, ids->max, id) ||
+           ts_table_find_used(table, ids->min, wrapped_last, id);
+}
+
 static bool find_usable(const ts_ids *ids, const ts_table *table, int64_t first, int64_t last,
                         int64_t *id) {
     if (!ts_table_find_unused(table, first, last, id)) return false;

@@ -48,6 +48,9 @@ ts_status ts_ids_jump(ts_ids *ids, int64_t next);
 /* Changes among legacy, workaround and fixed, which share a counter and a sentinel. */
 ts_status ts_ids_switch(ts_ids *ids, ts_policy policy);
 
+/* The first ID in use among the next `horizon` of a policy that does not skip such IDs. */
+bool ts_ids_find_collision(const ts_ids *ids, const ts_table *table, uint32_t horizon, int64_t *id);
+
 /* The slow halves of ts_ids_insert. */
 ts_status ts_ids_insert_skipping(ts_ids *ids, ts_table *table, void *value, int64_t *id);
 ts_status ts_ids_insert_pooled(ts_ids *ids, ts_table *table, void *value, int64_t *id);

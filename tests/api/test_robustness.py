@@ -40,6 +40,8 @@ def test_schemathesis_finds_no_500_and_no_breach_of_the_schema(tmp_path):
         "response_schema_conformance",
         "negative_data_rejection",
     ]
+    # Left to choose, it would wait an hour for an event.
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"query.wait" = 0\n')
     with serving("--memory-limit", "64MiB") as service:
         run = subprocess.run(
             [

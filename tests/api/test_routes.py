@@ -27,7 +27,7 @@ def assert_problem(response, status, text):
 def test_a_jump_moves_the_counter_and_nothing_else(paused, body, next_id, until_wrap):
     before = paused.status()
     answer = paused.post("/v1/counter", json=body).json()
-    assert answer == {"old_next_id": before["next_id"], "new_next_id": next_id}
+    assert answer == {"old_next_id": before["next_id"], "new_next_id": next_id, "warning": None}
     moved = {"next_id": next_id, "ids_until_wrap": until_wrap}
     assert paused.status() == before | moved | {"seconds_until_wrap": until_wrap / 20_000}
 

@@ -38,7 +38,7 @@ class Guards:
         elif isinstance(body := await _read_body(receive), Response):
             await body(scope, receive, send)
         elif body is not None:
-            await self._app(_as_json(scope), _replay(body, receive), send)
+            await self._app(_as_json(scope), replaying(body, receive), send)
 
     def _refuse(self, method: str, headers: Headers) -> Response | None:
         host, origin = headers.get("host"), headers.get("origin")
@@ -99,7 +99,8 @@ def _as_json(scope: Scope) -> Scope:
     return {**scope, "headers": [*others, (b"content-type", b"application/json")]}
 
 
-def _replay(body: bytes, receive: Receive) -> Receive:
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives the application a body that has been read already."""
     pending: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replayed() -> Message:

@@ -1,15 +1,15 @@
 """The routes that read and steer the trainer."""
 
-import asyncio
 from dataclasses import replace
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 from prometheus_client import generate_latest
 
+from tensorsoak.api.commands import Client, apply
+from tensorsoak.api.idempotency import takes_a_key
 from tensorsoak.api.metrics import create_registry
 from tensorsoak.api.problems import documented, problem
 from tensorsoak.api.schemas import (
-    Events,
     FastForward,
     Jump,
     Jumped,
@@ -21,14 +21,11 @@ from tensorsoak.api.schemas import (
 from tensorsoak.runtime.census import Census, take_census
 from tensorsoak.training.simulation import Simulation
 from tensorsoak.training.snapshot import FastForwardProgress
-from tensorsoak.training.trainer import Command, Result, Trainer
+from tensorsoak.training.trainer import Trainer
 
 METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 WRITE_PROBLEMS = documented(401, 403, 408, 409, 413, 422, 429)
-
-
-async def apply(trainer: Trainer, command: Command[Result]) -> Result:
-    return await asyncio.wrap_future(trainer.submit(command))
+KEYED = [Depends(takes_a_key)]
 
 
 def monitoring_routes(trainer: Trainer) -> APIRouter:
@@ -40,15 +37,10 @@ def monitoring_routes(trainer: Trainer) -> APIRouter:
         """The counts, the counter and the state, all from one moment."""
         return Status.of(trainer.snapshot)
 
-    @router.get("/v1/events")
-    async def events() -> Events:
-        """The most recent jumps, wraps, collisions, faults and failures."""
-        return Events(events=trainer.snapshot.events)
-
     @router.get("/v1/handles", responses=documented(429))
     async def handles() -> Census:
         """What holds native memory: ID ranges, allocation sites, ages, and orphans."""
-        return await apply(trainer, lambda simulation: take_census(simulation.run.backend))
+        return await apply(trainer, lambda simulation: take_census(simulation.run.backend), "")
 
     @router.get(
         "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
@@ -74,24 +66,30 @@ def monitoring_routes(trainer: Trainer) -> APIRouter:
 def control_routes(trainer: Trainer) -> APIRouter:
     router = APIRouter(tags=["control"], responses=WRITE_PROBLEMS)
 
-    @router.post("/v1/counter")
-    async def jump(body: Jump) -> Jumped:
+    @router.post("/v1/counter", dependencies=KEYED)
+    async def jump(body: Jump, client: Client) -> Jumped:
         """Sets the ID counter. The table stays as it is."""
-        old, new = await apply(trainer, lambda simulation: simulation.jump(**body.model_dump()))
-        return Jumped(old_next_id=old, new_next_id=new)
 
-    @router.post("/v1/counter/fast-forward", status_code=202)
-    async def fast_forward(body: FastForward) -> FastForwardProgress:
+        def command(simulation: Simulation) -> Jumped:
+            old, new = simulation.jump(**body.model_dump())
+            return Jumped(old_next_id=old, new_next_id=new, warning=simulation.collision_warning())
+
+        return await apply(trainer, command, client)
+
+    @router.post("/v1/counter/fast-forward", status_code=202, dependencies=KEYED)
+    async def fast_forward(body: FastForward, client: Client) -> FastForwardProgress:
         """Really allocates and disposes that many IDs, between steps. The status has progress."""
-        return await apply(trainer, lambda simulation: simulation.start_fast_forward(body.ids))
+        return await apply(
+            trainer, lambda simulation: simulation.start_fast_forward(body.ids), client
+        )
 
     @router.delete("/v1/counter/fast-forward")
-    async def cancel_fast_forward() -> FastForwardProgress:
+    async def cancel_fast_forward(client: Client) -> FastForwardProgress:
         """Stops the fast-forward where it is."""
-        return await apply(trainer, Simulation.cancel_fast_forward)
+        return await apply(trainer, Simulation.cancel_fast_forward, client)
 
     @router.patch("/v1/trainer")
-    async def patch(body: TrainerPatch) -> Status:
+    async def patch(body: TrainerPatch, client: Client) -> Status:
         """Changes the rate, pauses, or hot-patches the policy of the running process."""
 
         def command(simulation: Simulation) -> Status:
@@ -101,16 +99,16 @@ def control_routes(trainer: Trainer) -> APIRouter:
             simulation.patch(changes, body.paused)
             return Status.of(simulation.snapshot())
 
-        return await apply(trainer, command)
+        return await apply(trainer, command, client)
 
-    @router.post("/v1/reset")
-    async def reset(body: Reset | None = None) -> Status:
+    @router.post("/v1/reset", dependencies=KEYED)
+    async def reset(client: Client, body: Reset | None = None) -> Status:
         """Frees everything, disarms the faults, and runs a fresh agent."""
 
         def command(simulation: Simulation) -> Status:
             simulation.reset(**(body or Reset()).model_dump())
             return Status.of(simulation.snapshot())
 
-        return await apply(trainer, command)
+        return await apply(trainer, command, client)
 
     return router

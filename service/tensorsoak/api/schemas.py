@@ -14,7 +14,6 @@ from pydantic import (
 
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.strict_model import StrictModel
-from tensorsoak.training.events import Event
 from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_MEMORY_LIMIT, MIN_RATE
 from tensorsoak.training.snapshot import Failure, FastForwardProgress, Snapshot, State
 
@@ -42,6 +41,7 @@ class Jump(StrictModel):
 class Jumped(BaseModel):
     old_next_id: int
     new_next_id: int
+    warning: str | None = Field(description="Set if the counter will soon reuse an ID in the table")
 
 
 class FastForward(StrictModel):
@@ -105,10 +105,6 @@ class Status(BaseModel):
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
         return cls(**{**snapshot._asdict(), "rate": snapshot.rate or "max"})
-
-
-class Events(BaseModel):
-    events: tuple[Event, ...] = Field(description="Oldest first")
 
 
 class Probe(BaseModel):

@@ -11,6 +11,7 @@ import uvicorn
 
 from tensorsoak.api.app import create_app
 from tensorsoak.api.errors import CannotListenError
+from tensorsoak.api.event_routes import EventWaiters
 from tensorsoak.api.guards import is_loopback
 from tensorsoak.training.snapshot import Failure
 from tensorsoak.training.trainer import Trainer
@@ -49,8 +50,9 @@ def serve(
     announce: Callable[[], None],
 ) -> Failure | None:
     """Returns the failure that ended the service, if one did."""
+    waiters = EventWaiters(trainer)
     config = uvicorn.Config(
-        create_app(trainer, token),
+        create_app(trainer, waiters, token),
         log_config=None,
         log_level="warning",
         access_log=False,
@@ -58,7 +60,7 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    server = _Server(config, trainer if exit_on_failure else None)
+    server = _Server(config, waiters, trainer if exit_on_failure else None)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     gc.freeze()  # a full collection would otherwise walk every imported module
@@ -72,14 +74,21 @@ def serve(
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, watched: Trainer | None) -> None:
+    def __init__(
+        self, config: uvicorn.Config, waiters: EventWaiters, watched: Trainer | None
+    ) -> None:
         super().__init__(config)
+        self._waiters = waiters
         self._watched = watched
         self.failure: Failure | None = None
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # uvicorn would raise the signal again, and a clean stop would not exit with 0
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._waiters.release()
+        await super().shutdown(sockets)
 
     async def on_tick(self, counter: int) -> bool:
         self.failure = self._watched.snapshot.failure if self._watched else None

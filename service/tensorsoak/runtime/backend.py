@@ -33,6 +33,14 @@ class Counts(NamedTuple):
     """C tensor objects not yet freed."""
 
 
+class Collision(NamedTuple):
+    id: int
+    ids_before: int
+    """How many IDs the counter hands out before this one."""
+    owned: bool
+    """False for a leaked tensor."""
+
+
 class Buffer:
     """One tensor's data, shared by its clones: host `values` until upload, then a native ID."""
 
@@ -116,6 +124,15 @@ class Backend:
         """Whether the buffer's ID still leads to its own data."""
         tensor = lib.ts_store_find(self.store, buffer.id)
         return bool(tensor) and tensor.serial == buffer.serial
+
+    def next_collision(self, horizon: int) -> Collision | None:
+        """The first of the next `horizon` IDs that would be handed out while it is in the table."""
+        ids, found = self.store.ids, ffi.new("int64_t *")
+        table = ffi.addressof(self.store, "table")
+        if not lib.ts_ids_find_collision(ffi.addressof(ids), table, horizon, found):
+            return None
+        ids_before = (found[0] - ids.next) % (ids.max - ids.min + 1)
+        return Collision(found[0], ids_before, lib.ts_store_find(self.store, found[0]).owned)
 
     def create_internal(self, values: Array) -> Buffer:
         """A handle that the binding makes for itself. No tensor owns or counts it."""

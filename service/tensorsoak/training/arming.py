@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, Protocol
 
 from tensorsoak.runtime.runtime import Runtime
@@ -31,6 +32,7 @@ class _Armed:
     fault: Fault
     parameters: Mapping[str, object]
     last_step: int = 0
+    expires_at: float | None = None
 
 
 class ArmedFaults:
@@ -45,6 +47,15 @@ class ArmedFaults:
     def arm(self, name: str, parameters: Mapping[str, object], build: FaultBuilder) -> None:
         fault = build(self._runtime, self._seed, self._leftovers.setdefault(name, {}))
         self.armed[name] = _Armed(fault, parameters)
+
+    def is_armed_with(self, name: str, parameters: Mapping[str, object]) -> bool:
+        return name in self.armed and self.armed[name].parameters == parameters
+
+    def expire_in(self, name: str, seconds: float | None) -> None:
+        self.armed[name].expires_at = None if seconds is None else monotonic() + seconds
+
+    def expired(self) -> list[str]:
+        return [name for name in self.armed if self._seconds_left(name) == 0]
 
     def disarm(self, name: str) -> None:
         fault = self.armed.pop(name).fault
@@ -81,4 +92,10 @@ class ArmedFaults:
         armed = self.armed.get(name)
         fired = self._fired_until_disarmed[name] + (armed.fault.fired if armed else 0)
         ever = self._fired_before.get(name, 0) + fired
-        return FaultState(armed.parameters if armed else None, fired, ever)
+        if not armed:
+            return FaultState(None, fired, ever)
+        return FaultState(armed.parameters, fired, ever, self._seconds_left(name))
+
+    def _seconds_left(self, name: str) -> float | None:
+        expires_at = self.armed[name].expires_at
+        return None if expires_at is None else max(0.0, expires_at - monotonic())

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 MAX_EVENTS = 256
+# Repeats this close to the first always share its entry, so no reader can make them flood the log.
+BURST_SECONDS = 1.0
 
 logger = logging.getLogger("tensorsoak")
 
@@ -35,22 +37,36 @@ class Event:
     message: str
     count: int
     """Wraps or collisions in a row share the entry of the first."""
+    client: str | None
+    """Who sent the command: its name, "" if it gave none, or null for the service itself."""
 
 
 class EventLog:
     def __init__(self) -> None:
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._last_added_at = 0.0
         self.recent: tuple[Event, ...] = ()
         self.totals = dict.fromkeys(EventKind, 0)
+        self.read_through = 0
+        """The latest entry that a reader has moved past. It would not see that entry grow."""
 
-    def add(self, kind: EventKind, step: int, message: str, count: int = 1) -> None:
+    def add(
+        self, kind: EventKind, step: int, message: str, count: int = 1, client: str | None = None
+    ) -> None:
         self.totals[kind] += count
         last = self._events[-1] if self._events else None
-        # An 8-bit counter wraps 80 times a second, which would push all else out of the log.
-        if last and last.kind is kind and kind in _REPEATING:
+        if last and self._shares_entry(kind, last):
             self._events[-1] = replace(last, count=last.count + count)
         else:
             sequence = last.sequence + 1 if last else 1
-            self._events.append(Event(sequence, time.time(), step, kind, message, count))
-            logger.info("step %d: %s: %s", step, kind, message)
+            self._events.append(Event(sequence, time.time(), step, kind, message, count, client))
+            self._last_added_at = time.monotonic()
+            logger.info("step %d: %s: %s", step, kind, message + (f" [{client}]" if client else ""))
         self.recent = tuple(self._events)
+
+    def _shares_entry(self, kind: EventKind, last: Event) -> bool:
+        """An 8-bit counter wraps 80 times a second, which would push all else out of the log."""
+        if kind is not last.kind or kind not in _REPEATING:
+            return False
+        in_burst = time.monotonic() - self._last_added_at < BURST_SECONDS
+        return in_burst or last.sequence > self.read_through

@@ -10,6 +10,7 @@ from tensorsoak.runtime.errors import ErrorKind, TensorsoakError, UnsupportedErr
 from tensorsoak.runtime.functions import count_instances
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.arming import FaultBuilder
+from tensorsoak.training.collision_warning import collision_warning
 from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.events import EventKind, EventLog
 from tensorsoak.training.fast_forward import FastForward
@@ -36,6 +37,8 @@ class Simulation:
         self.settings = self._at_start = settings
         self.run = Run(settings, {})
         self.events = EventLog()
+        self.client: str | None = None
+        """Who sent the command that is running. None while the service acts by itself."""
         self._paused = False
         self._errors = dict.fromkeys(ErrorKind, 0)
         self._step_counts = [0] * (len(STEP_SECONDS_BOUNDS) + 1)
@@ -53,6 +56,7 @@ class Simulation:
 
     def advance(self) -> float:
         """Does the work that is due, for one slice at most. Returns how long to rest."""
+        self._expire_faults()
         forwarding = self._forwarding()
         if self.run.failure or (self._paused and not forwarding):
             return IDLE_SECONDS
@@ -106,6 +110,9 @@ class Simulation:
         self._log(EventKind.JUMP, f"the counter was set from {old} to {next_id}")
         return old, next_id
 
+    def collision_warning(self) -> str | None:
+        return collision_warning(self.run.backend, self._rate())
+
     def start_fast_forward(self, ids: int) -> FastForwardProgress:
         self._require_alive()
         if self._forwarding():
@@ -121,20 +128,30 @@ class Simulation:
         self._log(EventKind.FAST_FORWARD, f"cancelled after {forwarding.progress.done:,} IDs")
         return forwarding.progress
 
-    def arm(self, name: str, parameters: Mapping[str, object], build: FaultBuilder) -> None:
-        self._require_alive()
-        self.disarm(name)
-        self.run.faults.arm(name, parameters, build)
-        self._log(EventKind.FAULT, f"armed {name} ({parameters['variant']})")
+    def arm(
+        self,
+        name: str,
+        parameters: Mapping[str, object],
+        build: FaultBuilder,
+        expires_in_seconds: float | None = None,
+    ) -> None:
+        """With the parameters that it is armed with, this only sets or removes the expiry."""
+        self._expire_faults()  # a renewal that comes too late must not hide the lapse
+        faults = self.run.faults
+        renewal = faults.is_armed_with(name, parameters)
+        # A fault may be what failed the run, and whoever armed it goes on renewing it.
+        if not (renewal and expires_in_seconds):
+            self._require_alive()
+        if not renewal:
+            self.disarm(name)
+            faults.arm(name, parameters, build)
+            self._log(EventKind.FAULT, f"armed {name} ({parameters['variant']})")
+        faults.expire_in(name, expires_in_seconds)
 
     def disarm(self, name: str) -> None:
-        if name not in self.run.faults.armed:
-            return
-        self._log(EventKind.FAULT, f"disarmed {name}")
-        try:
-            self.run.faults.disarm(name)
-        except TensorsoakError as error:
-            self.fail(error)
+        if name in self.run.faults.armed:
+            self._log(EventKind.FAULT, f"disarmed {name}")
+            self._stop_fault(name)
 
     def patch(self, changes: Settings, paused: bool | None) -> None:
         """Applies the policy and rate of `changes`: all of the patch, or none of it."""
@@ -241,6 +258,17 @@ class Simulation:
         self._pacer.pay(store.allocated - first)
         return not withheld and store.allocated < goal
 
+    def _expire_faults(self) -> None:
+        for name in self.run.faults.expired():
+            self.events.add(EventKind.FAULT, self.run.steps, f"disarmed {name}: it expired")
+            self._stop_fault(name)
+
+    def _stop_fault(self, name: str) -> None:
+        try:
+            self.run.faults.disarm(name)
+        except Exception as error:
+            self.fail(error)
+
     def _forwarding(self) -> FastForward | None:
         latest = self.run.fast_forward
         return latest if latest and latest.progress.state == "running" else None
@@ -255,9 +283,11 @@ class Simulation:
         self._pacer = Pacer(self.settings.rate, now)
         self._meter = RateMeter(self.handles_allocated, now)
 
+    def _rate(self) -> float:
+        return self.settings.rate or self._meter.read(self.handles_allocated, perf_counter())
+
     def _ids_in(self, seconds: float) -> int:
-        rate = self.settings.rate or self._meter.read(self.handles_allocated, perf_counter())
-        if not rate:
+        if not (rate := self._rate()):
             raise UnsupportedError("no rate has been measured to convert seconds at; give ids_left")
         return round(seconds * rate)
 
@@ -266,4 +296,4 @@ class Simulation:
             raise UnsupportedError("the trainer has failed; POST /v1/reset starts a fresh run")
 
     def _log(self, kind: EventKind, message: str) -> None:
-        self.events.add(kind, self.run.steps, message)
+        self.events.add(kind, self.run.steps, message, client=self.client)

@@ -38,6 +38,7 @@ class FaultState(NamedTuple):
     fired: int
     """In this run."""
     fired_ever: int
+    expires_in_seconds: float | None = None
 
 
 NEVER_ARMED = FaultState(None, 0, 0)
@@ -87,3 +88,7 @@ class Snapshot(NamedTuple):
     errors: Mapping[ErrorKind, int]
     event_totals: Mapping[EventKind, int]
     events: tuple[Event, ...]
+
+    @property
+    def last_sequence(self) -> int:
+        return self.events[-1].sequence if self.events else 0

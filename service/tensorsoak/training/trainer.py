@@ -29,9 +29,10 @@ class Trainer:
         for command in opening:
             command(self._simulation)
         self.snapshot: Snapshot = self._simulation.snapshot()
-        self._commands: queue.SimpleQueue[tuple[Command[Any], Future[Any]] | None]
+        self._commands: queue.SimpleQueue[tuple[Command[Any], Future[Any], str | None] | None]
         self._commands = queue.SimpleQueue()
         self._stopping = False
+        self._on_event: Callable[[], object] | None = None
         self._admission = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="trainer", daemon=True)
 
@@ -50,7 +51,7 @@ class Trainer:
                 waiting[1].set_exception(BusyError("the service is stopping"))
         self._simulation.close()
 
-    def submit(self, command: Command[Result]) -> Future[Result]:
+    def submit(self, command: Command[Result], client: str | None = None) -> Future[Result]:
         """The future resolves once `snapshot` shows the command's effect."""
         future: Future[Result] = Future()
         with self._admission:
@@ -58,8 +59,18 @@ class Trainer:
                 raise BusyError("the service is stopping")
             if self._commands.qsize() >= MAX_WAITING_COMMANDS:
                 raise BusyError(f"{MAX_WAITING_COMMANDS} commands are already waiting")
-            self._commands.put((command, future))
+            self._commands.put((command, future, client))
         return future
+
+    def on_event(self, notify: Callable[[], object] | None) -> None:
+        """The trainer's thread calls `notify` whenever `snapshot` has gained an event."""
+        with self._admission:
+            self._on_event = notify
+
+    def mark_events_read(self, sequence: int) -> None:
+        """A reader wants what follows this event, so its next repeat needs an entry of its own."""
+        if sequence == self.snapshot.last_sequence:
+            self._simulation.events.read_through = sequence
 
     def _serve(self) -> None:
         while not self._stopping:
@@ -73,9 +84,12 @@ class Trainer:
             if waiting:
                 self._execute(*waiting)
 
-    def _execute(self, command: Command[Result], future: Future[Result]) -> None:
+    def _execute(
+        self, command: Command[Result], future: Future[Result], client: str | None
+    ) -> None:
         if not future.set_running_or_notify_cancel():
             return
+        self._simulation.client = client
         try:
             result = command(self._simulation)
         except Exception as error:
@@ -84,8 +98,11 @@ class Trainer:
         else:
             self._publish()
             future.set_result(result)
+        finally:
+            self._simulation.client = None
 
     def _publish(self) -> bool:
+        last_sequence = self.snapshot.last_sequence
         try:
             self.snapshot = self._simulation.snapshot()
         except Exception as error:
@@ -94,4 +111,8 @@ class Trainer:
             failure = Failure(ErrorKind.INTERNAL, repr(error), self.snapshot.step)
             self.snapshot = self.snapshot._replace(state=State.FAILED, failure=failure)
             return False
+        if self.snapshot.last_sequence != last_sequence:
+            with self._admission:
+                if self._on_event:
+                    self._on_event()
         return True
