@@ -28,6 +28,7 @@ from tensorsoak.training.snapshot import (
 SLICE_SECONDS = 0.005  # the longest that a command waits for steps
 TICK_SECONDS = 0.01  # steps run in batches, because waking up costs more than a step does
 IDLE_SECONDS = 0.1
+LOOK_AHEAD_IDS = 2**24  # few enough to search for every snapshot
 
 logger = logging.getLogger("tensorsoak")
 
@@ -204,6 +205,7 @@ class Simulation:
         measured = self._meter.read(handles, perf_counter())
         ids_until_wrap, rate = backend.counter.ids_until_wrap, settings.rate or measured
         logical, native, live = backend.counts()
+        collision = backend.next_collision(LOOK_AHEAD_IDS)
         return Snapshot(
             state=self.state,
             failure=run.failure,
@@ -218,6 +220,7 @@ class Simulation:
             next_id=backend.counter.next_id,
             ids_until_wrap=ids_until_wrap,
             seconds_until_wrap=ids_until_wrap / rate if ids_until_wrap and rate else None,
+            ids_until_collision=collision.ids_before if collision else None,
             wraps=backend.counter.wraps,
             handles_per_second=measured,
             logical=logical,

@@ -64,6 +64,8 @@ class Snapshot(NamedTuple):
     next_id: int | None
     ids_until_wrap: int | None
     seconds_until_wrap: float | None
+    ids_until_collision: int | None
+    """None if no ID in use is near, or if the policy skips such IDs."""
     wraps: int
     handles_per_second: float
     logical: int
