@@ -122,22 +122,53 @@ def test_the_three_buttons_lead_through_a_rollover(page, service):
     wait_for(lambda: min(heights := line(page, "native")) < heights[-1] - 50)
 
 
-def test_a_failure_and_a_refusal_are_shown_in_the_services_words(page, service):
+def test_a_failure_is_shown_and_a_refusal_stays_only_while_it_is_true(page, service):
     jump(page, "0", "as next ID")
     failure = service.status_when(lambda status: status["failure"])["failure"]
     expect(page.locator("#headline")).to_contain_text(failure["kind"])
     expect(page.locator("#explanation")).to_contain_text(failure["message"])
     expect(page.locator("#census")).to_contain_text("Newest orphans")
     press(page, "Jump")
-    expect(page.locator("#problem")).to_contain_text("409 Conflict: the trainer has failed")
-    press(page, "Reset")
+    expect(page.locator("#problem")).to_contain_text("The trainer has failed. Press Reset")
+    service.post("/v1/reset")  # by somebody else, so the page has to notice
     expect(page.locator("#state")).to_have_text("running")
     expect(page.locator("#problem")).to_be_hidden()
 
 
 def test_a_decimal_comma_is_refused_rather_than_misread(page):
     jump(page, "1,5", "seconds left")
-    expect(page.locator("#problem")).to_contain_text(re.compile("422.*seconds_left"))
+    expect(page.locator("#problem")).to_contain_text("“1,5” is not a number")
+    jump(page, "1.5", "IDs left")
+    expect(page.locator("#problem-text")).to_have_text("IDs left should be a whole number.")
+    page.get_by_label("Set the counter").fill("15")
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_numbers_are_read_however_they_are_written(page, service):
+    service.patch("/v1/trainer", json={"paused": True})
+    for text, unit, next_id in [
+        (".5", "seconds left", 2**31 - 10_000),
+        ("1e6", "IDs left", 2**31 - 10**6),
+        ("0x80000000", "as next ID", -(2**31)),
+        ("0x80000000", "IDs left", 0),
+    ]:
+        jump(page, text, unit)
+        expect(page.locator("#next-id")).to_have_text(f"{next_id:,}")
+    written = {
+        **{"+5": "5", "5.": "5", "007": "7", "\u22125": "-5", "1.50E3": "1500", "25e-1": "25e-1"},
+        **{"1 000": "1000", "1_000.5": "10005e-1", " 0XfF ": "255", "-0x10": "-16"},
+        "9.007199254740993e15": str(2**53 + 1),
+        **dict.fromkeys(["", ".", "e5", "0,500", "1,0000", "12,34", "1e9999", "--1", "NaN", "0x"]),
+    }
+    read = page.evaluate(
+        """async texts => {
+            const { numberAsJson } = await import("./static/numbers.js");
+            return Object.fromEntries(texts.map(text => [text, numberAsJson(text)]));
+        }""",
+        list(written),
+    )
+    assert read == written
 
 
 def test_pool_has_no_counter_and_wide_keeps_every_digit(page, service):
@@ -160,17 +191,74 @@ def test_a_fault_is_armed_as_the_chosen_variant_and_disarmed(page, service):
 
     page.get_by_label("Variant of dropped_tensors").select_option("finalizer")
     press(page, "Arm dropped_tensors")
-    expect(page.locator("#headline")).to_contain_text("dropped_tensors (finalizer)")
+    expect(page.locator("#headline")).to_have_text("Memory waits for the collector")
     assert armed() == {"dropped_tensors": "finalizer"}
     press(page, "Disarm dropped_tensors")
     expect(page.get_by_label("Arm dropped_tensors", exact=True)).to_be_visible()
     assert armed() == {}
 
 
+@pytest.mark.slow
+def test_another_variant_keeps_the_pace_and_an_expired_fault_can_be_armed_again(page, service):
+    def fault():
+        faults = service.get("/v1/faults").json()["faults"]
+        return next(each for each in faults if each["name"] == "function_cache")
+
+    path, row = "/v1/faults/function_cache", page.locator("#faults li", has_text="function_cache")
+    service.put(path, json={"every_steps": 777, "expires_in_seconds": 7200})
+    expect(row).to_contain_text("Armed as broken for 2 h")
+    page.get_by_label("Variant of function_cache").select_option("fixed")
+    press(page, "Arm function_cache")
+    expect(row).to_contain_text("Armed as fixed.")
+    assert fault()["parameters"]["every_steps"] == 777
+    service.put(path, json={"variant": "fixed", "expires_in_seconds": 0.01})
+    press(page, "Arm function_cache")
+    expect(row).to_contain_text("Armed as fixed.")
+    assert (fault()["armed"], fault()["expires_in_seconds"]) == (True, None)
+
+
+@pytest.mark.slow
+def test_the_warning_of_a_jump_is_shown_until_the_next_jump(page, service):
+    service.post("/v1/reset", json={"policy": "workaround"})
+    jump(page, "-1e6", "as next ID")
+    expect(page.locator("#headline")).to_have_text("A collision is coming")
+    expect(page.locator("#problem")).to_contain_text("ID 0 belongs to a live tensor")
+    service.post("/v1/counter", json={"next_id": 10**9})
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_a_policy_that_was_never_applied_is_marked_and_then_dropped(page):
+    page.get_by_label("Policy").select_option("pool")
+    expect(page.locator("#policy-hint")).to_contain_text("Not applied yet")
+    press(page, "3 Reset to legacy")
+    expect(page.get_by_label("Policy")).to_have_value("legacy")
+    expect(page.locator("#policy-hint")).not_to_contain_text("Not applied yet")
+
+
+@pytest.mark.slow
+def test_the_hosts_memory_is_in_the_forensics_and_no_banner_moves_the_tour(page, service):
+    def places():
+        found = []
+        for width in (390, 800, 1280):
+            page.set_viewport_size({"width": width, "height": 900})
+            found.append(page.locator("#tour-reset").bounding_box())
+        return found
+
+    when_healthy = places()
+    service.post("/v1/reset", json={"memory_limit_bytes": 2**22})
+    service.put("/v1/faults/model_reload")
+    expect(page.locator("#headline")).to_contain_text("out_of_memory")
+    expect(page.locator("#host-bytes")).to_have_text(
+        f"{service.status()['host_bytes'] / 2**20:.3g} MiB"
+    )
+    assert places() == when_healthy
+
+
 def test_a_fast_forward_shows_its_progress_and_is_cancelled(page, service):
     service.post("/v1/reset", json={"policy": "fixed"})
     page.get_by_label("Really allocate").fill("1,000,000,000,000")
     press(page, "Fast-forward")
+    expect(page.locator("#time-left")).to_have_text(re.compile(r" (s|min)$"))
     press(page, "Cancel")
     expect(page.locator("#forward-state")).to_contain_text("cancelled")
     progress = service.status()["fast_forward"]
@@ -218,7 +306,7 @@ def test_a_token_is_asked_for_and_a_restart_is_survived(browser):
         page = visit(browser, first)
         press(page, "Pause")
         press(page, "Cancel")
-        expect(page.locator("#problem")).to_contain_text("401")
+        expect(page.locator("#problem")).to_contain_text("needs its token")
         press(page, "Pause")
         page.locator("#token").fill("wrong")
         page.keyboard.press("Enter")
@@ -234,8 +322,71 @@ def test_a_token_is_asked_for_and_a_restart_is_survived(browser):
         wait_for(lambda: len(set(line(page, "native"))) > 1)
 
     expect(page.locator("#offline")).to_be_visible()
+    expect(page.locator("#headline")).to_have_text("No connection")
+    press(page, "Reset")
+    expect(page.locator("#problem")).to_contain_text("did not answer")
     with serving("--port", first.base_url.port, "--policy", "fixed"):
         expect(page.locator("#facts")).to_contain_text("policy fixed")
         expect(page.locator("#offline")).to_be_hidden()
+        expect(page.locator("#problem")).to_be_hidden()
+        expect(page.locator("#headline")).to_contain_text("Healthy")
         expect(page.locator("#no-events")).to_be_visible()
         assert len(set(line(page, "native"))) == 1  # the first process's leak is gone
+
+
+def assert_steady(page, headline):
+    """It comes, and is the only headline through six polls, which take three seconds."""
+    expect(page.locator("#headline")).to_have_text(headline)
+    for _ in range(6):
+        with page.expect_response("**/v1/history*"):
+            assert page.locator("#headline").inner_text() == headline
+
+
+@pytest.mark.slow
+def test_the_banner_follows_faults_patches_and_jumps_with_no_reset_between(page, service):
+    stopped = "The leak has stopped"
+    service.put("/v1/faults/ownerless_handles", json={"every_steps": 10_000, "summary_bytes": 8})
+    assert_steady(page, "Leaking: ownerless_handles")  # 8 bytes every 2.6 s
+    press(page, "Disarm ownerless_handles")
+    expect(page.locator("#headline")).to_have_text(stopped)
+
+    jump(page, "0", "IDs left")
+    expect(page.locator("#headline")).to_have_text("Leaking: the rollover")
+    press(page, "2 Patch to fixed")
+    expect(page.locator("#facts")).to_contain_text("policy fixed")
+    assert service.get("/page/banner").json()["headline"] == stopped
+
+    for name in ("dropped_tensors", "function_cache", "model_reload"):
+        press(page, f"Arm {name}")
+        expect(page.locator("#headline")).to_have_text(f"Leaking: {name}")
+        page.reload()
+        expect(page.locator("#headline")).to_have_text(f"Leaking: {name}")
+        page.get_by_label(f"Variant of {name}").select_option("fixed")
+        press(page, f"Arm {name}")
+        expect(page.locator("#headline")).to_have_text(stopped)
+    assert_steady(page, stopped)
+
+    press(page, "Pause")
+    expect(page.locator("#headline")).to_have_text("Paused")
+    expect(page.locator("#explanation")).to_contain_text("function instances")
+    press(page, "Resume")
+    press(page, "Arm stall")
+    expect(page.locator("#headline")).to_contain_text("Stalled")
+    press(page, "Disarm stall")
+    expect(page.locator("#headline")).to_have_text(stopped)
+
+    service.patch("/v1/trainer", json={"policy": "workaround"})
+    press(page, "1 Jump to the wrap")  # and so into what the rollover leaked
+    expect(page.locator("#headline")).to_have_text("A collision is coming")
+    expect(page.locator("#headline")).to_contain_text(re.compile("after a collision|Collided"))
+
+
+@pytest.mark.slow
+def test_cured_variants_stay_healthy_through_a_wrap(page, service):
+    service.post("/v1/reset", json={"policy": "fixed"})
+    for fault in service.get("/v1/faults").json()["faults"]:
+        page.get_by_label(f"Variant of {fault['name']}").select_option("fixed")
+        press(page, f"Arm {fault['name']}")
+    jump(page, "1", "seconds left")
+    assert_steady(page, "Healthy: nothing has leaked")
+    assert service.status()["wraps"] == 1

@@ -1,4 +1,4 @@
-"""The last ten minutes of the gauges, so that a reloaded page has something to draw."""
+"""The last ten minutes of the gauges, for the live page's charts and its banner."""
 
 import asyncio
 import time
@@ -14,6 +14,8 @@ import psutil
 from fastapi import APIRouter, FastAPI, Query
 from pydantic import BaseModel, Field
 
+from tensorsoak.api.banner import Banner, decide
+from tensorsoak.api.banner_measures import Reading
 from tensorsoak.api.problems import documented
 from tensorsoak.training.snapshot import Snapshot
 
@@ -49,12 +51,14 @@ class Recorder:
         self._read = read
         self._capacity = capacity
         self._samples: deque[Sample] = deque(maxlen=capacity)
+        self._readings: deque[Reading] = deque(maxlen=capacity)
         self._sequence = 0
         self._process = psutil.Process()
         self._process_name = uuid.uuid4().hex  # in a container, every restart has the same PID
 
     def record(self) -> None:
         snapshot = self._read()
+        self._readings.append(Reading(time.monotonic(), snapshot))
         self._sequence += 1
         sample = Sample(
             sequence=self._sequence,
@@ -78,6 +82,9 @@ class Recorder:
             capacity=self._capacity,
             samples=newest_first[::-1],
         )
+
+    def banner(self) -> Banner:
+        return decide([*self._readings, Reading(time.monotonic(), self._read())])
 
     @asynccontextmanager
     async def recording(self, _: FastAPI) -> AsyncIterator[None]:
@@ -105,5 +112,10 @@ def history_routes(recorder: Recorder) -> APIRouter:
     ) -> History:
         """The counts, memory and return of the last ten minutes. It outlives a reset."""
         return recorder.since(since)
+
+    @router.get("/page/banner", include_in_schema=False)
+    async def banner() -> Banner:
+        """For the live page alone."""
+        return recorder.banner()
 
     return router

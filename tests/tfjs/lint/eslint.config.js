@@ -14,6 +14,7 @@ module.exports = [
       strict: "error",
     },
   },
+  { files: ["service/**/*.js"], languageOptions: { sourceType: "module" } },
   // The package writes only to stderr, through lib/messages.js.
   { files: ["tfjs/index.js", "tfjs/lib/*.js"], rules: { "no-console": "error" } },
 ];

@@ -4,7 +4,6 @@ const TIMEOUT_MS = 10_000;
 // Under `wide` these pass 2^53, where JSON.parse would round them.
 const ID_FIELDS = ["next_id", "ids_until_wrap", "first", "last", "id"];
 const ID_VALUE = new RegExp(`("(?:${ID_FIELDS.join("|")})":)(-?\\d+)`, "g");
-const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 
 export class Unreachable extends Error {}
 
@@ -14,15 +13,14 @@ export class Problem extends Error {
     const { title, detail } = isProblem ? JSON.parse(text) : { title: response.statusText };
     super(`${response.status} ${title}${detail ? `: ${detail}` : ""}`);
     this.status = response.status;
+    this.detail = detail ?? this.message;
   }
 }
 
-/** A number as it was typed, with every digit. Anything else goes as text, and gets a 422. */
+/** A number as it was typed, with every digit. */
 export class Typed {
-  constructor(text) {
-    // Only separators of thousands go: a decimal comma must not turn 1,5 into 15.
-    const digits = text.trim().replace(/[,_ ](?=\d{3}(?!\d))/g, "");
-    this.json = JSON_NUMBER.test(digits) ? digits : JSON.stringify(text);
+  constructor(json) {
+    this.json = json;
   }
 }
 

@@ -2,25 +2,43 @@
 
 import { request } from "./api.js";
 import { byId, setText } from "./dom.js";
+import { jumpWarning, refusal } from "./notices.js";
 
 const TOKEN_KEY = "tensorsoak-token";
 
-/** Fires `applied` after each write that the service accepted. */
+/** Fires `answered` after each write, whether or not the service accepted it. */
 export const commands = new EventTarget();
 
+let notice = null;
+
 export async function send(method, path, body) {
-  byId("problem").hidden = true;
+  showNotice(null);
   try {
-    await requestWithToken(method, path, body);
-    commands.dispatchEvent(new Event("applied"));
+    const { warning } = await requestWithToken(method, path, body);
+    if (warning) showNotice(jumpWarning(warning));
   } catch (error) {
     showProblem(error);
   }
+  commands.dispatchEvent(new Event("answered"));
 }
 
-export function showProblem(error) {
-  byId("problem").hidden = false;
-  setText("problem-text", error.message);
+export const showProblem = (error) => showNotice(refusal(error));
+
+export function showNotice(latest) {
+  notice = latest;
+  byId("problem").hidden = !notice;
+  if (!notice) return;
+  byId("problem").dataset.tone = notice.tone;
+  setText("problem-text", notice.text);
+}
+
+/** Call it as a poll begins: one that began before a notice says nothing about it. */
+export function noticeReviewer() {
+  const shown = notice;
+  const wasOffline = !byId("offline").hidden;
+  return (view) => {
+    if (shown && shown === notice && (wasOffline || !shown.holds(view))) showNotice(null);
+  };
 }
 
 async function requestWithToken(method, path, body) {
@@ -50,5 +68,8 @@ function askForToken(lastWasRefused) {
   });
 }
 
-byId("dismiss").onclick = () => (byId("problem").hidden = true);
-addEventListener("keydown", ({ key }) => key === "Escape" && (byId("problem").hidden = true));
+byId("dismiss").onclick = () => showNotice(null);
+addEventListener("keydown", ({ key }) => key === "Escape" && showNotice(null));
+byId("jump-form").oninput = byId("forward-form").oninput = () => {
+  if (notice?.tone === "bad") showNotice(null);
+};

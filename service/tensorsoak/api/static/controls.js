@@ -1,9 +1,10 @@
 // The tour's buttons, and the forms. None is rebuilt or disabled, so each keeps the focus.
 
 import { Typed } from "./api.js";
-import { send } from "./commands.js";
+import { commands, send, showNotice } from "./commands.js";
 import { byId, html, setText } from "./dom.js";
-import { whole } from "./format.js";
+import { notANumber } from "./notices.js";
+import { counted, numberAsJson } from "./numbers.js";
 
 const TOUR_SECONDS = 3;
 const POLICIES = {
@@ -16,10 +17,14 @@ const POLICIES = {
 const PATCHABLE = ["legacy", "workaround", "fixed"];
 
 let status = null;
+let situation = null;
 
-export function showControls(latest) {
-  // Follow the service when it changes, and otherwise leave a choice that is not yet applied.
-  if (latest.policy !== status?.policy) byId("policy").value = latest.policy;
+export function showControls({ status: latest, events, history }) {
+  // A choice that is not yet applied stays only until the policy, the run or the process changes.
+  const reset = events.findLast(({ kind }) => kind === "reset");
+  const present = `${latest.policy} ${reset?.sequence} ${history.process}`;
+  if (present !== situation) byId("policy").value = latest.policy;
+  situation = present;
   status = latest;
   showPolicyChoice();
   setText("pause", status.state === "paused" ? "Resume" : "Pause");
@@ -28,7 +33,7 @@ export function showControls(latest) {
   if (status.fast_forward) {
     const { ids, done, state } = status.fast_forward;
     byId("forward-progress").value = done / ids;
-    setText("forward-state", `${state}: ${whole(done)} IDs`);
+    setText("forward-state", `${state}: ${counted(done, "ID")}`);
   }
 }
 
@@ -40,7 +45,8 @@ const canPatchTo = (policy) =>
 function showPolicyChoice() {
   const policy = byId("policy").value;
   setText("apply-policy", canPatchTo(policy) ? "Hot-patch" : "Reset to it");
-  setText("policy-hint", POLICIES[policy]);
+  const pending = policy === status?.policy ? "" : "Not applied yet. ";
+  setText("policy-hint", pending + POLICIES[policy]);
 }
 
 /** A narrow ID space may be used up in less than the tour's seconds. */
@@ -51,6 +57,13 @@ function tourJump() {
   return rate * TOUR_SECONDS > positiveIds / 2
     ? { ids_left: positiveIds / 2 }
     : { seconds_left: TOUR_SECONDS };
+}
+
+function sendTyped(path, key, input, idBits) {
+  const text = byId(input).value;
+  const json = numberAsJson(text, idBits);
+  if (json === null) showNotice(notANumber(text));
+  else send("POST", path, { [key]: new Typed(json) });
 }
 
 function onSubmit(id, act) {
@@ -68,16 +81,19 @@ byId("reset").onclick = () => send("POST", "v1/reset");
 
 byId("policy").append(...Object.keys(POLICIES).map((name) => html("option", {}, name)));
 byId("policy").onchange = showPolicyChoice;
+commands.addEventListener("answered", () => (situation = null));
 onSubmit("policy-form", () => {
   const policy = byId("policy").value;
   if (canPatchTo(policy)) send("PATCH", "v1/trainer", { policy });
   else send("POST", "v1/reset", { policy });
 });
 onSubmit("jump-form", () => {
-  send("POST", "v1/counter", { [byId("jump-key").value]: new Typed(byId("jump-value").value) });
+  const key = byId("jump-key").value;
+  const idBits = status?.policy === "wide" ? 64 : status?.id_bits;
+  sendTyped("v1/counter", key, "jump-value", key === "next_id" ? idBits : undefined);
 });
 onSubmit("forward-form", () => {
   const path = "v1/counter/fast-forward";
   if (isForwarding()) send("DELETE", path);
-  else send("POST", path, { ids: new Typed(byId("forward-ids").value) });
+  else sendTyped(path, "ids", "forward-ids");
 });

@@ -2,7 +2,7 @@
 
 import { send } from "./commands.js";
 import { byId, html, setText } from "./dom.js";
-import { whole } from "./format.js";
+import { duration, whole } from "./format.js";
 
 const updaters = new Map();
 
@@ -29,7 +29,8 @@ function addRow({ name, description, accepts }) {
 
   const path = `v1/faults/${encodeURIComponent(name)}`;
   let armedAs = null;
-  // With another variant chosen, an armed fault is armed afresh as that one.
+  let armedWith = {};
+  // With another variant chosen, an armed fault is armed afresh as that one, at the same pace.
   const disarms = () => armedAs === variant.value;
   const label = () => {
     setText(button, disarms() ? "Disarm" : "Arm");
@@ -37,14 +38,17 @@ function addRow({ name, description, accepts }) {
   };
   variant.onchange = label;
   button.onclick = () =>
-    disarms() ? send("DELETE", path) : send("PUT", path, { variant: variant.value });
+    disarms() ? send("DELETE", path) : send("PUT", path, { ...armedWith, variant: variant.value });
 
   return (fault) => {
     const latest = fault.armed ? fault.parameters.variant : null;
     if (latest && latest !== armedAs) variant.value = latest;
     armedAs = latest;
+    armedWith = fault.armed ? fault.parameters : {};
     row.classList.toggle("armed", fault.armed);
-    setText(fired, fault.armed || fault.fired ? `Fired: ${whole(fault.fired)}` : "");
+    const expiry = fault.expires_in_seconds ? ` for ${duration(fault.expires_in_seconds)}` : "";
+    const state = fault.armed ? `Armed as ${armedAs}${expiry}. ` : "";
+    setText(fired, fault.armed || fault.fired ? `${state}Fired: ${whole(fault.fired)}` : "");
     label();
   };
 }

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { showProblem } from "./commands.js";
 import { byId, html, setText } from "./dom.js";
 import { bytes, whole } from "./format.js";
+import { counted } from "./numbers.js";
 
 const MIN_REST_MS = 5000;
 const REST_MS_PER_TENSOR = 0.01;
@@ -15,6 +16,8 @@ let seen = { run: null, counts: null };
 
 /** At once after a reset, a failure or a restart. Otherwise only if something changed. */
 export function showForensics({ status, history, events, faults }) {
+  byId("host-total").hidden = !status.host_bytes;
+  setText("host-bytes", bytes(status.host_bytes));
   const turningPoint = events.findLast(({ kind }) => kind === "reset" || kind === "failure");
   const run = `${history.process} ${turningPoint?.sequence}`;
   const counts = [
@@ -62,13 +65,13 @@ function show(census) {
 function total({ table, orphans, functions }) {
   const unowned = table.unowned_entries;
   return [
-    `${whole(table.entries)} tensors hold ${bytes(table.bytes)}.`,
-    unowned ? `${whole(unowned)} are unowned: no dispose can reach them.` : "Each has an owner.",
+    `${counted(table.entries, "tensor")} ${table.entries === 1 ? "holds" : "hold"} ${bytes(table.bytes)}.`,
+    unowned ? `No dispose can reach ${counted(unowned, "unowned tensor")}.` : "Each has an owner.",
     orphans.entries &&
       `Orphans outside the table: ${whole(orphans.entries)} (${bytes(orphans.bytes)}).`,
     functions.instances &&
       `Function instances: ${whole(functions.instances)} (${bytes(functions.bytes)}),` +
-        ` of which ${whole(functions.released)} are released yet kept.`,
+        ` with ${whole(functions.released)} released yet kept.`,
   ]
     .filter(Boolean)
     .join(" ");

@@ -1,7 +1,7 @@
 // Polls the service, and hands what it says to each part of the page.
 
 import { get, Problem, Unreachable } from "./api.js";
-import { commands } from "./commands.js";
+import { commands, noticeReviewer } from "./commands.js";
 import { showControls } from "./controls.js";
 import { showCounter } from "./counter.js";
 import { byId, setText } from "./dom.js";
@@ -10,7 +10,7 @@ import { showFaults } from "./faults.js";
 import { showForensics } from "./forensics.js";
 import { showGauges } from "./gauges.js";
 import { History } from "./history.js";
-import { showSummary } from "./summary.js";
+import { showBanner, showSummary } from "./summary.js";
 
 const POLL_MS = 500;
 
@@ -19,14 +19,16 @@ let view = null;
 let wake = () => {};
 
 async function read() {
-  const [status, { events }, { faults }] = await Promise.all(
-    ["v1/status", "v1/events", "v1/faults"].map(get),
+  const [status, { events }, { faults }, banner] = await Promise.all(
+    ["v1/status", "v1/events", "v1/faults", "page/banner"].map(get),
   );
   await history.update(); // alone, so that it never overlaps with that of a failed poll
-  return { status, events, faults, history };
+  status.seconds_until_wrap = banner.seconds_until_wrap;
+  return { status, events, faults, history, banner };
 }
 
 async function poll() {
+  const reviewNotice = noticeReviewer();
   try {
     view = await read();
   } catch (error) {
@@ -34,10 +36,11 @@ async function poll() {
     throw error;
   }
   showConnected(true);
+  reviewNotice(view);
   showSummary(view);
   showGauges(view);
   showCounter(view.status);
-  showControls(view.status);
+  showControls(view);
   showFaults(view.faults);
   showEvents(view.events);
   showForensics(view);
@@ -49,12 +52,14 @@ function showConnected(isConnected) {
   if (isConnected) return;
   setText("state", "unreachable");
   byId("state").dataset.tone = "plain";
+  const explanation = "The service does not answer, so its state is unknown.";
+  showBanner({ tone: "plain", headline: "No connection", explanation });
 }
 
 const redraw = () => view && showGauges(view);
 byId("span").onchange = byId("to-limit").onchange = redraw;
 addEventListener("resize", redraw);
-commands.addEventListener("applied", () => wake());
+commands.addEventListener("answered", () => wake());
 document.addEventListener("visibilitychange", () => wake());
 
 // One poll at a time, so that an old answer never replaces a newer one.
