@@ -105,7 +105,8 @@ def test_the_three_buttons_lead_through_a_rollover(page, service):
     assert number(page, "next-id") < 0
 
     press(page, "2 Patch to fixed")
-    expect(headline).to_have_text("The leak has stopped")
+    expect(page.locator("#facts")).to_contain_text("policy fixed")
+    assert headline.inner_text() == "The leak has stopped"
     assert (number(page, "logical"), number(page, "native")) == (17, service.status()["native"])
     assert line(page, "native")[-1] < line(page, "logical")[-1]
     press(page, "Refresh")
@@ -354,7 +355,7 @@ def test_the_banner_follows_faults_patches_and_jumps_with_no_reset_between(page,
     expect(page.locator("#headline")).to_have_text("Leaking: the rollover")
     press(page, "2 Patch to fixed")
     expect(page.locator("#facts")).to_contain_text("policy fixed")
-    assert service.get("/page/banner").json()["headline"] == stopped
+    assert page.locator("#headline").inner_text() == stopped  # in the very same update
 
     for name in ("dropped_tensors", "function_cache", "model_reload"):
         press(page, f"Arm {name}")

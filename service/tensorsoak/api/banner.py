@@ -155,7 +155,7 @@ def _uncollected(readings: Sequence[Reading]) -> Finding | None:
         "warn",
         "Memory waits for the collector",
         f"Dropped tensors hold {waiting} until the next collection."
-        f" They have reached {size(peak)}, and the limit is {limit}.",
+        f" Their recent peak is {size(peak)}, and the limit is {limit}.",
     )
 
 

@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field
 from tensorsoak.api.banner import Banner, decide
 from tensorsoak.api.banner_measures import Reading
 from tensorsoak.api.problems import documented
+from tensorsoak.api.schemas import Status
 from tensorsoak.training.snapshot import Snapshot
 
 INTERVAL_SECONDS = 0.5
@@ -42,6 +43,13 @@ class History(BaseModel):
     interval_seconds: float
     capacity: int = Field(description="The most samples that are kept")
     samples: list[Sample] = Field(description="Oldest first")
+
+
+class Present(BaseModel):
+    """Both are from one snapshot, so that the page's words and figures agree."""
+
+    status: Status
+    banner: Banner
 
 
 class Recorder:
@@ -83,8 +91,9 @@ class Recorder:
             samples=newest_first[::-1],
         )
 
-    def banner(self) -> Banner:
-        return decide([*self._readings, Reading(time.monotonic(), self._read())])
+    def present(self) -> Present:
+        now = Reading(time.monotonic(), self._read())
+        return Present(status=Status.of(now.snapshot), banner=decide([*self._readings, now]))
 
     @asynccontextmanager
     async def recording(self, _: FastAPI) -> AsyncIterator[None]:
@@ -113,9 +122,9 @@ def history_routes(recorder: Recorder) -> APIRouter:
         """The counts, memory and return of the last ten minutes. It outlives a reset."""
         return recorder.since(since)
 
-    @router.get("/page/banner", include_in_schema=False)
-    async def banner() -> Banner:
+    @router.get("/page/present", include_in_schema=False)
+    async def present() -> Present:
         """For the live page alone."""
-        return recorder.banner()
+        return recorder.present()
 
     return router

@@ -1,4 +1,4 @@
-"""Serves the live page: plain files that use the same routes as any other client."""
+"""Serves the live page's files."""
 
 from pathlib import Path
 

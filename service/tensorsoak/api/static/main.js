@@ -19,8 +19,8 @@ let view = null;
 let wake = () => {};
 
 async function read() {
-  const [status, { events }, { faults }, banner] = await Promise.all(
-    ["v1/status", "v1/events", "v1/faults", "page/banner"].map(get),
+  const [{ status, banner }, { events }, { faults }] = await Promise.all(
+    ["page/present", "v1/events", "v1/faults"].map(get),
   );
   await history.update(); // alone, so that it never overlaps with that of a failed poll
   status.seconds_until_wrap = banner.seconds_until_wrap;

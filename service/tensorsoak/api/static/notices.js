@@ -69,7 +69,7 @@ export function notANumber(text) {
  */
 export function jumpWarning(warning) {
   const text = `The jump was made, with a warning: ${warning}`;
-  return { tone: "warn", text, holds: untilNext("reset", "jump") };
+  return { tone: "warn", text, holds: untilNext("reset", "jump", "collision") };
 }
 
 /**
