@@ -11,6 +11,9 @@ from .monitoring import DEFAULT_JOB, Monitoring, duration
 from .signals import LIMIT_RATIO, LIMIT_SECONDS, LIMITED_BYTES, Signal
 
 FAINT_WINDOW = 30 * 60
+FAINT_MOMENTS, FAINT_STEP = 16, 4 * 60
+_AT_EACH_MOMENT = f"[{duration(FAINT_MOMENTS * FAINT_STEP)}:{duration(FAINT_STEP)}]"
+_UNLESS = "\n  unless ignoring (signal) "
 
 
 def recorded(setup: Monitoring, name: str, *matchers: str) -> str:
@@ -21,44 +24,60 @@ def recorded(setup: Monitoring, name: str, *matchers: str) -> str:
 
 
 def leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
-    """Units a second, while `signal` grows and none of the `causes` that would explain it does."""
+    """Holds while `signal` grows and none of the `causes` that would explain it does."""
     return f"{_fast_leak(setup, signal, causes)}\nor {_faint_leak(setup, signal, causes)}"
 
 
 def _fast_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
-    """By the height above the recent minimum. The alert's `for` makes it outlast the window.
+    """The height above the recent minimum. The alert's `for` makes it outlast the window.
 
     Unlike a slope, that is 0 as soon as memory is freed, and right again at once after a restart.
     """
     level, window = _level(setup, signal), setup.covering(setup.leak_window)
-    growth = f"{level}\n  - min_over_time({level}[{window}]) > {signal.growth}"
-    return f"({growth}) / {setup.leak_window:g}{_unless_growing(setup, causes, window)}"
+    explained = (
+        f"delta({levels}[{window}]) > {growth}" for levels, growth in _by_threshold(setup, causes)
+    )
+    growing = f"{level}\n  - min_over_time({level}[{window}]) > {signal.growth}"
+    return _UNLESS.join([growing, *explained])
 
 
 def _faint_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
-    """By a slope, which sees through noise. It must hold at seven moments that span an hour."""
-    window = duration(FAINT_WINDOW)
-    rising = f"deriv({_level(setup, signal)}[{window}]) > {signal.growth} / {FAINT_WINDOW}"
-    lasted = f"count_over_time(({rising})[70m:10m]) >= 7"
-    return f"{rising}\n  and {lasted}{_unless_growing(setup, causes, window)}"
+    """By a slope, which sees through noise. It must hold at each of the moments of an hour.
+
+    The causes are judged as they were 10 minutes ago. A reset ends them at once, but the last
+    moment and the slope take some minutes to notice it.
+    """
+    rising = f"{_slope(_level(setup, signal))} > {signal.growth / FAINT_WINDOW:.4g}"
+    lasted = f"count_over_time(\n  ({rising}){_AT_EACH_MOMENT}\n) >= {FAINT_MOMENTS}"
+    explained = (
+        f"deriv({levels}[{duration(FAINT_WINDOW)}] offset 10m) > {growth / FAINT_WINDOW:.4g}"
+        for levels, growth in _by_threshold(setup, causes)
+    )
+    return _UNLESS.join([lasted, *explained])
 
 
 def rate_template(setup: Monitoring, signal: Signal) -> str:
-    """Sets `$rate` in an annotation.
+    """Sets `$rate` in an annotation. Prometheus runs its query only while the alert is active.
 
-    The alert's own value dwindles once a fast leak ends, and the last one is what a held alert
-    shows. So this asks for the steepest slope of the scraped samples, which is also right when
-    scrapes were lost. Prometheus runs that query only while the alert is active.
+    A held alert shows the last annotation, from just after the growth had ended. So a fast leak's
+    rate is the steepest recent slope of the scraped samples, which is also right when scrapes were
+    lost, and a faint leak's is the median slope of the hour.
     """
-    window = setup.covering(setup.leak_window)
-    slope = signal.expression(lambda name: f"deriv({name}{{job=%[1]q, instance=%[2]q}}[{window}])")
+    target, window = "job=%[1]q, instance=%[2]q", setup.covering(setup.leak_window)
+    slope = signal.expression(lambda name: f"deriv({name}{{{target}}}[{window}])")
     recently = f"{setup.covering(2 * setup.leak_window)}:{duration(setup.step)}"
-    query = json.dumps(f"max_over_time(({' '.join(slope.split())})[{recently}])")
+    # A service that feeds `tensorsoak:level` from other names has only the alert's value.
+    fast = (
+        f"max_over_time(({' '.join(slope.split())})[{recently}])"
+        f" or on () vector(%[3]f / {setup.leak_window:g})"
+    )
+    level = f'tensorsoak:level{{{target}, signal="{signal.name}"}}'
+    faint = f"quantile_over_time(0.5, {_slope(level)}{_AT_EACH_MOMENT})"
     return (
-        "{{ $rate := $value }}"
-        f"{{{{ if gt $value {signal.growth / setup.leak_window:.3f} }}}}"
-        f"{{{{ range printf {query} $labels.job $labels.instance | query }}}}"
-        "{{ $rate = .Value }}{{ end }}{{ end }}"
+        f"{{{{ $query := {json.dumps(faint)} }}}}"
+        f"{{{{ if gt $value {signal.growth}.0 }}}}"
+        f"{{{{ $query = {json.dumps(fast)} }}}}{{{{ end }}}}"
+        "{{ $rate := printf $query $labels.job $labels.instance $value | query | first | value }}"
     )
 
 
@@ -86,12 +105,14 @@ def limit_near(setup: Monitoring) -> str:
     )
 
 
-def _unless_growing(setup: Monitoring, causes: Sequence[Signal], window: str) -> str:
-    # One selector for each threshold, since a rule's cost goes by its selectors.
-    return "".join(
-        f"\n  unless ignoring (signal) delta({_level(setup, *alike)}[{window}]) > {growth}"
-        for growth, alike in groupby(causes, key=lambda cause: cause.growth)
-    )
+def _slope(levels: str) -> str:
+    return f"deriv({levels}[{duration(FAINT_WINDOW)}])"
+
+
+def _by_threshold(setup: Monitoring, signals: Sequence[Signal]) -> list[tuple[str, int]]:
+    """One selector for all the signals that share a threshold."""
+    alike = groupby(signals, key=lambda signal: signal.growth)
+    return [(_level(setup, *each), growth) for growth, each in alike]
 
 
 def _level(setup: Monitoring, *signals: Signal) -> str:

@@ -49,15 +49,12 @@ def ids_until_harm(of: Callable[..., str]) -> str:
     (ids_until_wrap + next_id). Other policies give +Inf: were the series absent, the last
     forecast would outlive a change of policy.
     """
-
-    def under(policy: str) -> str:
-        return f"and on (job, instance) {of('tensorsoak_info', f'policy{policy}')}"
-
     next_id, until_wrap = of("tensorsoak_next_id"), of("tensorsoak_ids_until_wrap")
-    either, legacy, workaround = '=~"legacy|workaround"', '="legacy"', '="workaround"'
+    harmless = of("tensorsoak_info", 'policy!="legacy"', 'policy!="workaround"')
+    workaround = of("tensorsoak_info", 'policy="workaround"')
     return (
-        f"-({next_id} < 0)\n  {under(either)}\n"
-        f"or {until_wrap}\n  {under(legacy)}\n"
-        f"or 2 * {until_wrap} + {next_id}\n  {under(workaround)}\n"
-        f"or max without (policy, version) ({of('tensorsoak_info')}) * Inf"
+        f"Inf * max without (policy, version) ({harmless})\n"
+        f"or -({next_id} < 0)\n"
+        f"or 2 * {until_wrap} + {next_id}\n  and on (job, instance) {workaround}\n"
+        f"or {until_wrap}"
     )

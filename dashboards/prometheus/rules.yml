@@ -32,65 +32,69 @@ groups:
       + last_over_time(tensorsoak_host_bytes{job="tensorsoak"}[1m])
   - alert: TensorsoakNativeLeak
     expr: |-
-      (tensorsoak:level{signal="native_excess"}
-        - min_over_time(tensorsoak:level{signal="native_excess"}[16s500ms]) > 1000) / 16
-      or deriv(tensorsoak:level{signal="native_excess"}[30m]) > 1000 / 1800
-        and count_over_time((deriv(tensorsoak:level{signal="native_excess"}[30m]) > 1000 / 1800)[70m:10m]) >= 7
+      tensorsoak:level{signal="native_excess"}
+        - min_over_time(tensorsoak:level{signal="native_excess"}[16s500ms]) > 1000
+      or count_over_time(
+        (deriv(tensorsoak:level{signal="native_excess"}[30m]) > 0.5556)[1h4m:4m]
+      ) >= 16
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: critical
     annotations:
       summary: 'Native tensors outgrow logical ones.'
-      description: '{{ $rate := $value }}{{ if gt $value 62.500 }}{{ range printf "max_over_time((deriv(tensorsoak_native_tensors{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize }} native tensors a second that the host does not know of.'
+      description: '{{ $query := "quantile_over_time(0.5, deriv(tensorsoak:level{job=%[1]q, instance=%[2]q, signal=\"native_excess\"}[30m])[1h4m:4m])" }}{{ if gt $value 1000.0 }}{{ $query = "max_over_time((deriv(tensorsoak_native_tensors{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s]) or on () vector(%[3]f / 16)" }}{{ end }}{{ $rate := printf $query $labels.job $labels.instance $value | query | first | value }}{{ $labels.instance }} gains {{ $rate | humanize }} native tensors a second that the host does not know of.'
       runbook: 'runbook.md#tensorsoaknativeleak'
   - alert: TensorsoakLogicalLeak
     expr: |-
-      (tensorsoak:level{signal="logical"}
-        - min_over_time(tensorsoak:level{signal="logical"}[16s500ms]) > 1000) / 16
-      or deriv(tensorsoak:level{signal="logical"}[30m]) > 1000 / 1800
-        and count_over_time((deriv(tensorsoak:level{signal="logical"}[30m]) > 1000 / 1800)[70m:10m]) >= 7
+      tensorsoak:level{signal="logical"}
+        - min_over_time(tensorsoak:level{signal="logical"}[16s500ms]) > 1000
+      or count_over_time(
+        (deriv(tensorsoak:level{signal="logical"}[30m]) > 0.5556)[1h4m:4m]
+      ) >= 16
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: warning
     annotations:
       summary: 'Tensors are made and never disposed.'
-      description: '{{ $rate := $value }}{{ if gt $value 62.500 }}{{ range printf "max_over_time((deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize }} logical tensors a second.'
+      description: '{{ $query := "quantile_over_time(0.5, deriv(tensorsoak:level{job=%[1]q, instance=%[2]q, signal=\"logical\"}[30m])[1h4m:4m])" }}{{ if gt $value 1000.0 }}{{ $query = "max_over_time((deriv(tensorsoak_logical_tensors{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s]) or on () vector(%[3]f / 16)" }}{{ end }}{{ $rate := printf $query $labels.job $labels.instance $value | query | first | value }}{{ $labels.instance }} gains {{ $rate | humanize }} logical tensors a second.'
       runbook: 'runbook.md#tensorsoaklogicalleak'
   - alert: TensorsoakNativeBytesLeak
     expr: |-
-      (tensorsoak:level{signal="native_bytes"}
-        - min_over_time(tensorsoak:level{signal="native_bytes"}[16s500ms]) > 8388608) / 16
+      tensorsoak:level{signal="native_bytes"}
+        - min_over_time(tensorsoak:level{signal="native_bytes"}[16s500ms]) > 8388608
         unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[16s500ms]) > 1000
-      or deriv(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608 / 1800
-        and count_over_time((deriv(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608 / 1800)[70m:10m]) >= 7
-        unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[30m]) > 1000
+      or count_over_time(
+        (deriv(tensorsoak:level{signal="native_bytes"}[30m]) > 4660)[1h4m:4m]
+      ) >= 16
+        unless ignoring (signal) deriv(tensorsoak:level{signal=~"native_excess|logical"}[30m] offset 10m) > 0.5556
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: warning
     annotations:
       summary: 'Native memory grows while the tensor counts do not.'
-      description: '{{ $rate := $value }}{{ if gt $value 524288.000 }}{{ range printf "max_over_time((deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of native memory a second.'
+      description: '{{ $query := "quantile_over_time(0.5, deriv(tensorsoak:level{job=%[1]q, instance=%[2]q, signal=\"native_bytes\"}[30m])[1h4m:4m])" }}{{ if gt $value 8388608.0 }}{{ $query = "max_over_time((deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s]) or on () vector(%[3]f / 16)" }}{{ end }}{{ $rate := printf $query $labels.job $labels.instance $value | query | first | value }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of native memory a second.'
       runbook: 'runbook.md#tensorsoaknativebytesleak'
   - alert: TensorsoakHostLeak
     expr: |-
-      (tensorsoak:level{signal="host_bytes"}
-        - min_over_time(tensorsoak:level{signal="host_bytes"}[16s500ms]) > 16777216) / 16
+      tensorsoak:level{signal="host_bytes"}
+        - min_over_time(tensorsoak:level{signal="host_bytes"}[16s500ms]) > 16777216
         unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[16s500ms]) > 1000
         unless ignoring (signal) delta(tensorsoak:level{signal="native_bytes"}[16s500ms]) > 8388608
-      or deriv(tensorsoak:level{signal="host_bytes"}[30m]) > 16777216 / 1800
-        and count_over_time((deriv(tensorsoak:level{signal="host_bytes"}[30m]) > 16777216 / 1800)[70m:10m]) >= 7
-        unless ignoring (signal) delta(tensorsoak:level{signal=~"native_excess|logical"}[30m]) > 1000
-        unless ignoring (signal) delta(tensorsoak:level{signal="native_bytes"}[30m]) > 8388608
+      or count_over_time(
+        (deriv(tensorsoak:level{signal="host_bytes"}[30m]) > 9321)[1h4m:4m]
+      ) >= 16
+        unless ignoring (signal) deriv(tensorsoak:level{signal=~"native_excess|logical"}[30m] offset 10m) > 0.5556
+        unless ignoring (signal) deriv(tensorsoak:level{signal="native_bytes"}[30m] offset 10m) > 4660
     for: 21s
     keep_firing_for: 6m
     labels:
       severity: warning
     annotations:
       summary: 'Resident memory grows while the tensor counts and native memory do not.'
-      description: '{{ $rate := $value }}{{ if gt $value 1048576.000 }}{{ range printf "max_over_time((deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) or deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s])" $labels.job $labels.instance | query }}{{ $rate = .Value }}{{ end }}{{ end }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of resident memory a second.'
+      description: '{{ $query := "quantile_over_time(0.5, deriv(tensorsoak:level{job=%[1]q, instance=%[2]q, signal=\"host_bytes\"}[30m])[1h4m:4m])" }}{{ if gt $value 16777216.0 }}{{ $query = "max_over_time((deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) - deriv(tensorsoak_native_bytes{job=%[1]q, instance=%[2]q}[16s500ms]) or deriv(process_resident_memory_bytes{job=%[1]q, instance=%[2]q}[16s500ms]))[32s500ms:1s]) or on () vector(%[3]f / 16)" }}{{ end }}{{ $rate := printf $query $labels.job $labels.instance $value | query | first | value }}{{ $labels.instance }} gains {{ $rate | humanize1024 }}B of resident memory a second.'
       runbook: 'runbook.md#tensorsoakhostleak'
   - alert: TensorsoakMemoryLimitNear
     expr: |-
@@ -117,13 +121,11 @@ groups:
       runbook: 'runbook.md#tensorsoakmemorylimitnear'
   - record: tensorsoak:ids_until_harm
     expr: |-
-      -(tensorsoak_next_id{job="tensorsoak"} < 0)
-        and on (job, instance) tensorsoak_info{job="tensorsoak", policy=~"legacy|workaround"}
-      or tensorsoak_ids_until_wrap{job="tensorsoak"}
-        and on (job, instance) tensorsoak_info{job="tensorsoak", policy="legacy"}
+      Inf * max without (policy, version) (tensorsoak_info{job="tensorsoak", policy!="legacy", policy!="workaround"})
+      or -(tensorsoak_next_id{job="tensorsoak"} < 0)
       or 2 * tensorsoak_ids_until_wrap{job="tensorsoak"} + tensorsoak_next_id{job="tensorsoak"}
         and on (job, instance) tensorsoak_info{job="tensorsoak", policy="workaround"}
-      or max without (policy, version) (tensorsoak_info{job="tensorsoak"}) * Inf
+      or tensorsoak_ids_until_wrap{job="tensorsoak"}
   - record: tensorsoak:handles_per_second
     expr: 'irate(tensorsoak_handles_allocated_total{job="tensorsoak"}[1m]) > 0'
   - alert: TensorsoakWrapApproaching

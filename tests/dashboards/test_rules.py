@@ -189,6 +189,10 @@ def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
     cases["restart"] = case({MINUTE: restart()}, {4 * MINUTE: "Restarting", 8 * MINUTE: ""})
     steps = {n * 25 * MINUTE + MINUTE: change(host_bytes=(n + 1) * 100 * MB) for n in range(2)}
     cases["a warm-up and a later step"] = case(steps, {})
+    cases["a count's step hides a faint leak only for a while"] = case(
+        {0: change(gains={"host_bytes": 30_000}), 25 * MINUTE: change(logical=5000, native=5000)},
+        {70 * MINUTE: "HostLeak"},
+    )
     # 30 kB/s uses the last 54 MB in 30 minutes, which is so from the 67th minute.
     cases["creeping up to the limit"] = case(
         {0: change(native_bytes=900 * MB, gains={"native_bytes": 30_000}), 90 * MINUTE: reset()},
@@ -199,6 +203,31 @@ def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
         {80 * MINUTE: "NativeBytesLeak"},
     )
     verify(tmp_path, cases, every=30, evaluate_every=MINUTE, rules=generated(tmp_path, 30))
+
+
+def test_a_reset_after_a_faint_leak_blames_no_bytes_and_leaves_the_true_rate(tmp_path):
+    script = {0: change(gains={k: v / 100 for k, v in OWNERLESS.items()}), 72 * MINUTE: reset()}
+    cases = {"a": Case(scrapes(script, 79 * MINUTE, 15), {71 * MINUTE: "NativeLeak"})}
+    alerts = [native_leak_of(7, minute * MINUTE) for minute in (71, 79)]
+    verify(tmp_path, cases, every=15, rules=generated(tmp_path, 15), alerts=alerts)
+
+
+def native_leak_of(rate, second, instance="a", job="tensorsoak"):
+    labels = {"job": job, "instance": instance, "severity": "critical", "signal": "native_excess"}
+    annotations = {
+        "summary": "Native tensors outgrow logical ones.",
+        "description": f"{instance} gains {rate} native tensors a second"
+        " that the host does not know of.",
+        "runbook": "runbook.md#tensorsoaknativeleak",
+    }
+    firing = [{"exp_labels": labels, "exp_annotations": annotations}]
+    return {"eval_time": f"{second}s", "alertname": "TensorsoakNativeLeak", "exp_alerts": firing}
+
+
+def test_a_leak_in_a_level_that_another_rule_records_is_given_its_rate(tmp_path):
+    run = [{("tensorsoak:level", 'signal="native_excess"'): 500 * second} for second in range(31)]
+    cases, alerts = {"a": Case(run, {30: "NativeLeak"})}, [native_leak_of(500, 30, job="own")]
+    verify(tmp_path, cases, job="own", alerts=alerts)
 
 
 INCIDENT_RATE = 22_377
