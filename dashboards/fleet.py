@@ -10,8 +10,9 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from . import readings
 from .frame import frame
-from .panels import DATASOURCE, GREY, Look, alert_timeline, chart, query, tile
+from .panels import DATASOURCE, GREY, Look, alert_timeline, chart, line, query, tile
 from .readings import of
+from .runner_rules import DUE, LAST_END, ROUNDS
 
 COLUMNS = {
     "State": (readings.STATE, readings.STATE_LOOK),
@@ -26,16 +27,23 @@ INSTANCE_LINK = {
     "url": "/d/tensorsoak-instance?var-instance=${__value.raw}"
     "&${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
 }
+# A runner has a job of its own, so its panels follow neither variable.
+RUNNER_FIRING = 'ALERTS{alertname=~"Tensorsoak(Round|Runner).*", alertstate="firing"}'
+OUTCOME_COLORS = {
+    "passed": "green",
+    "failed": "red",
+    "inconclusive": "orange",
+    "not_applicable": GREY,
+}
 
 
 def fleet() -> Dashboard:
     board = frame("fleet", "Instances and policies side by side.", all_instances=True)
-    for panel in (*_glance(), _instances(), *_comparisons()):
+    for panel in (*_glance(), _instances(), *_comparisons(), *_last_round(), *_rounds()):
         board.with_panel(panel)
-    firing = f"max by (instance, alertname) ({readings.FIRING})"
-    return board.with_panel(
-        alert_timeline(firing, "{{instance}} {{alertname}}", readings.ANY_FIRING)
-    )
+    firing = f"max by (instance, alertname) ({readings.FIRING} or {RUNNER_FIRING})"
+    any_firing = f"max({RUNNER_FIRING}) or {readings.ANY_FIRING}"
+    return board.with_panel(alert_timeline(firing, "{{instance}} {{alertname}}", any_firing))
 
 
 def _glance() -> list[stat.Panel]:
@@ -166,6 +174,60 @@ def _comparisons() -> list[timeseries.Panel]:
             {"{{policy}}": f"max by (policy) ({_with_policy(tail_latency)})"},
         ),
     ]
+
+
+def _last_round() -> list[stat.Panel]:
+    latest = f"topk by (job, instance) (1, {LAST_END})"
+    numbered = " or ".join(
+        f'{number} * sgn({LAST_END}{{outcome="{outcome}"}})'
+        for number, outcome in enumerate(OUTCOME_COLORS, start=1)
+    )
+    words = {
+        number: (outcome.replace("_", " ").capitalize(), color)
+        for number, (outcome, color) in enumerate(OUTCOME_COLORS.items(), start=1)
+    }
+    return [
+        tile(
+            "Last round",
+            "The outcome of each runner's last round.",
+            f"max by (instance) (({numbered}) and {latest})",
+            Look("none", "No runner", words={0: ("None yet", GREY), **words}),
+            width=8,
+        ),
+        tile(
+            "Since the last round",
+            "The time since each runner last ended a round.",
+            f"time() - max by (instance) ({LAST_END} > 0)",
+            Look("s", "No round", {0: "blue"}),
+            width=8,
+        ),
+        tile(
+            "Next round due in",
+            "The time by which the round under way should have ended. Below 0, the runner hangs.",
+            f"min by (instance) ({DUE}) - time()",
+            Look("s", "No runner", {-(2**32): "red", 0: "green"}),
+            width=8,
+        ),
+    ]
+
+
+def _rounds() -> list[timeseries.Panel]:
+    by_outcome = chart(
+        "Rounds by outcome",
+        "The rounds that all runners have ended. It needs `tensorsoak soak --metrics-port`.",
+        "short",
+        {outcome: f'sum({ROUNDS}{{outcome="{outcome}"}})' for outcome in OUTCOME_COLORS},
+    )
+    for outcome, color in OUTCOME_COLORS.items():
+        by_outcome.override_by_name(outcome, line(color))
+    each = f"sum by (scenario, policy, outcome) ({ROUNDS}) > 0"
+    by_scenario = chart(
+        "Rounds by scenario",
+        "The same rounds, by scenario, policy and outcome.",
+        "short",
+        {"{{scenario}} ({{policy}}) {{outcome}}": each},
+    )
+    return [by_outcome, by_scenario]
 
 
 def _with_policy(expression: str) -> str:

@@ -6,7 +6,7 @@ so `promtool tsdb create-blocks-from rules` can backfill them all in one pass.
 
 from typing import Any, NamedTuple
 
-from . import leak_rules, signals
+from . import leak_rules, runner_rules, signals
 from .leak_rules import recorded
 from .monitoring import DEFAULT_JOB, DEFAULT_SCRAPE_INTERVAL, Monitoring, duration
 from .signals import HOST_BYTES, LOGICAL, NATIVE_BYTES, NATIVE_EXCESS, Signal
@@ -80,14 +80,15 @@ def rules_yaml(
 
 def groups(setup: Monitoring) -> list[dict[str, Any]]:
     """An alert follows what it reads in one group, so that it sees the same evaluation."""
-    named = {
-        setup.job: [*_levels(setup), *_leaks(setup), *_wrap(setup)],
-        f"{setup.job}-health": [*_lifetimes(setup), *_progress(setup), *_scrapes(setup)],
-    }
-    interval = duration(setup.step)
+
+    def group(suffix: str, step: float, rules: list[Rule]) -> dict[str, Any]:
+        linked = [_linked(setup, rule) for rule in rules]
+        return {"name": setup.job + suffix, "interval": duration(step), "rules": linked}
+
     return [
-        {"name": name, "interval": interval, "rules": [_linked(setup, rule) for rule in rules]}
-        for name, rules in named.items()
+        group("", setup.step, [*_levels(setup), *_leaks(setup), *_wrap(setup)]),
+        group("-health", setup.step, [*_lifetimes(setup), *_progress(setup), *_scrapes(setup)]),
+        group("-runner", runner_rules.step(setup), _runner(setup)),
     ]
 
 
@@ -262,5 +263,25 @@ def _scrapes(setup: Monitoring) -> list[Rule]:
             " Write them again with `tensorsoak dashboards --scrape-interval`,"
             " or mend the scrapes that fail.",
             lasting=2 * three_windows,
+        ),
+    ]
+
+
+def _runner(setup: Monitoring) -> list[Rule]:
+    return [
+        _alert(
+            "RoundUnexpected",
+            "warning",
+            runner_rules.unexpected_round(setup),
+            "A round of the soak did not end as expected.",
+            f"The runner {INSTANCE} has had a round with the outcome {{{{ $labels.outcome }}}}.",
+        ),
+        _alert(
+            "RunnerQuiet",
+            "warning",
+            runner_rules.quiet(setup),
+            "The soak's runner hangs or has died, so nothing is being tested.",
+            f"The runner {INSTANCE} is overdue with a round, or has gone before its time ran out.",
+            lasting=runner_rules.QUIET_LASTS,
         ),
     ]

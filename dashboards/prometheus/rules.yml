@@ -220,3 +220,34 @@ groups:
       summary: 'Samples are too far apart for these rules, which may miss a leak or a wrap.'
       description: 'The rules expect a sample of {{ $labels.instance }} every 1s. Write them again with `tensorsoak dashboards --scrape-interval`, or mend the scrapes that fail.'
       runbook: 'runbook.md#tensorsoakscrapestoosparse'
+- name: tensorsoak-runner
+  interval: 5s
+  rules:
+  - alert: TensorsoakRoundUnexpected
+    expr: |-
+      group without (ended) (
+        count_values without () ("ended", last_over_time(tensorsoak_last_round_end_timestamp_seconds{outcome=~"failed|inconclusive"}[1h]) > 0)
+        unless on (job, ended) count_values by (job) ("ended", last_over_time(tensorsoak_last_round_end_timestamp_seconds{outcome=~"failed|inconclusive"}[12h] offset 1h))
+      )
+      or last_over_time(tensorsoak_last_round_end_timestamp_seconds{outcome="inconclusive"}[3m]) > 0
+        and ignoring (outcome) last_over_time(tensorsoak_last_round_end_timestamp_seconds{outcome="passed"}[3m]) == 0
+    labels:
+      severity: warning
+    annotations:
+      summary: 'A round of the soak did not end as expected.'
+      description: 'The runner {{ $labels.instance }} has had a round with the outcome {{ $labels.outcome }}.'
+      runbook: 'runbook.md#tensorsoakroundunexpected'
+  - alert: TensorsoakRunnerQuiet
+    expr: |-
+      last_over_time((timestamp(tensorsoak_next_round_due_timestamp_seconds) - tensorsoak_next_round_due_timestamp_seconds)[3m:5s]) > 0
+      or last_over_time(tensorsoak_rounds_stop_timestamp_seconds[12h]) - time() > 0
+        unless last_over_time(tensorsoak_rounds_stop_timestamp_seconds[3m])
+        unless max_over_time((0 * tensorsoak_rounds_stop_timestamp_seconds + time())[12h10m:2m])
+          < on (job) group_left () max by (job) (min_over_time((0 * tensorsoak_rounds_stop_timestamp_seconds + time())[12h10m:2m]))
+    for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'The soak''s runner hangs or has died, so nothing is being tested.'
+      description: 'The runner {{ $labels.instance }} is overdue with a round, or has gone before its time ran out.'
+      runbook: 'runbook.md#tensorsoakrunnerquiet'

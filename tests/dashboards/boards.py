@@ -7,6 +7,12 @@ from support.processes import ROOT
 
 FOLDER = ROOT / "dashboards" / "grafana"
 BOARDS = {name: json.loads((FOLDER / f"{name}.json").read_text()) for name in ("instance", "fleet")}
+# The series of a runner, which has a job of its own.
+RUNNERS = re.compile(r'tensorsoak_(last_|next_)?rounds?_|ALERTS{alertname=~"Tensorsoak\(Round')
+
+
+def is_about_runners(panel):
+    return all(RUNNERS.search(t["expr"]) and "$job" not in t["expr"] for t in panel["targets"])
 
 
 def panel(board, title):

@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from boards import BOARDS, FOLDER, annotations, filled, panel, words
+from boards import BOARDS, FOLDER, RUNNERS, annotations, filled, panel, words
 from promtool import Case, verify
 from service_model import FUNCTION_CACHE, HALF, MB, change, reset, scrapes
 
@@ -63,7 +63,8 @@ def test_it_keeps_the_linters_conventions(name):
         assert selectors
         for metric, rest in selectors:
             assert ":" not in metric, "imported data has no recorded series"
-            assert rest.startswith('{job=~"$job", instance=~"$instance"')
+            is_selected = rest.startswith('{job=~"$job", instance=~"$instance"')
+            assert is_selected != bool(RUNNERS.match(metric + rest))
 
 
 @each_board

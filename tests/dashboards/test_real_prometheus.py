@@ -1,12 +1,13 @@
-"""Every query of both dashboards, on a real Prometheus that has scraped a real rollover."""
+"""The queries about trainers, on a real Prometheus that has scraped a real rollover."""
 
 import math
 import re
 import time
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import pytest
-from boards import BOARDS, annotations, filled, panel, words
+from boards import BOARDS, annotations, filled, is_about_runners, panel, words
 from promtool import promtool
 
 from support.processes import serving, wait_for
@@ -86,7 +87,7 @@ def rollover(tmp_path_factory):
 @pytest.mark.parametrize("board", BOARDS)
 def test_every_panel_has_data_and_the_labels_that_its_legend_needs(rollover, board):
     instance = rollover.legacy if board == "instance" else ".+"
-    for each in BOARDS[board]["panels"]:
+    for each in filterfalse(is_about_runners, BOARDS[board]["panels"]):
         for target in each["targets"]:
             if target["instant"]:
                 found = rollover.now(target["expr"], instance, rollover.leaking)

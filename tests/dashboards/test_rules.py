@@ -287,9 +287,10 @@ def test_the_rules_are_blind():
     assert not re.search("tensorsoak_fault_|tensorsoak_events_total", RULES.read_text())
 
 
-def test_the_rules_read_only_what_the_service_exports(service):
+def test_the_trainers_rules_read_only_what_the_service_exports(service):
     exported = {name.partition("{")[0] for name in service.metrics()}
-    read = set(re.findall(r"\b(?:tensorsoak|process)_\w+", RULES.read_text()))
+    trainers = [group for group in GROUPS if group["name"] != "tensorsoak-runner"]
+    read = set(re.findall(r"\b(?:tensorsoak|process)_\w+", str(trainers)))
     assert len(read) > 10
     assert read <= exported
 

@@ -22,6 +22,8 @@ _UNIT_SECONDS = {
     "ms": 1e-3,
 }
 _DURATION = re.compile("0|" + "".join(f"([0-9]{{1,12}}{unit})?" for unit in _UNIT_SECONDS))
+# These shipped alerts watch the soak's runner, which no backtest has.
+_RUNNER_ALERTS = ("TensorsoakRoundUnexpected", "TensorsoakRunnerQuiet")
 _RULE_KEYS = ("alert", "record", "expr", "for", "keep_firing_for", "labels", "annotations")
 _GROUP_KEYS = (
     *("name", "rules", "interval", "query_offset", "labels", "limit"),
@@ -105,6 +107,7 @@ def parse_rules(text: str, file: str) -> RuleSet:
         raise BadInputError(
             f"{file}: it has no rule groups, under `groups` or in a PrometheusRule{found}"
         )
+    rules = [rule for rule in rules if rule.name not in _RUNNER_ALERTS]
     return RuleSet(rules, [f"{file}: only rules are read, not its {kinds}"] if skipped else [])
 
 
