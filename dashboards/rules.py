@@ -269,6 +269,7 @@ def _scrapes(setup: Monitoring) -> list[Rule]:
 
 def _runner(setup: Monitoring) -> list[Rule]:
     return [
+        {"record": runner_rules.SEEN, "expr": f"timestamp({runner_rules.DUE})"},
         _alert(
             "RoundUnexpected",
             "warning",

@@ -10,8 +10,9 @@ ROUNDS = "tensorsoak_rounds_total"
 LAST_END = "tensorsoak_last_round_end_timestamp_seconds"
 DUE = "tensorsoak_next_round_due_timestamp_seconds"
 STOP = "tensorsoak_rounds_stop_timestamp_seconds"
+SEEN = "tensorsoak:runner_seen_timestamp_seconds"
 
-MEMORY = 12 * 3600
+MEMORY = "12h"
 NEWS = "1h"
 QUIET_LASTS = 120
 
@@ -28,7 +29,7 @@ def unexpected_round(setup: Monitoring) -> str:
     makes the time a label, by which the round is known again under any instance.
     """
     ends, recent = f'{LAST_END}{{outcome=~"failed|inconclusive"}}', _recent(setup)
-    known = f"last_over_time({ends}[{duration(MEMORY)}] offset {NEWS})"
+    known = f"last_over_time({ends}[{MEMORY}] offset {NEWS})"
     return (
         "group without (ended) (\n"
         f'  count_values without () ("ended", last_over_time({ends}[{NEWS}]) > 0)\n'
@@ -40,19 +41,23 @@ def unexpected_round(setup: Monitoring) -> str:
 
 
 def quiet(setup: Monitoring) -> str:
-    """Its round was overdue when last scraped, or it went early and no runner has started since."""
-    recent = _recent(setup)
-    overdue = f"(timestamp({DUE}) - {DUE})[{recent}:{duration(step(setup))}]"
-    # The moments at which it was there. They reach past MEMORY, so that the last is among them.
-    seen = f"(0 * {STOP} + time())[{duration(MEMORY + 600)}:2m]"
+    """Its round was overdue when it was last seen, or it has gone.
+
+    `a < b` gives a, if it holds. So the last three lines each test when it was last seen: a while
+    ago, well before its planned end, and no earlier than the newest runner of its job appeared.
+    """
+    recent, grace = _recent(setup), _recent_seconds(setup) + QUIET_LASTS
     return (
-        f"last_over_time({overdue}) > 0\n"
-        f"or last_over_time({STOP}[{duration(MEMORY)}]) - time() > 0\n"
-        f"  unless last_over_time({STOP}[{recent}])\n"
-        f"  unless max_over_time({seen})\n"
-        f"    < on (job) group_left () max by (job) (min_over_time({seen}))"
+        f"last_over_time({SEEN}[{recent}]) > last_over_time({DUE}[{recent}])\n"
+        f"or last_over_time({SEEN}[{MEMORY}]) < time() - {_recent_seconds(setup):g}\n"
+        f"  < last_over_time({STOP}[{MEMORY}]) - {grace:g}\n"
+        f"  >= on (job) group_left () max by (job) (min_over_time({SEEN}[{MEMORY}]))"
     )
 
 
+def _recent_seconds(setup: Monitoring) -> float:
+    return max(180, setup.lookback)
+
+
 def _recent(setup: Monitoring) -> str:
-    return duration(max(180, setup.lookback))
+    return duration(_recent_seconds(setup))

@@ -223,6 +223,8 @@ groups:
 - name: tensorsoak-runner
   interval: 5s
   rules:
+  - record: tensorsoak:runner_seen_timestamp_seconds
+    expr: 'timestamp(tensorsoak_next_round_due_timestamp_seconds)'
   - alert: TensorsoakRoundUnexpected
     expr: |-
       group without (ended) (
@@ -239,11 +241,10 @@ groups:
       runbook: 'runbook.md#tensorsoakroundunexpected'
   - alert: TensorsoakRunnerQuiet
     expr: |-
-      last_over_time((timestamp(tensorsoak_next_round_due_timestamp_seconds) - tensorsoak_next_round_due_timestamp_seconds)[3m:5s]) > 0
-      or last_over_time(tensorsoak_rounds_stop_timestamp_seconds[12h]) - time() > 0
-        unless last_over_time(tensorsoak_rounds_stop_timestamp_seconds[3m])
-        unless max_over_time((0 * tensorsoak_rounds_stop_timestamp_seconds + time())[12h10m:2m])
-          < on (job) group_left () max by (job) (min_over_time((0 * tensorsoak_rounds_stop_timestamp_seconds + time())[12h10m:2m]))
+      last_over_time(tensorsoak:runner_seen_timestamp_seconds[3m]) > last_over_time(tensorsoak_next_round_due_timestamp_seconds[3m])
+      or last_over_time(tensorsoak:runner_seen_timestamp_seconds[12h]) < time() - 180
+        < last_over_time(tensorsoak_rounds_stop_timestamp_seconds[12h]) - 300
+        >= on (job) group_left () max by (job) (min_over_time(tensorsoak:runner_seen_timestamp_seconds[12h]))
     for: 2m
     labels:
       severity: warning

@@ -170,5 +170,6 @@ def test_any_interval_gives_valid_groups_that_mimir_takes_and_one_pass_backfills
         "tensorsoak:level",
         "tensorsoak:ids_until_harm",
         "tensorsoak:handles_per_second",
+        "tensorsoak:runner_seen_timestamp_seconds",
     }
     assert not any("tensorsoak:" in rule["expr"] for rule in recorded)

@@ -167,7 +167,7 @@ def test_every_rule_evaluates_and_the_forecast_fired_for_the_right_instance(roll
 
 
 @pytest.mark.slow
-def test_one_pass_of_promtool_backfills_every_recorded_series(tmp_path):
+def test_one_pass_of_promtool_backfills_every_series_recorded_of_a_trainer(tmp_path):
     (tmp_path / "scraped").mkdir()
     (tmp_path / "filled").mkdir()
     with (
@@ -181,4 +181,4 @@ def test_one_pass_of_promtool_backfills_every_recorded_series(tmp_path):
         promtool("tsdb", "create-blocks-from", "rules", *span, *output, RULES)
     with running_prometheus(tmp_path / "filled") as backfilled:
         found = backfilled.query('last_over_time({__name__=~"tensorsoak:.+"}[10m])')
-    assert len(found) == RULES.read_text().count("- record:")
+    assert len(found) == RULES.read_text().count("- record:") - 1  # less the runner's

@@ -97,6 +97,7 @@ def test_a_runner_that_hangs_or_dies_is_quiet_until_it_goes_on(tmp_path):
         "dies": steady.seen(60, {22: "", 26: QUIET, 49: QUIET, 50: ""}, down=range(20, 50)),
         "dies and leaves service discovery": steady.seen(60, {26: QUIET, 60: QUIET}, gone=20),
         "dies in its first minute": steady.seen(60, {7: QUIET, 60: QUIET}, gone=1),
+        "dies, and its time runs out": Runner(stop=30).seen(60, {21: QUIET, 60: QUIET}, gone=15),
         "lives beside them": steady.seen(60, {}),
     }
     check(tmp_path, cases)
@@ -115,7 +116,7 @@ def test_nothing_fires_over_a_restart_or_after_a_planned_end(tmp_path):
 
 
 def test_a_runner_that_is_resumed_at_another_address_is_the_same_runner(tmp_path):
-    runner, end = Runner(passing(14 * HOUR) | {5: "failed"}), 14 * HOUR
+    runner, end = Runner(passing(200) | {5: "failed"}), 2 * HOUR
     cases = {
         "evicted": runner.seen(end, {5: UNEXPECTED, 70: ""}, gone=80),
         "resumed": runner.seen(end, {end: QUIET}, start=83, gone=end - 10),
@@ -127,7 +128,7 @@ def test_a_round_of_30_hours_is_no_hang_and_a_death_in_it_is_told_for_12_hours(t
     runner, end = Runner({30 * HOUR: "passed"}, slack=31 * HOUR), 31 * HOUR
     firing = {10 * HOUR + 40: QUIET, 21 * HOUR + 40: QUIET, 22 * HOUR + 20: ""}
     cases = {"lives": runner.seen(end, {}), "dies": runner.seen(end, firing, gone=10 * HOUR)}
-    check(tmp_path, cases, evaluate_every=20 * 60)
+    check(tmp_path, cases, evaluate_every=10 * 60)
 
 
 def test_the_panels_show_the_rounds_and_the_last_outcome(tmp_path):
