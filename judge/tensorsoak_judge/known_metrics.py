@@ -14,6 +14,10 @@ class Known:
     """A value times this is in `unit`."""
 
 
+RESIDENT = "process_resident_memory_bytes"
+START_TIME = "process_start_time_seconds"
+FAILED = 'tensorsoak_state{state="failed"}'
+
 _MEMORY = Known(Role.MEMORY, Unit.BYTES)
 _FREE = Known(Role.FREE_MEMORY, Unit.BYTES)
 _RESOURCE = Known(Role.RESOURCE, Unit.COUNT)
@@ -22,7 +26,7 @@ _MEBIBYTE = 1 << 20
 
 WATCHED = {
     # Where a page has too many series, the earlier metrics are kept.
-    "process_resident_memory_bytes": _MEMORY,
+    RESIDENT: _MEMORY,
     "tensorsoak_logical_tensors": Known(Role.LOGICAL, Unit.COUNT),
     "tensorsoak_native_tensors": Known(Role.NATIVE, Unit.COUNT),
     "tensorsoak_live_tensors": Known(Role.LIVE, Unit.COUNT),
@@ -71,9 +75,9 @@ WATCHED = {
 }
 SIGNALS = {
     "tensorsoak_steps_total": Known(Role.PROGRESS, Unit.COUNT),
-    'tensorsoak_state{state="failed"}': Known(Role.FAILED, Unit.UNKNOWN),
+    FAILED: Known(Role.FAILED, Unit.UNKNOWN),
     'tensorsoak_state{state="paused"}': Known(Role.PAUSED, Unit.UNKNOWN),
-    "process_start_time_seconds": Known(Role.START_TIME, Unit.UNKNOWN),
+    START_TIME: Known(Role.START_TIME, Unit.UNKNOWN),
     "container_start_time_seconds": Known(Role.START_TIME, Unit.UNKNOWN),
     "up": Known(Role.UP, Unit.UNKNOWN),
     "tensorsoak_next_id": Known(Role.NEXT_ID, Unit.COUNT),

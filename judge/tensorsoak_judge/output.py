@@ -2,21 +2,25 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from tensorsoak_judge.errors import BadInputError
 
 
-def claim_folder(path: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Fails now, rather than after a night of sampling, if `names` cannot be written there."""
+def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except FileExistsError:
         raise BadInputError(f"--out {path} is a file, not a folder") from None
     except OSError as error:
         raise BadInputError(f"--out {path}: {error.strerror}") from None
+
+
+def claim_folder(path: Path, names: Iterable[str], overwrite: bool) -> None:
+    """Fails now, rather than after a night of sampling, if `names` cannot be written there."""
+    make_folder(path)
     if not os.access(path, os.W_OK | os.X_OK):
         raise BadInputError(f"--out {path}: the folder is not writable")
     taken = [name for name in names if os.path.lexists(path / name)]
@@ -31,16 +35,29 @@ def claim_folder(path: Path, names: Iterable[str], overwrite: bool) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """The file is replaced whole or not at all, and a failure names it."""
+    """The file is replaced whole or not at all, even by a power cut. A failure names it."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
+        sync_folder(path.parent)
     except OSError as error:
-        raise BadInputError(f"cannot write {path}: {error.strerror}") from None
+        raise BadInputError(f"cannot write {path}: {error.strerror}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(path: Path) -> None:
+    """Makes its new names survive a power cut, where the file system can."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_out(files: Mapping[Path, bytes], overwrite: bool) -> None:

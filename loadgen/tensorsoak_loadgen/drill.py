@@ -1,5 +1,6 @@
 """The alert drill: watches which of a Prometheus's alerts fire for the target."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ POLL_SECONDS = 0.5
 FIRST_SCRAPE_SECONDS = 90
 EVALUATION_SECONDS = 90
 QUIET_SECONDS = 480  # the shipped leak alerts go on for 6 minutes
+PREPARATION_SECONDS = FIRST_SCRAPE_SECONDS + EVALUATION_SECONDS + QUIET_SECONDS
 BLIND_SECONDS = 10  # an alert could come and go in a longer gap between answers
 _TIMEOUT_SECONDS = 5
 
@@ -88,6 +90,34 @@ class Drill:
             self._already_firing = self._firing() - set(self._expectation.alerts)
         except FetchError as error:
             raise BadInputError(f"cannot read Prometheus at {shown}: {error}") from None
+
+    def memory(self) -> dict[str, Any]:
+        """What `go_on` needs, as JSON."""
+        return {
+            "instance": self._instance,
+            "rules": sorted(self._rules),
+            "already_firing": sorted(self._already_firing),
+            "fired": dict(self._fired),
+            "doubts": list(self.doubts),
+        }
+
+    def go_on(self, memory: dict[str, Any], since: float, now: float) -> None:
+        """In place of `prepare`. Prometheus's own record tells what fired between those times."""
+        self._instance, self._rules = memory["instance"], set(memory["rules"])
+        self._already_firing = set(memory["already_firing"])
+        self._fired, self.doubts = dict(memory["fired"]), list(memory["doubts"])
+        self._last_answer = now
+        firing = f'ALERTS{{alertstate="firing"}}[{math.ceil(now - since)}s]'
+        try:
+            found = self._prometheus.ask("query", {"query": firing}).data["result"]
+            its_now = self._prometheus.ask("query", {"query": "time()"}).data["result"][0]
+        except FetchError as error:
+            shown = self._prometheus.shown_url
+            raise BadInputError(f"cannot read Prometheus at {shown}: {error}") from None
+        for series in sorted(found, key=lambda series: series["values"][0][0]):
+            name = series["metric"]["alertname"]
+            if self._is_about_the_target(series["metric"]) and name not in self._already_firing:
+                self._fired.setdefault(name, max(since, now - (its_now - series["values"][0][0])))
 
     def poll(self, now: float) -> None:
         if now - self._last_poll < POLL_SECONDS:
@@ -177,13 +207,15 @@ class Drill:
         return False
 
     def _firing(self) -> set[str]:
-        """An alert with no instance may be about this one."""
         return {
             alert["labels"]["alertname"]
             for alert in self._prometheus.ask("alerts").data["alerts"]
-            if alert["state"] == "firing"
-            and alert["labels"].get("instance", self._instance) == self._instance
+            if alert["state"] == "firing" and self._is_about_the_target(alert["labels"])
         }
+
+    def _is_about_the_target(self, labels: dict[str, str]) -> bool:
+        """An alert with no instance may be."""
+        return labels.get("instance", self._instance) == self._instance
 
     def _left_over(self) -> list[str]:
         return sorted(self._firing() & set(self._expectation.alerts))

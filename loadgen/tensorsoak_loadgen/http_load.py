@@ -16,8 +16,8 @@ from typing import Self
 import httpx
 
 from tensorsoak_judge.fetch import open_client
+from tensorsoak_loadgen.target import READ_ROUTES
 
-ROUTES = ("/v1/status", "/metrics", "/v1/events", "/v1/faults", "/healthz")
 WORKERS = 16
 MAX_BACKLOG = 1000
 TIMEOUT_SECONDS = 5
@@ -73,7 +73,7 @@ class HttpLoad:
 
     def _schedule(self) -> None:
         start = time.monotonic()
-        for number, route in zip(count(), cycle(ROUTES)):
+        for number, route in zip(count(), cycle(READ_ROUTES)):
             due = start + number / self._rate
             if self._stop.wait(due - time.monotonic()):
                 return

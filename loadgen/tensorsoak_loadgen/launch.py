@@ -16,6 +16,8 @@ from tensorsoak_judge.errors import BadInputError
 START_SECONDS = 60
 STOP_SECONDS = 5
 _PR_SET_PDEATHSIG = 1
+# Looked up now, since the child of a process with threads must not take the loader's lock.
+_PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
 @contextmanager
@@ -32,7 +34,7 @@ def launched(command: Sequence[str]) -> Iterator[tuple[str, subprocess.Popen[byt
             stderr=log,
             env=environment,
             start_new_session=True,  # Ctrl-C is for the runner, which still needs the forensics
-            preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+            preexec_fn=_die_with_parent,
         ) as process,
     ):
         try:
@@ -49,7 +51,8 @@ def launched(command: Sequence[str]) -> Iterator[tuple[str, subprocess.Popen[byt
 
 
 def _die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if _PRCTL:
+        _PRCTL(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tensorsoak_judge.errors import FetchError
+from tensorsoak_judge.errors import FetchError, JudgeError
+from tensorsoak_judge.known_metrics import FAILED, START_TIME
 from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
 from tensorsoak_judge.probes.progress import Interruption, progress
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import samples
 from tensorsoak_judge.recording import Note
-from tensorsoak_judge.units import format_size
+from tensorsoak_judge.units import format_duration, format_size
 from tensorsoak_judge.verdict.signals import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
 from tensorsoak_loadgen.drill import Drill
+from tensorsoak_loadgen.suspension import SuspensionWatch
 from tensorsoak_loadgen.timeline import Timeline
+from tensorsoak_loadgen.witness import Witness
 
-FAILED = 'tensorsoak_state{state="failed"}'
-START_TIME = "process_start_time_seconds"
 SAMPLES_AFTER_FAILURE = 10  # enough for the verdict to see that orphans stay, or a death does
 MAX_SAMPLES = 400_000
 
@@ -36,15 +37,30 @@ class Observer:
     has_exited: Callable[[], bool]
     needs_more: Callable[[], bool] | None = None
     """Asked once, at the end. If so, the run goes on for as long again."""
+    witness: Witness | None = None
+    after_sample: Callable[[float], None] = lambda _: None
+    """Gets the seconds that the scenario still has to run."""
+    start_time: float | None = None
+    """Of the target's process."""
     elapsed: float = 0.0
     interrupted: bool = False
-
-    def __post_init__(self) -> None:
-        self._start_time: float | None = None
-        self._last_answer = self._last_sound = 0.0
-        self._samples_since_failure = 0
+    disturbance: str | None = None
+    """Why the samples say nothing about the scenario. It ends the run."""
 
     def run(self, interruption: Interruption, note: Note) -> None:
+        self._last_answer = self._last_sound = self.elapsed
+        self._samples_since_failure, self._has_restarted = 0, False
+        with SuspensionWatch() as self._suspension:
+            self._follow(interruption, note)
+
+    def look_again(self) -> None:
+        """For a command that came since the last look."""
+        if self.witness and not self._has_restarted:
+            with suppress(JudgeError):
+                self.witness.look()
+            self.disturbance = self.disturbance or self.witness.disturbance
+
+    def _follow(self, interruption: Interruption, note: Note) -> None:
         ticks = self._ticks(interruption, note)
         try:
             with progress(self.duration, note) as show:
@@ -68,20 +84,31 @@ class Observer:
 
     def _ticks(self, interruption: Interruption, note: Note) -> Iterator[Mapping[str, float]]:
         interval = sample_interval(self.duration)
-        for elapsed, values in samples(self.page.sample, self.recorder, interval):
+        for elapsed, values in samples(self.page.sample, self.recorder, interval, self.elapsed):
             self.elapsed = elapsed
             self._tick(values, note)
+            self.after_sample(max(0, self.duration + self.timeline.held_seconds - elapsed))
             if self._is_over():
                 interruption.held = True
                 return
             yield values
 
     def _tick(self, values: Mapping[str, float], note: Note) -> None:
-        now, marks = self.elapsed, len(self.timeline.marks)
+        now = self.elapsed
+        marks, warnings = len(self.timeline.marks), len(self.timeline.warnings)
         if values["up"]:
             self._last_answer = now
+        if started := values.get(START_TIME):
+            self.start_time = self.start_time or started
+            self._has_restarted |= abs(started - self.start_time) > START_TIME_JITTER_SECONDS
         if self._samples_since_failure or self._shows_failure(values):
             self._samples_since_failure += 1
+        if values["up"]:
+            self.look_again()  # first, so that no command goes to a target in other hands
+        if suspended := self._suspension.seconds():
+            self.disturbance = f"the runner was suspended for {format_duration(suspended)}"
+        if self.disturbance:
+            return
         if values["up"]:
             with suppress(FetchError):
                 if not self._samples_since_failure:
@@ -90,6 +117,8 @@ class Observer:
                     self.timeline.settle(now)
         for _, label in self.timeline.marks[marks:]:
             note(f"{now:.1f} s: {label}")
+        for warning in self.timeline.warnings[warnings:]:
+            note(warning)
         if self.drill:
             sound = values["up"] and not self._samples_since_failure
             self._last_sound = now if sound else self._last_sound
@@ -97,14 +126,13 @@ class Observer:
             self.drill.poll(now)
 
     def _shows_failure(self, values: Mapping[str, float]) -> bool:
-        started = values.get(START_TIME)
-        self._start_time = self._start_time or started
-        restarted = started and abs(started - (self._start_time or 0)) > START_TIME_JITTER_SECONDS
         gone = self.has_exited() or self.elapsed - self._last_answer > ALWAYS_SUSTAINED_SECONDS
-        return bool(values.get(FAILED) or restarted or gone)
+        return bool(values.get(FAILED) or self._has_restarted or gone)
 
     def _is_over(self) -> bool:
         timeline = self.timeline
+        if self.disturbance:
+            return True
         if self.drill and self.drill.is_waiting(self._since_fault):
             return False
         if self._samples_since_failure:

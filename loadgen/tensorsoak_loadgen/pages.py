@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from tensorsoak_judge.recording import Role
+from tensorsoak_judge.recording import Role, Series
 from tensorsoak_judge.report.charts import Chart
 from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.files import REPORT
+from tensorsoak_judge.report.files import REPORT, SAMPLES
 from tensorsoak_judge.report.judgement_page import NOTES, judgement_page
 from tensorsoak_judge.report.page import Notes, Page, Section
 from tensorsoak_judge.report.statements import KIND_TITLES, Fact, Statement
 from tensorsoak_judge.report.table import Cell, Table
+from tensorsoak_judge.samples_file import load
 from tensorsoak_judge.verdict.findings import Kind
 from tensorsoak_loadgen.record import Outcome, Plan, Run, overall
 from tensorsoak_loadgen.scenario import Expectation
@@ -36,10 +38,10 @@ def run_page(plan: Plan, run: Run) -> Page:
     )
 
 
-def comparison_page(plan: Plan, runs: Sequence[Run]) -> Page:
+def comparison_page(plan: Plan, runs: Sequence[Run], folder: Path) -> Page:
     header = ["Policy", "Outcome", "Expected", "Found", "What happened"]
     sections: list[Section] = [Table("Policies", header, [_row(run) for run in runs])]
-    sections += _overlays(runs)
+    sections += _overlays(runs, folder)
     judged = [(run.policy, run.evidence.judgement) for run in runs if run.evidence]
     if notes := [f"{policy}: {note}" for policy, found in judged for note in found.notes]:
         sections.append(Notes(NOTES, notes))
@@ -89,6 +91,9 @@ def _named(verdict: str, diagnosis: Kind | None, before_patch: Kind | None) -> s
 
 
 def _found(run: Run) -> str:
+    if run.stored and run.outcome in (Outcome.PASSED, Outcome.FAILED):
+        before_patch = (run.stored.get("before_patch") or {}).get("diagnosis")
+        return _named(run.stored["verdict"], run.stored["diagnosis"], before_patch)
     if not run.evidence or run.outcome is Outcome.INCONCLUSIVE:
         return run.outcome.in_words
     found, before = run.evidence.judgement, run.evidence.before_patch
@@ -96,25 +101,32 @@ def _found(run: Run) -> str:
 
 
 def _row(run: Run) -> list[object]:
-    was_reached = run.evidence or run.outcome is Outcome.NOT_APPLICABLE
+    was_reached = run.evidence or run.is_finished
+    expectation = run.evidence.expectation if run.evidence else None
+    if run.stored and "expected" in run.stored:
+        expectation = Expectation.model_validate(run.stored["expected"])
     return [
         Cell(run.policy, link=f"{run.policy}/{REPORT}") if was_reached else run.policy,
         Cell(run.outcome.in_words, tone=run.outcome),
-        _expected(run.evidence.expectation) if run.evidence else "",
-        _found(run) if run.evidence else "",
+        _expected(expectation) if expectation else "",
+        _found(run) if expectation else "",
         what_happened(run),
     ]
 
 
-def _overlays(runs: Sequence[Run]) -> Iterator[Chart]:
+def _series_of(run: Run, folder: Path) -> Sequence[Series]:
+    if run.evidence:
+        return [found.series for found in run.evidence.judgement.series]
+    samples = folder / run.policy / SAMPLES
+    recording = load(samples) if run.stored and samples.exists() else None
+    return recording.series if recording else ()
+
+
+def _overlays(runs: Sequence[Run], folder: Path) -> Iterator[Chart]:
     """A line for each policy, each from the start of its own run."""
+    every = [replace(one, name=run.policy) for run in runs for one in _series_of(run, folder)]
     for role, title in _COMPARED.items():
-        lines = [
-            replace(found.series, name=run.policy)
-            for run in runs
-            for found in (run.evidence.judgement.series if run.evidence else ())
-            if found.series.role is role and len(found.series.times)
-        ]
+        lines = [one for one in every if one.role is role and len(one.times)]
         if lines:
             clock = Clock(end=max(float(line.times[-1]) for line in lines))
             yield Chart(title, lines, clock, overlaid=True)

@@ -12,11 +12,11 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from tensorsoak_judge.errors import BadInputError, FetchError
+from tensorsoak_judge.known_metrics import RESIDENT
 from tensorsoak_judge.probes.command import Command
 from tensorsoak_judge.probes.metrics_page import MetricsPage
-from tensorsoak_judge.probes.process import RESIDENT
 from tensorsoak_judge.recording import Note
-from tensorsoak_loadgen.scenario import Expectation, Jump, Policy, Scenario
+from tensorsoak_loadgen.scenario import Expectation, Policy, Scenario
 from tensorsoak_loadgen.target import Target
 
 START_SECONDS, SETTLE_SECONDS = 120, 45
@@ -37,15 +37,6 @@ def own_policy(scenario: Scenario) -> Policy:
     """A real program has no `workaround`, and collides under `legacy` just as well."""
     policy = scenario.service.policy
     return "legacy" if policy in (None, "workaround") else policy
-
-
-def obstacle(scenario: Scenario, policy: Policy) -> str | None:
-    """Why the scenario or the policy does not apply to a real program."""
-    if policy not in _MODES:
-        return f"{policy} needs the simulator; a program runs as it is (legacy) or cured (fixed)"
-    needs: list[str] = [each.action for each in scenario.timeline if not isinstance(each, Jump)]
-    needs += scenario.service.model_dump(exclude_none=True, exclude={"policy"})
-    return f"its {needs[0]} needs the simulator" if needs else None
 
 
 def observable(expectation: Expectation) -> Expectation:
@@ -94,7 +85,7 @@ def wait_until_settled(program: Program, target: Target, command: Command, note:
     note(f"waiting up to {SETTLE_SECONDS} s for the program's memory to settle")
     highs: deque[float] = deque([0.0], maxlen=round(STILL_SECONDS / _POLL_SECONDS))
     deadline = time.monotonic() + SETTLE_SECONDS
-    with closing(MetricsPage(f"{target.url}/metrics")) as page:
+    with closing(MetricsPage(target.metrics_url)) as page:
         while time.monotonic() < deadline:
             highs.append(max(highs[-1], page.sample().get(RESIDENT, 0)))
             if highs[0] and highs[-1] - highs[0] < STILL_BYTES:

@@ -1,6 +1,6 @@
 """What is asked of a soak, and what one run of it found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -9,8 +9,8 @@ from tensorsoak_judge.access import PUBLIC, Access
 from tensorsoak_judge.verdict.findings import Judgement
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.http_load import LoadResult
-from tensorsoak_loadgen.program import Program
-from tensorsoak_loadgen.scenario import Expectation, Policy, Scenario
+from tensorsoak_loadgen.program import Program, own_policy
+from tensorsoak_loadgen.scenario import POLICIES, Expectation, Policy, Scenario, ServiceSettings
 from tensorsoak_loadgen.target import Json
 
 
@@ -25,6 +25,10 @@ class Outcome(StrEnum):
     @property
     def in_words(self) -> str:
         return self.replace("_", " ")
+
+    @property
+    def is_good(self) -> bool:
+        return self in (Outcome.PASSED, Outcome.NOT_APPLICABLE)
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,33 @@ class Plan:
     prometheus: str | None = None
     prometheus_access: Access = PUBLIC
     http_rate: float | None = None
-    out: Path | None = None
-    overwrite: bool = False
+
+    def policies_on(self, usual: ServiceSettings) -> Sequence[Policy]:
+        if self.program:
+            return self.policies or [own_policy(self.scenario)]
+        return self.policies or [self.scenario.service.policy or usual.policy or POLICIES[0]]
 
     def command_under(self, policies: str) -> list[str]:
         program = ["--", *self.program.command] if self.program else []
         return [*self.command, "--policy", policies, *program]
+
+
+@dataclass(frozen=True)
+class Soak:
+    """The plans differ only in their scenarios."""
+
+    plans: Sequence[Plan]
+    command: Sequence[str] = ()
+    """Runs all of it again."""
+    repeat_for: float | None = None
+    out: Path | None = None
+    overwrite: bool = False
+    resume: bool = False
+    metrics_address: tuple[str, int] | None = None
+
+    @property
+    def has_rounds(self) -> bool:
+        return len(self.plans) > 1 or self.repeat_for is not None
 
 
 @dataclass(frozen=True)
@@ -70,6 +95,12 @@ class Evidence:
     forensics: Json | None = None
     alerts: Sequence[AlertResult] | None = None
     load: LoadResult | None = None
+    disturbance: str | None = None
+    """What happened to the run from outside, so that it can neither pass nor fail."""
+    another_client: bool = False
+    """Whether somebody else sent the target a command."""
+    unwatched_seconds: float = 0.0
+    """Between a runner's end and its resumption."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +109,35 @@ class Run:
     outcome: Outcome
     reason: str
     evidence: Evidence | None
-    """None if the scenario does not apply to the policy."""
+    """None if it was not run by this runner, or the scenario does not apply to the policy."""
+    stored: Json | None = None
+    """Its result.json, if an earlier runner finished it."""
+
+    @property
+    def seconds(self) -> float:
+        return self.evidence.seconds if self.evidence else (self.stored or {}).get("seconds", 0)
+
+    @property
+    def is_finished(self) -> bool:
+        if self.evidence:
+            return not self.evidence.interrupted
+        return bool(self.stored) or self.outcome is Outcome.NOT_APPLICABLE
+
+    @property
+    def leaves_the_target(self) -> bool:
+        """A surprise is left to be looked at, and somebody else's run is left alone."""
+        disturbed = bool(self.evidence and self.evidence.another_client)
+        return self.outcome is Outcome.FAILED or disturbed
+
+
+def not_run(policy: Policy, cause: BaseException | str = "") -> Run:
+    why = "interrupted" if isinstance(cause, KeyboardInterrupt) else str(cause)
+    return Run(policy, Outcome.INCONCLUSIVE, f"not run: {why}" if why else "not run", None)
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    return min(outcomes, key=list(Outcome).index)
 
 
 def overall(runs: Sequence[Run]) -> Outcome:
-    return min((run.outcome for run in runs), key=list(Outcome).index)
+    return worst(run.outcome for run in runs)

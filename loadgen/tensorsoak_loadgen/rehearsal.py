@@ -1,174 +1,214 @@
-"""One run of a scenario, under one policy, on a target that is already serving."""
+"""One try at a scenario, under one policy, from its first sample to its evidence."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tensorsoak_judge.choice import Choice
-from tensorsoak_judge.errors import BadInputError, FetchError
+from tensorsoak_judge.errors import FetchError
 from tensorsoak_judge.importers.metrics import describe_metric
+from tensorsoak_judge.known_metrics import START_TIME
 from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.recording import Note, Recording, Role
+from tensorsoak_judge.report.files import SAMPLES
+from tensorsoak_judge.units import format_duration
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_judge.verdict.judge import Thresholds, judge
+from tensorsoak_loadgen.checkpoint import Checkpoint, CheckpointFile
 from tensorsoak_loadgen.drill import Drill
+from tensorsoak_loadgen.host import Host
 from tensorsoak_loadgen.http_load import HttpLoad
-from tensorsoak_loadgen.observer import START_TIME, Observer
+from tensorsoak_loadgen.leases import LEASE_SECONDS, Leases
+from tensorsoak_loadgen.observer import Observer, sample_interval
+from tensorsoak_loadgen.preparation import check_the_jumps, start_afresh, try_the_faults
 from tensorsoak_loadgen.program import Program, observable, started, wait_until_settled
 from tensorsoak_loadgen.record import Evidence, Plan
-from tensorsoak_loadgen.scenario import Arm, Disarm, Jump, Policy, Scenario
-from tensorsoak_loadgen.target import Json, Target
-from tensorsoak_loadgen.timeline import Timeline, fault_path
+from tensorsoak_loadgen.resumption import Resumption
+from tensorsoak_loadgen.scenario import Expectation, Policy
+from tensorsoak_loadgen.target import Target
+from tensorsoak_loadgen.timeline import Timeline
+from tensorsoak_loadgen.witness import Witness, own_reset
 
 _SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
 # Not its descriptors too, since the connections of --http-rate are the runner's doing.
 _WATCHED = Choice(only=GAUGES)
+_OLD_SERVICE = (
+    "the target is of release 0.1.0: a fault stays armed if the runner dies, a jump whose answer"
+    " is lost may be made twice, and another client's command may go unseen"
+)
 
 
-def rehearse(
-    plan: Plan,
-    policy: Policy,
-    target: Target,
-    has_exited: Callable[[], bool],
-    samples: Path | None,
-    interruption: Interruption,
-    note: Note,
-) -> Evidence:
-    scenario, expectation = plan.scenario, plan.scenario.expectation(policy, plan.variant)
-    timeline, drill, load = Timeline(scenario, target), None, None
-    with ExitStack() as stack:
-        page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics", _WATCHED)))
-        try_the_faults(scenario, target)
-        if plan.prometheus:
-            drill = Drill(
-                plan.prometheus, expectation, scenario.alert_within, plan.prometheus_access
-            )
-            stack.callback(drill.close)
-            target.call("POST", "/v1/reset", {"policy": policy})  # so that old alerts can clear
-            drill.prepare(target.url, page.sample().get(START_TIME), note)
-        status = start_afresh(scenario, policy, target)
-        check_the_jumps(scenario, status)
-        recorder = Recorder(describe_metric, samples)
-        if plan.http_rate:
-            load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
-        observer = Observer(page, recorder, timeline, drill, scenario.duration, has_exited)
-        observer.run(interruption, note)
+@dataclass(frozen=True)
+class Rehearsal:
+    plan: Plan
+    policy: Policy
+    folder: Path | None
+    interruption: Interruption
+    note: Note
+    on_sample: Callable[[float], None]
+    """Gets the seconds that the scenario still has to run."""
 
-    failure = forensics = None
-    with suppress(FetchError):
-        timeline.settle(observer.elapsed)
-        failure = target.status()["failure"]
-        forensics = target.call("GET", "/v1/handles")
-    recording = recorder.recording()
-    thresholds = Thresholds(limit=status["memory_limit_bytes"], bounded=Role.NATIVE_BYTES)
-    patched = timeline.patch_time if expectation.before_patch else None
-    first_action = timeline.marks[0][0] if timeline.marks else 0
-    return Evidence(
-        expectation,
-        judge(recording, thresholds),
-        before_patch=None if patched is None else judge(_until(recording, patched), thresholds),
-        seconds=observer.elapsed,
-        interrupted=observer.interrupted,
-        shortened=plan.shortened,
-        settings={name: status[name] for name in _SETTINGS}
-        | {"start_id": scenario.service.start_id, "duration_seconds": scenario.duration},
-        marks=timeline.marks,
-        doubts=timeline.misses() + (drill.doubts if drill else []),
-        failure=failure,
-        forensics=forensics,
-        alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
-        load=load.result() if load else None,
-    )
+    def on_service(self, host: Host, target: Target, earlier: Resumption | None) -> Evidence:
+        plan, scenario = self.plan, self.plan.scenario
+        expectation, drill, load = scenario.expectation(self.policy, plan.variant), None, None
+        file = CheckpointFile(self.folder)
+        with ExitStack() as stack:
+            page = stack.enter_context(closing(MetricsPage(target.metrics_url, _WATCHED)))
+            if plan.prometheus:
+                drill = Drill(
+                    plan.prometheus, expectation, scenario.alert_within, plan.prometheus_access
+                )
+                stack.callback(drill.close)
+            checkpoint = earlier.checkpoint if earlier else self._begin(host, target, page, drill)
+            witness = Witness(target, checkpoint.sequence)
 
+            def save() -> None:
+                checkpoint.drill = drill.memory() if drill else None
+                if not witness.disturbance:  # or a resumed run would not come across it
+                    checkpoint.sequence = witness.sequence
+                file.save(checkpoint)
 
-def rehearse_on_program(
-    plan: Plan,
-    program: Program,
-    policy: Policy,
-    samples: Path | None,
-    interruption: Interruption,
-    note: Note,
-) -> Evidence:
-    scenario = plan.scenario
-    with (
-        started(program, policy) as (target, command),
-        closing(MetricsPage(f"{target.url}/metrics", _WATCHED)) as page,
-    ):
-        wait_until_settled(program, target, command, note)
-        check_the_jumps(scenario, status := target.status())
-        timeline, recorder = Timeline(scenario, target), Recorder(describe_metric, samples)
-        observer = Observer(
-            page, recorder, timeline, None, scenario.duration, lambda: command.wait(0)
-        )
-        # Node takes a late step of memory now and then, which only more samples tell from a leak.
-        observer.needs_more = lambda: judge(recorder.recording()).verdict is Verdict.INCONCLUSIVE
-        observer.run(interruption, note)
+            lease = max(LEASE_SECONDS, 4 * sample_interval(scenario.duration))
+            leases = Leases(target, checkpoint.leased, lease)
+            timeline = Timeline(scenario, target, checkpoint.position, leases, save)
+            recorder = self._recorder(earlier.recording if earlier else None)
+            observer = Observer(page, recorder, timeline, drill, scenario.duration, host.has_exited)
+            observer.witness, observer.start_time = witness, checkpoint.start_time
+            if earlier:
+                checkpoint.gaps.append(gap := earlier.gap())
+                timeline.skip_gap(*gap)
+                observer.elapsed = gap[1]
+                if drill and checkpoint.drill:
+                    drill.go_on(checkpoint.drill, *gap)
+                self.note(f"going on after a gap of {format_duration(gap[1] - gap[0])}")
+            recorder.notes += [*checkpoint.notes, *map(_note_on_gap, checkpoint.gaps)]
+            if plan.http_rate:
+                load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
+            save()
+            self._observe(observer, save)
+
+        failure = forensics = None
         with suppress(FetchError):
             timeline.settle(observer.elapsed)
-        command.wait(0)
-    recording, doubts = recorder.recording(), []
-    last_answer = max((s.times[-1] for s in recording.series if s.role is Role.NATIVE), default=0)
-    if command.returncode == 0:
-        recording, doubts = (
-            _until(recording, last_answer),
-            ["the program ended before the scenario"],
+            failure, forensics = target.status()["failure"], target.census()
+        observer.look_again()
+        first_action = timeline.marks[0][0] if timeline.marks else 0
+        return self._evidence(
+            observer,
+            expectation,
+            recorder.recording(),
+            Thresholds(limit=checkpoint.settings["memory_limit_bytes"], bounded=Role.NATIVE_BYTES),
+            checkpoint.settings | {"start_id": scenario.service.start_id},
+            drill.doubts if drill else [],
+            failure=failure,
+            forensics=forensics,
+            alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
+            load=load.result() if load else None,
+            unwatched_seconds=sum(end - start for start, end in checkpoint.gaps),
+            another_client=witness.saw_another_client,
         )
-    elif command.returncode:
-        timeline.note_a_death(last_answer)
-    return Evidence(
-        observable(scenario.expectation(policy, None)),
-        judge(recording),
-        seconds=observer.elapsed,
-        interrupted=observer.interrupted,
-        shortened=plan.shortened,
-        settings={
-            "policy": policy,
-            "rate": round(status["rate"]),
-            "duration_seconds": scenario.duration,
-        },
-        marks=timeline.marks,
-        doubts=[*doubts, *timeline.misses()],
-    )
 
-
-def try_the_faults(scenario: Scenario, target: Target) -> None:
-    """A misspelt fault or parameter is refused now, and not ten hours into the run."""
-    known = [fault["name"] for fault in target.call("GET", "/v1/faults")["faults"]]
-    for number, action in enumerate(scenario.timeline, 1):
-        if isinstance(action, Arm | Disarm) and action.fault not in known:
-            raise BadInputError(
-                f"timeline {number}: no fault is called {action.fault!r};"
-                f" there are {', '.join(known)}"
-            )
-        if isinstance(action, Arm) and action.parameters:
-            if target.status()["failure"]:
-                target.call("POST", "/v1/reset")
-            target.call("PUT", fault_path(action.fault), action.parameters)
-            target.call("DELETE", fault_path(action.fault))
-
-
-def check_the_jumps(scenario: Scenario, status: Json) -> None:
-    wide = status["policy"] == "wide"
-    space = 2 ** (32 if wide else status["id_bits"])
-    rate = 0 if status["rate"] == "max" else status["rate"]
-    for number, jump in enumerate(scenario.timeline, 1):
-        if isinstance(jump, Jump) and (
-            (jump.ids_left or (jump.seconds_left or 0) * rate) > space
-            or not (wide or -space // 2 <= (jump.next_id or 0) < space // 2)
+    def on_program(self, program: Program) -> Evidence:
+        scenario = self.plan.scenario
+        with (
+            started(program, self.policy) as (target, command),
+            closing(MetricsPage(target.metrics_url, _WATCHED)) as page,
         ):
-            raise BadInputError(f"timeline {number}: the jump is outside a space of {space:,} IDs")
+            wait_until_settled(program, target, command, self.note)
+            check_the_jumps(scenario, status := target.status())
+            timeline, recorder = Timeline(scenario, target), self._recorder(None)
+            observer = Observer(
+                page, recorder, timeline, None, scenario.duration, lambda: command.wait(0)
+            )
+            # Node takes a late step of memory at times, which only more samples tell from a leak.
+            observer.needs_more = lambda: (
+                judge(recorder.recording()).verdict is Verdict.INCONCLUSIVE
+            )
+            self._observe(observer, lambda: None)
+            with suppress(FetchError):
+                timeline.settle(observer.elapsed)
+            command.wait(0)
+        recording, doubts = recorder.recording(), []
+        answered = (one.times[-1] for one in recording.series if one.role is Role.NATIVE)
+        last_answer = max(answered, default=0)
+        if command.returncode == 0:
+            recording = _until(recording, last_answer)
+            doubts.append("the program ended before the scenario")
+        elif command.returncode:
+            timeline.note_a_death(last_answer)
+        expectation = observable(scenario.expectation(self.policy, None))
+        settings = {"policy": self.policy, "rate": round(status["rate"])}
+        return self._evidence(observer, expectation, recording, Thresholds(), settings, doubts)
+
+    def _begin(
+        self, host: Host, target: Target, page: MetricsPage, drill: Drill | None
+    ) -> Checkpoint:
+        scenario = self.plan.scenario
+        try_the_faults(scenario, target)
+        if drill:
+            target.reset({"policy": self.policy})  # so that old alerts can clear
+            drill.prepare(target.url, page.sample().get(START_TIME), self.note)
+        status = start_afresh(scenario, self.policy, target, host.usual)
+        check_the_jumps(scenario, status)
+        if not (reset := own_reset(target)):
+            raise FetchError("its events do not show the reset that was just made")
+        settings = {name: status[name] for name in _SETTINGS}
+        checkpoint = Checkpoint(settings, page.sample().get(START_TIME), reset["sequence"])
+        if "client" not in reset:
+            checkpoint.notes.append(_OLD_SERVICE)
+            self.note(_OLD_SERVICE)
+        return checkpoint
+
+    def _recorder(self, earlier: Recording | None) -> Recorder:
+        return Recorder(describe_metric, self.folder and self.folder / SAMPLES, earlier)
+
+    def _observe(self, observer: Observer, save: Callable[[], None]) -> None:
+        def after_sample(seconds_left: float) -> None:
+            save()
+            self.on_sample(seconds_left)
+
+        observer.after_sample = after_sample
+        observer.run(self.interruption, self.note)
+        observer.recorder.sync()
+
+    def _evidence(
+        self,
+        observer: Observer,
+        expectation: Expectation,
+        recording: Recording,
+        thresholds: Thresholds,
+        settings: dict[str, Any],
+        doubts: list[str],
+        **of_a_service: Any,
+    ) -> Evidence:
+        timeline = observer.timeline
+        recording = replace(recording, notes=[*recording.notes, *timeline.warnings])
+        patched = timeline.patch_time if expectation.before_patch else None
+        return Evidence(
+            expectation,
+            judge(recording, thresholds),
+            before_patch=None if patched is None else judge(_until(recording, patched), thresholds),
+            seconds=observer.elapsed,
+            interrupted=observer.interrupted,
+            shortened=self.plan.shortened,
+            settings=settings | {"duration_seconds": self.plan.scenario.duration},
+            marks=timeline.marks,
+            doubts=[*timeline.misses(), *doubts],
+            disturbance=observer.disturbance,
+            **of_a_service,
+        )
 
 
-def start_afresh(scenario: Scenario, policy: Policy, target: Target) -> Json:
-    settings = scenario.service
-    fresh = settings.model_dump(include={"seed", "start_id", "id_bits"})
-    fresh |= {"policy": policy, "memory_limit_bytes": settings.memory_limit}
-    if settings.rate:
-        target.call("PATCH", "/v1/trainer", {"rate": settings.rate})
-    return target.call("POST", "/v1/reset", fresh)
+def _note_on_gap(gap: tuple[float, float]) -> str:
+    start, end = gap
+    return (
+        f"the run was resumed after a gap of {format_duration(end - start)} from"
+        f" {format_duration(start)} on, which has no samples and is no part of its duration"
+    )
 
 
 def _until(recording: Recording, end: float) -> Recording:

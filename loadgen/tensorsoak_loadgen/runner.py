@@ -1,131 +1,108 @@
-"""A soak: the scenario under each policy in turn, with its target and its files."""
+"""A soak from end to end: take its folder, find out what that holds, and start or go on."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import product
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from tensorsoak_judge.errors import BadInputError, FetchError
+from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.output import claim_folder
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.recording import Note
-from tensorsoak_judge.report.files import REPORT, SAMPLES
-from tensorsoak_loadgen import program, results
-from tensorsoak_loadgen.launch import launched
-from tensorsoak_loadgen.record import Outcome, Plan, Run
-from tensorsoak_loadgen.rehearsal import rehearse, rehearse_on_program
-from tensorsoak_loadgen.scenario import POLICIES, Policy, Scenario
-from tensorsoak_loadgen.scoring import score
-from tensorsoak_loadgen.target import Json, Target
+from tensorsoak_judge.report.files import SAMPLES
+from tensorsoak_loadgen import folders, stored
+from tensorsoak_loadgen.checkpoint import CHECKPOINT
+from tensorsoak_loadgen.comparison import Comparison, stored_ending
+from tensorsoak_loadgen.host import Host, settings_at
+from tensorsoak_loadgen.manifest import (
+    Manifest,
+    asked_of,
+    difference,
+    read_manifest,
+    write_manifest,
+)
+from tensorsoak_loadgen.record import Soak
+from tensorsoak_loadgen.rounds import Rounds
+from tensorsoak_loadgen.runner_metrics import exported
+from tensorsoak_loadgen.scenario import ServiceSettings
+from tensorsoak_loadgen.sitting import Ending, Sitting
+
+_OWN_FILES = (*folders.RUN_FILES, CHECKPOINT, folders.MANIFEST, folders.JOURNAL)
 
 
-def soak(plan: Plan, note: Note, on_run: Callable[[Run], None]) -> list[Run]:
-    before = _look_at(plan.url, plan.token) if plan.url else None
-    usual = plan.scenario.service.policy or (before["policy"] if before else POLICIES[0])
-    policies = plan.policies or [program.own_policy(plan.scenario) if plan.program else usual]
-    folders = _claim_folders(plan, policies)
-    compared = plan.out if len(policies) > 1 else None
-    runs: list[Run] = []
-    with Interruption() as interruption:
-        for policy in policies:
-            try:
-                interruption.held = False
-                run = _run(plan, policy, folders[policy], before, interruption, note)
-                interruption.held = True
-            except (KeyboardInterrupt, FetchError) as error:
-                if not runs and isinstance(error, FetchError):
-                    raise BadInputError(f"the target cannot be set up: {error}") from None
-                run = Run(
-                    policy, Outcome.INCONCLUSIVE, f"not run: {str(error) or 'interrupted'}", None
-                )
-            runs.append(run)
-            on_run(run)  # first, so that a full disk does not lose the verdict
-            if folder := folders[policy]:
-                results.write_run(folder, plan, run)
-                if run.evidence:
-                    note(f"the report is {folder / REPORT}")
-            if compared:  # after each, so that a kill leaves a list of the folders
-                results.write_comparison(compared, plan, [*runs, *_not_run(policies[len(runs) :])])
-            if interruption.requested:
-                break
-        if compared:
-            note(f"the report that compares them is {compared / REPORT}")
-    return [*runs, *_not_run(policies[len(runs) :])]
-
-
-def _not_run(policies: Sequence[Policy]) -> list[Run]:
-    return [Run(policy, Outcome.INCONCLUSIVE, "not run", None) for policy in policies]
-
-
-def _look_at(url: str, token: str | None) -> Json:
-    with closing(Target(url, token)) as target:
+def run_soak(soak: Soak, note: Note, show: Callable[[str], None]) -> Ending:
+    out, url, earlier = soak.out, soak.plans[0].url, None
+    with ExitStack() as stack:
+        if out:
+            stack.enter_context(folders.locked(out))
+        if out and soak.resume:
+            earlier = read_manifest(out)
+            if earlier and (differs := difference(earlier.asked, asked_of(soak))):
+                raise stored.other_soak(out, differs)
+            if not earlier and any(os.path.lexists(out / name) for name in _OWN_FILES):
+                return _without_manifest(soak, out)
+        manifest = earlier or Manifest(
+            asked_of(soak), settings_at(url) if url else ServiceSettings()
+        )
+        interruption = stack.enter_context(Interruption())
+        interruption.held = True  # A signal takes effect only where that is allowed.
+        host = stack.enter_context(closing(Host(soak.plans, manifest.sender, manifest.usual)))
+        sitting = Sitting(soak, manifest, bool(earlier), host, interruption, note, show)
+        work = Rounds(sitting) if soak.has_rounds else Comparison(sitting)
+        stack.enter_context(exported(work.metrics, soak.metrics_address, note))
+        if not out or earlier:
+            return work.run()
+        _claim(soak, out, work.folders)
+        write_manifest(out, manifest)
         try:
-            status = target.status()
-        except FetchError as error:
-            raise BadInputError(f"cannot reach {target.shown_url}: {error}") from None
-    if status.get("policy") not in POLICIES:
-        raise BadInputError(f"{target.shown_url} is not a tensorsoak service; try `judge` on it")
-    return status
+            return work.run()
+        except BadInputError:
+            _give_up_if_unused(out, work.folders, soak.has_rounds)
+            raise
 
 
-def _claim_folders(plan: Plan, policies: Sequence[Policy]) -> dict[Policy, Path | None]:
-    if not plan.out:
-        return dict.fromkeys(policies)
-    folders = {policy: plan.out / policy if len(policies) > 1 else plan.out for policy in policies}
-    claimed = dict.fromkeys([plan.out, *folders.values()])
+def _without_manifest(soak: Soak, out: Path) -> Ending:
+    """A soak that ended without --resume leaves none, nor does one of release 0.1.0."""
+    if not (runs := stored.finished_runs_in(out)):
+        raise BadInputError(
+            f"--resume: {out} holds no finished soak, and no {folders.MANIFEST} to go on from:"
+            " choose another folder"
+        )
+    if soak.has_rounds:
+        raise stored.other_soak(out, "its rounds: it ran one scenario once")
+    stored.check_same_plan(out, runs, soak.plans[0])
+    return stored_ending(out, soak.plans[0], runs)
+
+
+def _claim(soak: Soak, out: Path, of_runs: Sequence[Path]) -> None:
+    """Removes an earlier soak's files, which would pass for this one's, or refuses to."""
+    claimed = dict.fromkeys([out, *of_runs])
     for folder in claimed:
-        claim_folder(folder, results.NAMES, plan.overwrite)
-    earlier = [plan.out / policy for policy in results.policies_compared_in(plan.out)]
+        claim_folder(folder, _OWN_FILES, soak.overwrite)
+    had_rounds = (out / folders.JOURNAL).exists() or (out / folders.MANIFEST).exists()
+    if soak.has_rounds and not soak.overwrite and any(folders.rounds_in(out)):
+        raise BadInputError(
+            f"{out} already holds {folders.ROUNDS}: choose another folder, or add --overwrite"
+        )
+    earlier = [out / policy for policy in stored.policies_compared_in(out)]
     stale = [folder for folder in earlier if folder not in claimed and folder.is_dir()]
     for folder in stale:
-        claim_folder(folder, results.NAMES, plan.overwrite)
-    for folder, name in product([*stale, *claimed], results.NAMES):
-        (folder / name).unlink(missing_ok=True)  # or an earlier run's would pass for this one's
+        claim_folder(folder, _OWN_FILES, soak.overwrite)
+    folders.remove(out, [folders.MANIFEST])  # first, so that no half of a soak can be resumed
+    for folder in [*claimed, *stale] if soak.overwrite else ():
+        folders.clear_run(folder)
+    if soak.overwrite and (had_rounds or soak.has_rounds):
+        folders.clear_rounds(out)
     for folder in stale:
-        with suppress(OSError):  # It stays if it holds anything else.
-            folder.rmdir()
-    return dict(folders)
+        folders.remove_if_empty(folder)
 
 
-def _run(
-    plan: Plan,
-    policy: Policy,
-    folder: Path | None,
-    before: Json | None,
-    interruption: Interruption,
-    note: Note,
-) -> Run:
-    obstacle_of = program.obstacle if plan.program else Scenario.obstacle
-    if obstacle := obstacle_of(plan.scenario, policy):
-        return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
-    note(f"{plan.name} under {policy}")
-    samples, outcome = folder and folder / SAMPLES, None
-    if plan.program:
-        evidence = rehearse_on_program(plan, plan.program, policy, samples, interruption, note)
-        return Run(policy, *score(evidence), evidence)
-    with _target(plan) as (target, has_exited):
-        try:
-            evidence = rehearse(plan, policy, target, has_exited, samples, interruption, note)
-            outcome, reason = score(evidence)
-        finally:
-            if before and outcome is not Outcome.FAILED:  # a surprise is left to be looked at
-                _restore(target, before)
-    return Run(policy, outcome, reason, evidence)
-
-
-def _restore(target: Target, before: Json) -> None:
-    with suppress(FetchError):
-        target.call("POST", "/v1/reset", {key: before[key] for key in ("policy", "seed")})
-        target.call("PATCH", "/v1/trainer", {"rate": before["rate"]})
-
-
-@contextmanager
-def _target(plan: Plan) -> Iterator[tuple[Target, Callable[[], bool]]]:
-    with ExitStack() as stack:
-        url, process = plan.url, None
-        if not url:
-            limit = plan.scenario.service.memory_limit
-            flags = ["--memory-limit", str(limit)] if limit else []
-            url, process = stack.enter_context(launched([*plan.serve_command, *flags]))
-        target = stack.enter_context(closing(Target(url, plan.token)))
-        yield target, lambda: process is not None and process.poll() is not None
+def _give_up_if_unused(out: Path, of_runs: Sequence[Path], has_rounds: bool) -> None:
+    """A soak that was refused before its first sample can be put right and started again."""
+    if any((folder / SAMPLES).exists() for folder in [*of_runs, *folders.rounds_in(out)]):
+        return
+    with suppress(OSError):
+        if has_rounds:
+            folders.remove_results(out)
+            folders.clear_rounds(out)
+        folders.remove(out, [folders.MANIFEST])

@@ -197,8 +197,20 @@ class Scenario(Section):
         own: Expectation | None = getattr(self.expect, policy)
         return own or self.expect.default
 
-    def obstacle(self, policy: Policy) -> str | None:
-        """Why the scenario does not apply to the policy."""
+    def obstacle(self, policy: Policy, on_program: bool = False) -> str | None:
+        """Why the scenario does not apply to the policy, or to a real tfjs-node program."""
+        return self._obstacle_on_program(policy) if on_program else self._obstacle_under(policy)
+
+    def _obstacle_on_program(self, policy: Policy) -> str | None:
+        if policy not in ("legacy", "fixed"):
+            return (
+                f"{policy} needs the simulator; a program runs as it is (legacy) or cured (fixed)"
+            )
+        needs: list[str] = [each.action for each in self.timeline if not isinstance(each, Jump)]
+        needs += self.service.model_dump(exclude_none=True, exclude={"policy"})
+        return f"its {needs[0]} needs the simulator" if needs else None
+
+    def _obstacle_under(self, policy: Policy) -> str | None:
         jumps = any(isinstance(action, Jump) for action in self.timeline)
         if policy == "pool" and (jumps or self.service.start_id is not None):
             return "pool has no counter to jump"

@@ -1,7 +1,8 @@
 """Reads scenarios: the built-in ones by name, and users' from TOML files."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,19 @@ MAX_BYTES = 2**20
 _BUILT_IN = files(__package__) / "scenarios"
 
 
+@dataclass(frozen=True)
+class Loaded:
+    source: str
+    scenario: Scenario
+    """With `--duration` and `--variant` applied."""
+    shortened: bool
+    variant: str | None
+
+    @property
+    def name(self) -> str:
+        return Path(self.source).stem
+
+
 def built_in_names() -> list[str]:
     return sorted(file.name.removesuffix(".toml") for file in _BUILT_IN.iterdir())
 
@@ -25,6 +39,27 @@ def load_scenario(name_or_path: str) -> Scenario:
         return parse_scenario(_read(name_or_path))
     except BadInputError as error:
         raise BadInputError(f"{name_or_path}: {error}") from None
+
+
+def load_scenarios(
+    sources: Sequence[str], duration: float | None, variant: str | None
+) -> list[Loaded]:
+    """`variant` is for those that arm a fault."""
+    written = {source: load_scenario(source) for source in sources}
+    any_arms = any(map(_arms_a_fault, written.values()))
+    loaded: dict[str, Loaded] = {}
+    for source, scenario in written.items():
+        its_variant = variant if _arms_a_fault(scenario) or not any_arms else None
+        shortened = (duration or scenario.duration) < scenario.duration
+        try:
+            one = Loaded(source, adapted(scenario, duration, its_variant), shortened, its_variant)
+        except BadInputError as error:
+            raise BadInputError(f"{source}: {error}" if len(sources) > 1 else str(error)) from None
+        for other in loaded.values():
+            if other.name == one.name and other.scenario != one.scenario:
+                raise BadInputError(f"{other.source} and {source} have one name: rename a file")
+        loaded[source] = one
+    return [loaded[source] for source in sources]
 
 
 def parse_scenario(data: bytes) -> Scenario:
@@ -37,7 +72,7 @@ def parse_scenario(data: bytes) -> Scenario:
 
 def adapted(scenario: Scenario, duration: float | None, variant: str | None) -> Scenario:
     """With `--duration` and `--variant` applied."""
-    if variant and not any(isinstance(action, Arm) for action in scenario.timeline):
+    if variant and not _arms_a_fault(scenario):
         raise BadInputError("--variant is for a scenario that arms a fault")
     fields = scenario.model_dump()
     fields["duration"] = duration or scenario.duration
@@ -50,6 +85,10 @@ def adapted(scenario: Scenario, duration: float | None, variant: str | None) -> 
         return _validated(fields)
     except BadInputError as error:
         raise BadInputError(f"with that --duration, {error}") from None
+
+
+def _arms_a_fault(scenario: Scenario) -> bool:
+    return any(isinstance(action, Arm) for action in scenario.timeline)
 
 
 def _read(name_or_path: str) -> bytes:

@@ -17,6 +17,8 @@ _ALERT_PROBLEMS = {
 
 
 def score(evidence: Evidence) -> tuple[Outcome, str]:
+    if evidence.disturbance:
+        return Outcome.INCONCLUSIVE, evidence.disturbance
     expected, found = evidence.expectation, evidence.judgement
     problems = [*_verdict_problems(evidence), *_alert_problems(evidence)]
     # Harm that nobody asked for is a finding, whatever else went wrong with the run.

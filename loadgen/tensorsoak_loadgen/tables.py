@@ -46,11 +46,13 @@ def opening(run: Run) -> list[Statement]:
 
 def what_happened(run: Run) -> str:
     """In a line: the first finding, after the reason if the run did not pass."""
+    if run.stored and "summary" in run.stored:
+        return str(run.stored["summary"])
     return " ".join(map(str, opening(run)[: 1 if run.outcome is Outcome.PASSED else 2]))
 
 
 def describe_run(plan: Plan, run: Run) -> str:
-    parts = []
+    parts = [printable(str(said))] if (said := (run.stored or {}).get("summary")) else []
     if run.evidence:
         verdict = Verdict.INCONCLUSIVE if run.outcome is Outcome.INCONCLUSIVE else ""
         parts = [as_text(run.evidence.judgement, opening(run), verdict)]

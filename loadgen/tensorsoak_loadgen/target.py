@@ -1,6 +1,8 @@
-"""The control plane of the service under test."""
+"""The control plane of the service under test. No other module knows its routes."""
 
+import secrets
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -9,25 +11,67 @@ from tensorsoak_judge.fetch import open_client
 from tensorsoak_judge.urls import without_credentials
 
 TIMEOUT_SECONDS = 10
+READ_ROUTES = ("/v1/status", "/metrics", "/v1/events", "/v1/faults", "/healthz")
+EXPIRY = "expires_in_seconds"
 
 Json = dict[str, Any]
 
 
 class Target:
-    def __init__(self, url: str, token: str | None) -> None:
-        self.url = url.rstrip("/")
+    def __init__(self, url: str, token: str | None, sender: str = "tensorsoak") -> None:
+        """The service's events name `sender` as the client of each command."""
+        self.url, self.sender = url.rstrip("/"), sender
+        self.metrics_url = f"{self.url}/metrics"
         self.shown_url = without_credentials(self.url)
         self._client = open_client(self.url, TIMEOUT_SECONDS)
-        self._headers = {b"authorization": f"Bearer {token}".encode()} if token else {}
+        self._headers = {b"tensorsoak-client": sender.encode()}
+        self._headers |= {b"authorization": f"Bearer {token}".encode()} if token else {}
+        self.commands_sent = 0
 
     def status(self) -> Json:
-        return self.call("GET", "/v1/status")
+        return self._call("GET", "/v1/status")
 
-    def call(self, method: str, path: str, body: Json | None = None) -> Json:
+    def census(self) -> Json:
+        return self._call("GET", "/v1/handles")
+
+    def events(self, after: int = 0) -> list[Json]:
+        events = self._call("GET", f"/v1/events?after={after}")["events"]
+        return [event for event in events if event["sequence"] > after]  # 0.1.0 ignores `after`
+
+    def times_fired(self) -> dict[str, int]:
+        """Of every fault that there is, in this run."""
+        return {each["name"]: each["fired"] for each in self._call("GET", "/v1/faults")["faults"]}
+
+    def reset(self, settings: Json) -> Json:
+        return self._call("POST", "/v1/reset", settings, secrets.token_hex(16))
+
+    def patch(self, changes: Json) -> None:
+        self._call("PATCH", "/v1/trainer", changes)
+
+    def jump(self, goal: Json, key: str) -> Json:
+        """Sent again with the same `key`, it is not made again."""
+        return self._call("POST", "/v1/counter", goal, key)
+
+    def fast_forward(self, ids: int, key: str) -> None:
+        self._call("POST", "/v1/counter/fast-forward", {"ids": ids}, key)
+
+    def arm(self, fault: str, parameters: Json, expires_in: float | None = None) -> Json:
+        expiry = {EXPIRY: expires_in} if expires_in else {}
+        return self._call("PUT", _fault_path(fault), parameters | expiry)
+
+    def disarm(self, fault: str) -> None:
+        self._call("DELETE", _fault_path(fault))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _call(self, method: str, path: str, body: Json | None = None, key: str = "") -> Json:
+        headers = {}
+        if method != "GET":
+            headers = self._headers | ({b"idempotency-key": key.encode()} if key else {})
+            self.commands_sent += 1
         try:
-            response = self._client.request(
-                method, self.url + path, json=body, headers={} if method == "GET" else self._headers
-            )
+            response = self._client.request(method, self.url + path, json=body, headers=headers)
             answer = response.json()
         except httpx.HTTPError as error:
             raise FetchError(without_credentials(str(error)) or "no answer") from None
@@ -44,5 +88,6 @@ class Target:
             raise BadInputError(f"{self.shown_url} refuses {detail}")
         raise FetchError(detail)
 
-    def close(self) -> None:
-        self._client.close()
+
+def _fault_path(name: str) -> str:
+    return f"/v1/faults/{quote(name, safe='').replace('.', '%2E')}"

@@ -3,11 +3,12 @@
 What this knows only scores the run. The verdict never sees it.
 """
 
-from collections import deque
-from dataclasses import dataclass
-from urllib.parse import quote
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_loadgen.leases import Leases
 from tensorsoak_loadgen.scenario import (
     Action,
     Arm,
@@ -27,10 +28,6 @@ CLOSE_ENOUGH_IDS = 5000
 FATAL_JUMP_SECONDS = 5
 
 
-def fault_path(name: str) -> str:
-    return f"/v1/faults/{quote(name, safe='').replace('.', '%2E')}"
-
-
 @dataclass(frozen=True)
 class Crossing:
     """A boundary that the counter should reach: 0 from below, or else its maximum."""
@@ -44,68 +41,129 @@ class Crossing:
         return bool(status["wraps"] > self.wraps_before or status["next_id"] >= beyond)
 
 
+@dataclass
+class Position:
+    """How far a timeline has come. A resumed run goes on from it."""
+
+    key: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Starts the Idempotency-Key of each of its POSTs."""
+    performed: int = 0
+    shares: int = 0
+    """Of all fast-forwards so far."""
+    before_command: Json | None = None
+    """What the target showed before the command under way, which may yet be sent again."""
+    marks: list[tuple[float, str]] = field(default_factory=list)
+    fault_time: float | None = None
+    patch_time: float | None = None
+    held_seconds: float = 0.0
+    forwarding_since: float | None = None
+    crossing: Crossing | None = None
+    fired_when_armed: dict[str, int] = field(default_factory=dict)
+    misses: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
 class Timeline:
-    def __init__(self, scenario: Scenario, target: Target) -> None:
-        self.marks: list[tuple[float, str]] = []
-        self.fault_time: float | None = None
+    def __init__(
+        self,
+        scenario: Scenario,
+        target: Target,
+        position: Position | None = None,
+        leases: Leases | None = None,
+        save: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`save` stores the position. Without `leases`, faults are armed for good."""
+        self._at = position or Position()
+        self._target, self._leases, self._save = target, leases, save
+        self._actions = list(zip(scenario.action_times(), scenario.timeline, strict=True))
+        self._now = 0.0
+
+    @property
+    def marks(self) -> list[tuple[float, str]]:
+        return self._at.marks
+
+    @property
+    def warnings(self) -> list[str]:
+        """The service's own, about jumps."""
+        return self._at.warnings
+
+    @property
+    def fault_time(self) -> float | None:
         """When the first fault was armed, or the first boundary was crossed."""
-        self.patch_time: float | None = None
-        self.held_seconds = 0.0
-        """The scenario's clock stands still during a fast-forward."""
-        self._target = target
-        self._waiting = deque(zip(scenario.action_times(), scenario.timeline, strict=True))
-        self._forwarding: FastForward | None = None
-        self._crossing: Crossing | None = None
-        self._fired_when_armed: dict[str, int] = {}
-        self._misses: list[str] = []
-        self._last_time = 0.0
+        return self._at.fault_time
+
+    @property
+    def patch_time(self) -> float | None:
+        return self._at.patch_time
 
     @property
     def is_holding(self) -> bool:
-        return self._forwarding is not None
+        return self._at.forwarding_since is not None
+
+    @property
+    def held_seconds(self) -> float:
+        """The scenario's clock stands still during a fast-forward, and while no runner is there."""
+        since = self._at.forwarding_since
+        return self._at.held_seconds + (0 if since is None else self._now - since)
+
+    def skip_gap(self, start: float, end: float) -> None:
+        self._now = end
+        self._at.held_seconds += 0 if self.is_holding else end - start
 
     def advance(self, now: float) -> None:
         """Raises FetchError if the target cannot be reached; the next call tries again."""
-        self.held_seconds += now - self._last_time if self._forwarding else 0
-        self._last_time = now
-        if self._forwarding:
-            self._go_on_forwarding(self._forwarding, now)
+        at, self._now = self._at, now
+        if self._leases:
+            self._leases.renew()
+        if self.is_holding:
+            self._go_on_forwarding(now)
         self._watch_crossing(now)
-        while self._waiting and not self._forwarding:
-            time, action = self._waiting[0]
-            if time > now - self.held_seconds:
+        while at.performed < len(self._actions) and not self.is_holding:
+            time, action = self._actions[at.performed]
+            if time > now - self.held_seconds and at.before_command is None:
                 break
             try:
                 self._perform(action, now)
             except BadInputError as refusal:
-                self._misses.append(str(refusal))
-            self._waiting.popleft()
+                at.misses.append(str(refusal))
+            at.performed, at.before_command = at.performed + 1, None
+            self._save()
 
     def settle(self, now: float) -> None:
         """A last look at the target, for what took effect since the last `advance`."""
         self._watch_crossing(now)
-        if not self._fired_when_armed:
-            return
-        for fault in self._target.call("GET", "/v1/faults")["faults"]:
-            if fault["fired"] > self._fired_when_armed.get(fault["name"], fault["fired"]):
-                del self._fired_when_armed[fault["name"]]
+        if unfired := self._at.fired_when_armed:
+            for name, fired in self._target.times_fired().items():
+                if fired > unfired.get(name, fired):
+                    del unfired[name]
 
     def note_a_death(self, now: float) -> None:
         """A process that dies just after a jump to a boundary is not there to say it crossed it."""
-        if self._crossing and now - self.marks[-1][0] < FATAL_JUMP_SECONDS:
-            self._crossing = None
+        if self._at.crossing and now - self.marks[-1][0] < FATAL_JUMP_SECONDS:
+            self._at.crossing = None
             self._harm_begins(self.marks[-1][0])
 
     def misses(self) -> list[str]:
         """What the scenario meant to happen, and was not seen to."""
-        crossing = [f"{self._crossing.what} never wrapped"] if self._crossing else []
-        forwarding = ["the fast-forward did not finish"] if self._forwarding else []
-        unfired = [f"{name} never fired" for name in self._fired_when_armed]
-        unreached = [f"the run ended before the {each.action}" for _, each in self._waiting]
-        return [*self._misses, *crossing, *forwarding, *unfired, *unreached[:1]]
+        at = self._at
+        crossing = [f"{at.crossing.what} never wrapped"] if at.crossing else []
+        forwarding = ["the fast-forward did not finish"] if self.is_holding else []
+        unfired = [f"{name} never fired" for name in at.fired_when_armed]
+        unreached = [
+            f"the run ended before the {action.action}"
+            for _, action in self._actions[at.performed :][:1]
+        ]
+        return [*at.misses, *crossing, *forwarding, *unfired, *unreached]
+
+    def _before_command(self, look: Callable[[], Json]) -> Json:
+        """A command whose answer was lost is sent again, and must start from the same look."""
+        if self._at.before_command is None:
+            self._at.before_command = look()
+            self._save()
+        return self._at.before_command
 
     def _perform(self, action: Action, now: float) -> None:
-        call = self._target.call
+        at, target = self._at, self._target
         body = action.model_dump(
             exclude_none=True, exclude={*Timed.model_fields, "action", "must_wrap"}
         )
@@ -115,39 +173,44 @@ class Timeline:
                 self._jump(action, body, now)
                 label = f"jump: {details}"
             case FastForward():
-                status = self._target.status()
+                status = self._before_command(target.status)
                 if action.ids is None and status["next_id"] is not None:
-                    self._crossing = Crossing("the fast-forward", False, status["wraps"])
-                self._forwarding = action if self._forward(action, status) else None
+                    at.crossing = Crossing("the fast-forward", False, status["wraps"])
+                at.forwarding_since = now if self._forward(action, status) else None
                 label = f"fast-forward: {details}"
             case Arm():
-                armed = call("PUT", fault_path(action.fault), action.parameters)
-                self._fired_when_armed.setdefault(action.fault, armed["fired"])
+                fired = self._before_command(target.times_fired)
+                armed = (self._leases or target).arm(action.fault, action.parameters)
+                at.fired_when_armed.setdefault(action.fault, fired[action.fault])
                 self._harm_begins(now)
                 label = f"arm {action.fault} ({armed['parameters']['variant']})"
             case Disarm():
-                call("DELETE", fault_path(action.fault))
+                (self._leases or target).disarm(action.fault)
                 label = f"disarm {action.fault}"
             case Patch():
-                call("PATCH", "/v1/trainer", body)
-                self.patch_time = now if self.patch_time is None else self.patch_time
+                target.patch(body)
+                at.patch_time = now if at.patch_time is None else at.patch_time
                 label = f"patch: {details}"
         self.marks.append((now, label))
 
     def _jump(self, action: Jump, body: Json, now: float) -> None:
-        wraps = self._target.status()["wraps"]
-        negative = self._target.call("POST", "/v1/counter", body)["new_next_id"] < 0
-        if self._crossing:
-            self._misses.append(f"{self._crossing.what} never wrapped")
-        self._crossing = None
+        at = self._at
+        wraps = self._before_command(self._target.status)["wraps"]
+        jumped = self._target.jump(body, key=f"{at.key}-jump-{at.performed}")
+        if warning := jumped.get("warning"):
+            at.warnings.append(f"the service warns of the jump at {now:.1f} s: {warning}")
+        if at.crossing:
+            at.misses.append(f"{at.crossing.what} never wrapped")
+        at.crossing = None
         if not action.must_wrap or 0 in (action.ids_left, action.seconds_left):
             self._harm_begins(now)
         else:
-            self._crossing = Crossing("the jump", negative and action.next_id is not None, wraps)
+            from_below_zero = jumped["new_next_id"] < 0 and action.next_id is not None
+            at.crossing = Crossing("the jump", from_below_zero, wraps)
 
     def _forward(self, action: FastForward, status: Json) -> bool:
         """Starts it, or its next share. Returns False if there is nothing left to do."""
-        ids = action.ids
+        at, ids = self._at, action.ids
         if ids is None and status["next_id"] is None:
             ids = 2 ** (status["id_bits"] - 1)  # pool: as many as would wrap a counter
         elif ids is None:
@@ -155,30 +218,40 @@ class Timeline:
             to_boundary = INT32_MAX + 1 - status["next_id"] if wide else status["ids_until_wrap"]
             gap = to_boundary - (action.ids_left or 0)
             # Training may have crossed it since the last look, and the gap is then a whole lap.
-            if gap < CLOSE_ENOUGH_IDS or not self._crossing or self._crossing.has_happened(status):
+            if gap < CLOSE_ENOUGH_IDS or not at.crossing or at.crossing.has_happened(status):
                 return False
             ids = int(gap * APPROACH_SHARE)
-        self._target.call("POST", "/v1/counter/fast-forward", {"ids": ids})
+        self._target.fast_forward(ids, key=f"{at.key}-forward-{at.shares}")
+        at.shares += 1
         return True
 
-    def _go_on_forwarding(self, action: FastForward, now: float) -> None:
-        status = self._target.status()
+    def _go_on_forwarding(self, now: float) -> None:
+        at, (_, action) = self._at, self._actions[self._at.performed - 1]
+        assert isinstance(action, FastForward)
+        status = at.before_command or self._target.status()
         state = (status["fast_forward"] or {}).get("state")
         if state == "running":
             return
         in_shares = action.ids is None and status["next_id"] is not None
-        if state == "finished" and in_shares and self._forward(action, status):
+        goes_on = (
+            state == "finished"
+            and in_shares
+            and self._forward(action, self._before_command(lambda: status))
+        )
+        at.before_command = None
+        if goes_on:
             return
         if state not in ("finished", "failed"):
-            self._misses.append("the fast-forward was cancelled")
-        self._forwarding = None
+            at.misses.append("the fast-forward was cancelled")
+        at.held_seconds, at.forwarding_since = self.held_seconds, None
         self.marks.append((now, "fast-forward ends"))
 
     def _watch_crossing(self, now: float) -> None:
-        if self._crossing and self._crossing.has_happened(self._target.status()):
-            self.marks.append((now, "ID 0 again" if self._crossing.from_below_zero else "wrap"))
-            self._crossing = None
+        if (crossing := self._at.crossing) and crossing.has_happened(self._target.status()):
+            self.marks.append((now, "ID 0 again" if crossing.from_below_zero else "wrap"))
+            self._at.crossing = None
             self._harm_begins(now)
 
     def _harm_begins(self, now: float) -> None:
-        self.fault_time = now if self.fault_time is None else self.fault_time
+        if self._at.fault_time is None:
+            self._at.fault_time = now

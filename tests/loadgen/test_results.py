@@ -9,8 +9,8 @@ import pytest
 from support.browser import open_page
 from support.judgements import flat, judgement_of, one_leak
 from tensorsoak_judge.errors import BadInputError
-from tensorsoak_loadgen import results, runner
-from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run
+from tensorsoak_loadgen import comparison, results, runner
+from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run, Soak
 from tensorsoak_loadgen.scenario import POLICIES, Expectation
 from tensorsoak_loadgen.scenario_file import load_scenario
 from tensorsoak_loadgen.tables import describe_run
@@ -39,13 +39,15 @@ def colour(tab):
 
 
 def soak(monkeypatch, out, policies, overwrite=False):
-    def run(plan, policy, *_):
+    def play(rehearsal, *_):
+        plan, policy = rehearsal.plan, rehearsal.policy
         if obstacle := plan.scenario.obstacle(policy):
             return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
         return Run(policy, Outcome.PASSED, "as expected", LEAK if policy == "legacy" else CLEAN)
 
-    monkeypatch.setattr(runner, "_run", run)
-    runner.soak(replace(PLAN, out=out, policies=policies, overwrite=overwrite), print, print)
+    monkeypatch.setattr(comparison, "play", play)
+    plans = [replace(PLAN, policies=policies)]
+    runner.run_soak(Soak(plans, out=out, overwrite=overwrite), print, print)
 
 
 def files_in(folder):

@@ -15,6 +15,7 @@ from tensorsoak_judge.errors import BadInputError, FetchError
 from tensorsoak_judge.fetch import Fetcher
 from tensorsoak_judge.importers.metrics import describe_metric, with_meaning
 from tensorsoak_judge.importers.restarts import join_restarts
+from tensorsoak_judge.known_metrics import RESIDENT
 from tensorsoak_judge.names import join_name, selects, split_name, suggest
 from tensorsoak_judge.probes import go_heap
 from tensorsoak_judge.probes.recorder import Recorder
@@ -25,7 +26,7 @@ from tensorsoak_judge.request import Request
 from tensorsoak_judge.urls import without_credentials
 
 GAUGES = (
-    "process_resident_memory_bytes",
+    RESIDENT,
     "tensorsoak_logical_tensors",
     "tensorsoak_native_tensors",
     "tensorsoak_live_tensors",

@@ -6,23 +6,19 @@ from pathlib import Path
 import psutil
 
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.known_metrics import RESIDENT, START_TIME
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import watch
 from tensorsoak_judge.probes.tree_probe import record_command, record_tree
 from tensorsoak_judge.recording import Note, Recording, Role, Series, Unit
 from tensorsoak_judge.request import Request
 
-RESIDENT, DESCRIPTORS, THREADS = (
-    "process_resident_memory_bytes",
-    "process_open_fds",
-    "process_threads",
-)
-STARTED = "process_start_time_seconds"
+DESCRIPTORS, THREADS = "process_open_fds", "process_threads"
 SERIES = {
     RESIDENT: Series(RESIDENT, role=Role.MEMORY, unit=Unit.BYTES),
     DESCRIPTORS: Series(DESCRIPTORS, role=Role.RESOURCE, unit=Unit.COUNT),
     THREADS: Series(THREADS, role=Role.RESOURCE, unit=Unit.COUNT),
-    STARTED: Series(STARTED, role=Role.START_TIME),
+    START_TIME: Series(START_TIME, role=Role.START_TIME),
     "up": Series("up", role=Role.UP),
 }
 
@@ -63,5 +59,5 @@ class Process:
             resident = self._process.memory_info().rss
             # A process gives up its memory a moment before it turns zombie.
             if resident and self._process.is_running():
-                return {RESIDENT: float(resident), **counts, STARTED: self._started, "up": 1.0}
+                return {RESIDENT: float(resident), **counts, START_TIME: self._started, "up": 1.0}
         return {"up": 0.0}

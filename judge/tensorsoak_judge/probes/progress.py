@@ -23,9 +23,14 @@ class Interruption:
     """
 
     def __init__(self) -> None:
-        self.requested = False
+        self.by: int | None = None
+        """The first signal."""
         self.held = False
         self._hung_up = False
+
+    @property
+    def requested(self) -> bool:
+        return self.by is not None
 
     def __enter__(self) -> Self:
         numbers = [signal.SIGINT, signal.SIGTERM]
@@ -48,11 +53,20 @@ class Interruption:
         if self.requested:
             raise KeyboardInterrupt
 
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        """A break in a hold."""
+        try:
+            self.release()
+            yield
+        finally:
+            self.held = True
+
     def _on_signal(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
             self._hung_up = True
             _discard_if_closed(_STDOUT, _STDERR)
-        raises, self.requested = not (self.requested or self.held), True
+        raises, self.by = not (self.requested or self.held), self.by or number
         if raises:
             raise KeyboardInterrupt
 

@@ -20,10 +20,13 @@ MAX_SAMPLES, MAX_VALUES = 3_000_000, 15_000_000
 
 
 def samples(
-    probe: Callable[[], Sample], recorder: Recorder, interval: float
+    probe: Callable[[], Sample], recorder: Recorder, interval: float, first: float = 0.0
 ) -> Iterator[tuple[float, Sample]]:
-    """Records a sample, and yields it with its time, until the caller stops asking."""
-    return paced_samples(lambda _: probe(), recorder, lambda _: interval)
+    """Records a sample, and yields it with its time, until the caller stops asking.
+
+    The clock starts at `first`, for a recording that goes on after a gap.
+    """
+    return paced_samples(lambda _: probe(), recorder, lambda _: interval, first=first)
 
 
 def paced_samples(
@@ -31,9 +34,10 @@ def paced_samples(
     recorder: Recorder,
     interval_at: Callable[[float], float],
     wait: Callable[[float], object] = time.sleep,
+    first: float = 0.0,
 ) -> Iterator[tuple[float, Sample]]:
     """As `samples`, at a pace that may change. A `wait` that returns true ends them."""
-    start, due = time.monotonic(), 0.0
+    start, due = time.monotonic() - first, first
     while True:
         elapsed = round(time.monotonic() - start, 3)
         values = probe(elapsed)

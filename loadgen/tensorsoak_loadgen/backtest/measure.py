@@ -9,19 +9,19 @@ import numpy as np
 
 from tensorsoak_judge.choice import Choice
 from tensorsoak_judge.errors import FetchError
+from tensorsoak_judge.known_metrics import FAILED, RESIDENT
 from tensorsoak_judge.probes.command import Command
 from tensorsoak_judge.probes.metrics_page import MetricsPage
 from tensorsoak_judge.probes.recorder import Recorder
 from tensorsoak_judge.probes.sampling import samples
 from tensorsoak_judge.recording import Note, Series
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, RESIDENT, Measurement
+from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
 from tensorsoak_loadgen.backtest.plan import Plan
 from tensorsoak_loadgen.backtest.scenarios import arms_a_fault
 from tensorsoak_loadgen.launch import launched
-from tensorsoak_loadgen.observer import FAILED
+from tensorsoak_loadgen.preparation import check_the_jumps, start_afresh, try_the_faults
 from tensorsoak_loadgen.program import started, wait_until_settled
-from tensorsoak_loadgen.rehearsal import check_the_jumps, start_afresh, try_the_faults
 from tensorsoak_loadgen.scenario import Scenario
 from tensorsoak_loadgen.target import Target
 from tensorsoak_loadgen.timeline import Timeline
@@ -52,7 +52,7 @@ def measure(plan: Plan, scenarios: Sequence[Scenario], note: Note) -> list[Measu
             else:
                 url, _ = stack.enter_context(launched(plan.serve_command))
                 target = stack.enter_context(closing(Target(url, None)))
-            page = stack.enter_context(closing(MetricsPage(f"{target.url}/metrics", _EVERYTHING)))
+            page = stack.enter_context(closing(MetricsPage(target.metrics_url, _EVERYTHING)))
             runs.append(_Run(_with_settings(scenario, plan), target, page, bool(runs), command))
         for each in programs:
             wait_until_settled(*each, note)
@@ -191,4 +191,4 @@ class _Run:
         if not (
             self._command or math.isnan(self._rate)
         ):  # flat out, the wall clock is the only one
-            self._target.call("PATCH", "/v1/trainer", {"rate": rate})
+            self._target.patch({"rate": rate})

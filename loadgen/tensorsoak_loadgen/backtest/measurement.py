@@ -9,8 +9,6 @@ HANDLES = "tensorsoak_handles_allocated_total"
 NEXT_ID = "tensorsoak_next_id"
 IDS_UNTIL_WRAP = "tensorsoak_ids_until_wrap"
 MEMORY_LIMIT = "tensorsoak_memory_limit_bytes"
-RESIDENT = "process_resident_memory_bytes"
-START_TIME = "process_start_time_seconds"
 OUT_OF_MEMORY = "out_of_memory"
 
 

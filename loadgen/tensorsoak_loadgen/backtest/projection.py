@@ -12,6 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.known_metrics import RESIDENT
 from tensorsoak_judge.names import split_name
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.units import format_size
@@ -24,7 +25,6 @@ from tensorsoak_loadgen.backtest.measurement import (
     MEMORY_LIMIT,
     NEXT_ID,
     OUT_OF_MEMORY,
-    RESIDENT,
     Measurement,
 )
 

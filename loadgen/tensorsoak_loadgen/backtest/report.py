@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tensorsoak_judge.importers.metrics import with_meaning
+from tensorsoak_judge.known_metrics import RESIDENT
 from tensorsoak_judge.recording import Series
 from tensorsoak_judge.report.bars import Bars, Row
 from tensorsoak_judge.report.charts import Chart
@@ -16,7 +17,7 @@ from tensorsoak_judge.report.table import Cell, Table
 from tensorsoak_judge.units import format_duration, format_number, format_size
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
-from tensorsoak_loadgen.backtest.measurement import NEXT_ID, RESIDENT
+from tensorsoak_loadgen.backtest.measurement import NEXT_ID
 from tensorsoak_loadgen.backtest.runner import Backtest
 from tensorsoak_loadgen.lead_time import AlertOutcome
 

@@ -14,8 +14,8 @@ from tensorsoak_loadgen.backtest.alerts import AlertResult
 from tensorsoak_loadgen.backtest.openmetrics import write_openmetrics
 from tensorsoak_loadgen.backtest.report import backtest_page
 from tensorsoak_loadgen.backtest.runner import Backtest
+from tensorsoak_loadgen.folders import JUNIT
 from tensorsoak_loadgen.lead_time import AlertOutcome
-from tensorsoak_loadgen.results import JUNIT
 from tensorsoak_loadgen.target import Json
 
 METRICS = "metrics.om"

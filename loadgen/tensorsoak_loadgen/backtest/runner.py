@@ -9,7 +9,6 @@ from typing import Any
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Note
 from tensorsoak_judge.units import format_duration, format_size
-from tensorsoak_loadgen import program
 from tensorsoak_loadgen.backtest import scenarios
 from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer, States, has_fired
 from tensorsoak_loadgen.backtest.cluster import (
@@ -30,7 +29,6 @@ from tensorsoak_loadgen.backtest.projection import Projection
 from tensorsoak_loadgen.backtest.promtool import WORKERS, Promtool
 from tensorsoak_loadgen.backtest.rule_files import Rule
 from tensorsoak_loadgen.lead_time import AlertOutcome
-from tensorsoak_loadgen.scenario import Scenario
 
 AFTERMATH_SECONDS = 3600
 LONGEST_WAIT_SECONDS = 86400
@@ -66,8 +64,7 @@ class Backtest:
 
 
 def backtest(plan: Plan, note: Note) -> Backtest:
-    obstacle_of = program.obstacle if plan.program else Scenario.obstacle
-    if obstacle := obstacle_of(plan.scenario, plan.policy):
+    if obstacle := plan.scenario.obstacle(plan.policy, on_program=bool(plan.program)):
         raise BadInputError(f"{plan.name} does not apply to --policy {plan.policy}: {obstacle}")
     with Promtool() as promtool:
         promtool.check(plan.rules.rules)

@@ -31,8 +31,9 @@ def program_of(words: list[str] | None) -> Program | None:
 
 def soak(
     context: typer.Context,
-    scenario: Annotated[
-        str | None, typer.Argument(metavar="SCENARIO", help="A built-in name, or a TOML file.")
+    scenarios: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="SCENARIO...", help="Built-in names, or TOML files."),
     ] = None,
     policy: Annotated[list[str] | None, flag("P", "May be repeated, or all.")] = None,
     variant: Annotated[
@@ -52,6 +53,13 @@ def soak(
     ] = None,
     out: Annotated[Path | None, flag("DIR", "Gets the samples, results and report.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="An earlier run's files.")] = False,
+    repeat_for: Annotated[
+        float | None, flag("TIME", "Play the scenarios in turn for this long.", parser=span)
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from what --out holds.")] = False,
+    metrics_port: Annotated[
+        int | None, flag("N", "Serve the runner's own metrics.", min=0, max=65535)
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="For machines.")] = False,
     list_all: Annotated[bool, typer.Option("--list", help="The built-in scenarios.")] = False,
 ) -> None:
@@ -59,30 +67,33 @@ def soak(
 
     With `-- node app.js` it is rehearsed on your own tfjs-node program.
 
+    Several scenarios, or --repeat-for, are played as rounds on one service.
+
     Exits with 0 if the run went as expected, 1 if not, 2 for bad input, 3 if inconclusive.
     """
-    from tensorsoak_loadgen import results, runner, tables
-    from tensorsoak_loadgen.record import Plan, Run, overall
-    from tensorsoak_loadgen.scenario_file import adapted, load_scenario
+    from tensorsoak_loadgen.record import Plan, Soak
+    from tensorsoak_loadgen.runner import run_soak
+    from tensorsoak_loadgen.scenario_file import load_scenarios
 
     words = command_of(context)
-    if scenario is None and words and len(words) == 1:  # `--` may only be there to end the flags
-        scenario, words = words[0], None
+    if not scenarios and words and len(words) == 1:  # `--` may only be there to end the flags
+        scenarios, words = words, None
     if words and (url or variant or http_rate):
         raise BadInputError("--url, --variant and --http-rate are for the simulator, not a command")
     if list_all:
         _print_scenarios(as_json)
         return
-    if scenario is None:
+    if not scenarios:
         raise BadInputError("give a scenario; --list shows the built-in ones")
     if prometheus and not url:
         raise BadInputError("--prometheus needs --url: the service that this Prometheus scrapes")
     if (header or ca_file) and not prometheus:
         raise BadInputError(f"{'--header' if header else '--ca-file'} is for --prometheus")
-    if overwrite and not out:
-        raise BadInputError("--overwrite is for --out")
+    if (overwrite or resume) and not out:
+        raise BadInputError(f"{'--overwrite' if overwrite else '--resume'} is for --out")
+    if overwrite and resume:
+        raise BadInputError("--resume keeps what --overwrite would remove: give one of them")
     repeated = {
-        "--variant": variant,
         "--duration": duration and f"{duration:.10g}s",
         "--url": url,
         "--prometheus": prometheus,
@@ -92,35 +103,46 @@ def soak(
     flags = [word for name, value in repeated.items() if value for word in (name, str(value))]
     flags += [word for given in header or () for word in ("--header", given)]
 
-    def show(run: Run) -> None:
-        if not as_json:
-            print(tables.describe_run(plan, run), end="\n\n" if len(plan.policies) > 1 else "\n")
-            sys.stdout.flush()
+    policies, access = _policies(policy or []), Access.from_flags(header, ca_file)
+    plans = [
+        Plan(
+            name=one.name,
+            scenario=one.scenario,
+            shortened=one.shortened,
+            serve_command=SERVE,
+            program=program_of(words),
+            command=_command([one.source], one.variant, flags),
+            policies=policies,
+            variant=one.variant,
+            url=url,
+            token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
+            prometheus=prometheus,
+            prometheus_access=access,
+            http_rate=http_rate,
+        )
+        for one in load_scenarios(scenarios, duration, variant)
+    ]
+    flags += ["--repeat-for", f"{repeat_for:.10g}s"] if repeat_for else []
+    flags += ["--policy", ",".join(policies)] if policies else []
+    command = _command(scenarios, variant, [*flags, "--", *words] if words else flags)
+    host = os.environ.get("TENSORSOAK_HOST") or "127.0.0.1"
+    address = None if metrics_port is None else (host, metrics_port)
 
-    written = load_scenario(scenario)
-    plan = Plan(
-        name=Path(scenario).stem,
-        scenario=adapted(written, duration, variant),
-        shortened=(duration or written.duration) < written.duration,
-        serve_command=SERVE,
-        program=program_of(words),
-        command=redact_command(["tensorsoak", "soak", scenario, *flags]),
-        policies=_policies(policy or []),
-        variant=variant,
-        url=url,
-        token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
-        prometheus=prometheus,
-        prometheus_access=Access.from_flags(header, ca_file),
-        http_rate=http_rate,
-        out=out,
-        overwrite=overwrite,
-    )
-    runs = runner.soak(plan, complain, show)
+    def show(text: str) -> None:
+        if text and not as_json:
+            print(text, flush=True)
+
+    asked = Soak(plans, command, repeat_for, out, overwrite, resume, address)
+    ending = run_soak(asked, complain, show)
+    show(ending.text)
     if as_json:
-        print(json.dumps(results.soak_as_json(plan, runs), indent=2))
-    elif len(runs) > 1:
-        print(tables.compare(runs))
-    raise typer.Exit(EXIT_STATUSES[overall(runs)])
+        print(json.dumps(ending.result, indent=2))
+    raise typer.Exit(EXIT_STATUSES[ending.outcome])
+
+
+def _command(scenarios: list[str], variant: str | None, flags: list[str]) -> list[str]:
+    chosen = ["--variant", variant] if variant else []
+    return redact_command(["tensorsoak", "soak", *scenarios, *chosen, *flags])
 
 
 def _policies(given: list[str]) -> list[Any]:

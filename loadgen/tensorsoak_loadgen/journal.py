@@ -1,0 +1,59 @@
+"""rounds.jsonl: a line for each finished round.
+
+A round is finished once its result.json is there, which holds that line too. So the journal is
+only an index, and a line that was torn or never written is put back.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_loadgen.folders import JOURNAL
+from tensorsoak_loadgen.tally import Round
+from tensorsoak_loadgen.target import Json
+
+_ROUND = TypeAdapter(Round)
+
+
+def round_as_json(ended: Round) -> Json:
+    return dict(_ROUND.dump_python(ended, mode="json"))
+
+
+def round_in(result: Json | None) -> Round | None:
+    """The line that a round's result.json holds."""
+    try:
+        return _ROUND.validate_python(result and result.get("round"))
+    except ValidationError:
+        return None
+
+
+def read_journal(out: Path) -> Iterator[Round]:
+    """It is cut off before the first line that is not whole and in its place."""
+    if not (path := out / JOURNAL).exists():
+        return
+    sound_bytes = 0
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                ended = _ROUND.validate_json(line)
+            except ValidationError:
+                break
+            if ended.number != number or not line.endswith(b"\n"):
+                break
+            sound_bytes += len(line)
+            yield ended
+    if sound_bytes < path.stat().st_size:
+        os.truncate(path, sound_bytes)
+
+
+def append_to_journal(out: Path, ended: Round) -> None:
+    try:
+        with (out / JOURNAL).open("ab") as file:
+            file.write(_ROUND.dump_json(ended) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise BadInputError(f"cannot write {out / JOURNAL}: {error.strerror}") from None

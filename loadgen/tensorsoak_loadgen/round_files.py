@@ -1,0 +1,77 @@
+"""What a round and the summary leave on the disk, and for how long."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tensorsoak_judge.report.files import REPORT
+from tensorsoak_judge.report.page import write_page
+from tensorsoak_loadgen import folders, results
+from tensorsoak_loadgen.checkpoint import CHECKPOINT
+from tensorsoak_loadgen.journal import append_to_journal, read_journal, round_as_json, round_in
+from tensorsoak_loadgen.junit import write_junit
+from tensorsoak_loadgen.pages import run_page
+from tensorsoak_loadgen.record import Outcome, Plan, Run
+from tensorsoak_loadgen.schedule import Schedule
+from tensorsoak_loadgen.stored import result_in
+from tensorsoak_loadgen.summary import Summary
+from tensorsoak_loadgen.summary_page import summary_page
+from tensorsoak_loadgen.tally import Round
+
+ROUNDS_WITH_SAMPLES = 100
+"""A round that passed loses its samples once this many have followed it."""
+REPORTS_OF_A_KIND = 50
+"""A report takes 5 MB, so a surprise that keeps coming must not get one each time."""
+LONG_ROUND_SECONDS = 3600
+"""Such rounds are too few for their reports to fill a disk."""
+
+
+def finished_rounds(out: Path, schedule: Schedule) -> Iterator[Round]:
+    """In order. Those that the journal lacks are added to it."""
+    last = None
+    for last in read_journal(out):
+        yield last
+    while turn := schedule.after(last):
+        folder = out / turn.folder(last.number + 1 if last else 1)
+        if not (last := round_in(result_in(folder))):
+            return
+        _close_round(out, schedule, last)
+        yield last
+
+
+def keeps_a_report(ended: Round, repeats: bool, earlier_of_its_kind: int) -> bool:
+    if not repeats or ended.seconds >= LONG_ROUND_SECONDS:
+        return True
+    return not ended.outcome.is_good and earlier_of_its_kind < REPORTS_OF_A_KIND
+
+
+def write_round(out: Path, schedule: Schedule, ended: Round, run: Run, with_report: bool) -> None:
+    plan = schedule.turns[ended.turn].plan
+    folder, more = out / str(ended.folder), {"round": round_as_json(ended)}
+    if with_report or not ended.outcome.is_good:
+        results.write_run(folder, plan, run, more, with_report)
+    else:
+        results.write_result(folder, results.run_as_json(plan, run) | more, indent=None)
+    _close_round(out, schedule, ended)
+
+
+def write_unfinished(folder: Path, plan: Plan, run: Run) -> None:
+    """No result.json, since that would make it a finished round."""
+    write_page(folder / REPORT, run_page(plan, run))
+
+
+def write_summary(out: Path, summary: Summary) -> None:
+    try:
+        write_junit(out / folders.JUNIT, "rounds", list(summary.cases()))
+        write_page(out / REPORT, summary_page(summary, out))
+    finally:
+        results.write_result(out, summary.as_json())
+
+
+def _close_round(out: Path, schedule: Schedule, ended: Round) -> None:
+    """All of it may be done twice, since a kill may come before the journal has the round."""
+    folders.remove(out / str(ended.folder), [CHECKPOINT])
+    for old in {out / turn.folder(ended.number - ROUNDS_WITH_SAMPLES) for turn in schedule.turns}:
+        passed = (result_in(old) or {}).get("outcome") == Outcome.PASSED
+        if passed and not (old / REPORT).exists():
+            folders.remove(old, folders.SAMPLE_FILES)
+    append_to_journal(out, ended)

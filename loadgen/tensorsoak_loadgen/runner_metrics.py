@@ -1,0 +1,84 @@
+"""The runner's own metrics. It has none of a process, or rules would take it for a trainer."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.recording import Note
+from tensorsoak_loadgen import drill, program
+from tensorsoak_loadgen.record import Plan
+from tensorsoak_loadgen.tally import Tally
+
+SLACK_SECONDS = 180
+"""For a pause, a target that is away, and judging and writing on a busy machine."""
+
+
+class RunnerMetrics(Collector):
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._due = self._stop = 0.0
+
+    def expect(self, round_seconds: float, soak_seconds: float) -> None:
+        """Takes the time that is left of each."""
+        now = time.time()
+        self._due, self._stop = now + round_seconds + SLACK_SECONDS, now + soak_seconds
+
+    def collect(self) -> Iterator[Metric]:
+        rounds = CounterMetricFamily(
+            "tensorsoak_rounds", "Finished rounds.", labels=["scenario", "policy", "outcome"]
+        )
+        for pairing, counts in self._tally.counts.items():
+            for outcome, count in counts.items():
+                rounds.add_metric([*pairing, outcome], count)
+        yield rounds
+        ends = GaugeMetricFamily(
+            "tensorsoak_last_round_end_timestamp_seconds",
+            "When the last round of that outcome ended, or 0.",
+            labels=["outcome"],
+        )
+        for outcome, end in self._tally.last_end.items():
+            ends.add_metric([outcome], end)
+        yield ends
+        yield GaugeMetricFamily(
+            "tensorsoak_next_round_due_timestamp_seconds",
+            "When the round under way should have ended, with slack.",
+            self._due,
+        )
+        yield GaugeMetricFamily(
+            "tensorsoak_rounds_stop_timestamp_seconds", "When no more rounds begin.", self._stop
+        )
+
+
+def longest_round(plan: Plan) -> float:
+    """With all that may come before its first sample."""
+    waits = drill.PREPARATION_SECONDS if plan.prometheus else 0
+    waits += program.START_SECONDS + program.SETTLE_SECONDS if plan.program else 0
+    return plan.scenario.duration + waits
+
+
+@contextmanager
+def exported(metrics: RunnerMetrics, address: tuple[str, int] | None, note: Note) -> Iterator[None]:
+    if not address:
+        yield
+        return
+    (host, port), registry = address, CollectorRegistry()
+    registry.register(metrics)
+    try:
+        server, _ = start_http_server(port, host, registry)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", "no such host")
+        raise BadInputError(
+            f"--metrics-port cannot listen on {host} port {port}: {cause}"
+        ) from None
+    try:
+        shown = f"[{host}]" if ":" in host else host
+        note(f"the runner's metrics are at http://{shown}:{server.server_port}/metrics")
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()
