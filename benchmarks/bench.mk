@@ -1,12 +1,16 @@
 # The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
-.PHONY: bench endurance alert-table rules-cost
+.PHONY: bench bench-fast-forward endurance alert-table rules-cost
 
 bench: setup build/bench/table
 	build/bench/table
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks.fast_forward build/bench/table
 	$(BIN)/python -m benchmarks.verdict
 	$(BIN)/python -m benchmarks.gate
+
+bench-fast-forward: setup build/bench/table
+	$(BIN)/python -m benchmarks.fast_forward build/bench/table
 
 alert-table: setup
 	$(BIN)/python tests/alert_table.py $(ARGS)

@@ -1,4 +1,4 @@
-"""What the whole service costs, and how it holds up. It takes about three minutes."""
+"""What the whole service costs, and how it holds up. It takes about two minutes."""
 
 import statistics
 import time
@@ -7,7 +7,6 @@ from benchmarks.harness import FORWARD, Service, has_forwarded, serving
 from tensorsoak_loadgen.http_load import HttpLoad
 
 RATE = 20_000
-INCIDENT_SECONDS = 26.7 * 3600
 WINDOW_SECONDS = 10
 LEAKED = 10**6
 
@@ -71,23 +70,6 @@ def cost_of_a_leak() -> None:
     )
 
 
-def natural_wrap() -> None:
-    with serving() as service:
-        waits, cpu, start = [], service.cpu_seconds(), time.monotonic()
-        service.call("POST", FORWARD, ids=service.status()["ids_until_wrap"])
-        while not (answer := service.client.get("/v1/status")).json()["wraps"]:
-            waits.append(answer.elapsed.total_seconds())
-            assert time.monotonic() - start < 600
-            time.sleep(0.1)
-        seconds, cpu = time.monotonic() - start, service.cpu_seconds() - cpu
-    print(
-        f"from 0 through the wrap: {seconds:.1f} s ({cpu:.1f} s of CPU),"
-        f" {INCIDENT_SECONDS / seconds:,.0f} times sooner than the incident;"
-        f" the slowest of {len(waits)} answers took {max(waits) * 1000:.0f} ms"
-    )
-
-
 if __name__ == "__main__":
     steady_cost()
     cost_of_a_leak()
-    natural_wrap()

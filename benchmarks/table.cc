@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -111,9 +112,18 @@ template <class Table> double churn(const Pattern &pattern) {
     return (cpu_seconds() - start) / OPERATIONS * 1e9;
 }
 
+constexpr Pattern FEW_LIVE = {"Oldest first, 64 live", 64, false, 0, 0};
+
+// For the fast-forward's benchmark, which takes turns with this one.
+void report_few_live() {
+    std::vector<double> rounds;
+    for (int round = 0; round < 5 * ROUNDS; round++) rounds.push_back(churn<Shipped>(FEW_LIVE));
+    printf("%.3f\n", median(rounds));
+}
+
 void compare_patterns() {
     const Pattern patterns[] = {
-        {"Oldest first, 64 live", 64, false, 0, 0},
+        FEW_LIVE,
         {"Oldest first, 10,000 live", 10'000, false, 0, 0},
         {"Oldest first, 1M live", 1'000'000, false, 0, 0},
         {"At random, 10,000 live", 10'000, true, 0, 0},
@@ -174,7 +184,11 @@ template <class Table> void report_growth(const char *name) {
 
 } // namespace
 
-int main() {
+int main(int count, char **arguments) {
+    if (count == 2 && !strcmp(arguments[1], "few-live")) {
+        report_few_live();
+        return 0;
+    }
     compare_patterns();
     printf("| Growing to 5M | Longest pause, ms | Bytes an entry, dense | One ID in 1,000 |\n");
     printf("|---|---|---|---|\n");

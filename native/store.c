@@ -84,19 +84,7 @@ static void orphan_keep(ts_store *store, ts_tensor *tensor) {
     store->collision_step = store->step;
 }
 
-static inline ts_status tensor_register(ts_store *store, ts_tensor *tensor) {
-    uint64_t wraps = store->ids.wraps;
-    ts_status status = ts_ids_insert(&store->ids, &store->table, tensor, &tensor->id);
-    if (status == TS_ID_IN_USE) orphan_keep(store, tensor);
-    else if (status != TS_OK) return status;
-    if (store->ids.wraps != wraps) store->wrap_step = store->step;
-    tensor->serial = ++store->allocated;
-    store->live++;
-    store->bytes += ts_block_bytes(tensor->bytes);
-    return TS_OK;
-}
-
-/* One scalar's block is kept for the next. malloc and free would double a fast-forward's time. */
+/* One scalar's block is kept for the next, which saves a malloc and a free. */
 static ts_tensor *block_take(ts_store *store, size_t bytes) {
     ts_tensor *spare = store->spare_scalar;
     if (!spare || bytes != sizeof(float)) return malloc(sizeof(ts_tensor) + bytes);
@@ -109,14 +97,11 @@ static void block_give(ts_store *store, ts_tensor *tensor) {
     else free(tensor);
 }
 
-ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
-                            ts_handle *out, ts_tensor **tensor) {
-    size_t bytes;
-    if (!shape_bytes(shape, dtype, &bytes))
-        return ts_store_refuse(store, "a tensor has up to 4 axes and fewer than 2^31 elements");
-    if (!ts_store_has_room(store, ts_block_bytes(bytes))) return TS_OVER_LIMIT;
+/* A tensor that has no ID yet, or null. */
+static ts_tensor *tensor_make(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
+                              size_t bytes) {
     ts_tensor *made = block_take(store, bytes);
-    if (!made) return TS_NO_MEMORY;
+    if (!made) return NULL;
     *made = (ts_tensor){.step = store->step,
                         .bytes = bytes,
                         .shape = *shape,
@@ -124,11 +109,36 @@ ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_
                         .op = op,
                         .site = store->site,
                         .owned = true};
-    ts_status status = tensor_register(store, made);
-    if (status != TS_OK) {
-        block_give(store, made);
-        return status;
+    return made;
+}
+
+/* Does the books after an insert, or frees the tensor if the insert gave it no ID. */
+static inline ts_status tensor_account(ts_store *store, ts_tensor *tensor, ts_status inserted,
+                                       uint64_t wraps_before) {
+    if (store->ids.wraps != wraps_before) store->wrap_step = store->step;
+    if (inserted != TS_OK && inserted != TS_ID_IN_USE) {
+        block_give(store, tensor);
+        return inserted;
     }
+    if (inserted == TS_ID_IN_USE) orphan_keep(store, tensor);
+    tensor->serial = ++store->allocated;
+    store->live++;
+    store->bytes += ts_block_bytes(tensor->bytes);
+    return TS_OK;
+}
+
+ts_status ts_store_allocate(ts_store *store, ts_op op, ts_dtype dtype, const ts_shape *shape,
+                            ts_handle *out, ts_tensor **tensor) {
+    size_t bytes;
+    if (!shape_bytes(shape, dtype, &bytes))
+        return ts_store_refuse(store, "a tensor has up to 4 axes and fewer than 2^31 elements");
+    if (!ts_store_has_room(store, ts_block_bytes(bytes))) return TS_OVER_LIMIT;
+    ts_tensor *made = tensor_make(store, op, dtype, shape, bytes);
+    if (!made) return TS_NO_MEMORY;
+    uint64_t wraps = store->ids.wraps;
+    ts_status inserted = ts_ids_insert(&store->ids, &store->table, made, &made->id);
+    ts_status status = tensor_account(store, made, inserted, wraps);
+    if (status != TS_OK) return status;
     *out = (ts_handle){made->id, made->serial};
     *tensor = made;
     return TS_OK;
@@ -200,17 +210,41 @@ ts_status ts_store_release_outputs(ts_store *store, const ts_outputs *outputs) {
     return first;
 }
 
-/* Flattened, so that the checks of a constant shape fold away. */
-__attribute__((flatten)) ts_status ts_store_fast_forward(ts_store *store, uint64_t count) {
-    const ts_shape scalar = {0};
-    const float zero = 0;
+/* Gives a scalar one ID after another, each from the policy and freed through the guard, and counts
+ * them. It stops with the last ID still in place, so that the caller can do the books for it: at
+ * `count`, or when the guard keeps the scalar, the insert fails, or the table has grown. */
+static ts_status scalar_cycle(ts_store *store, ts_tensor *scalar, uint64_t count) {
+    size_t table_bytes = store->table.bytes;
+    uint64_t freed = 0;
+    int64_t id = 0;
+    ts_status status;
+    while ((status = ts_ids_insert(&store->ids, &store->table, scalar, &id)) == TS_OK &&
+           freed + 1 < count && store->table.bytes <= table_bytes &&
+           ts_ids_should_free(&store->ids, id)) {
+        ts_ids_erase(&store->ids, &store->table, id);
+        freed++;
+    }
+    store->allocated += freed;
+    scalar->id = id;
+    return status;
+}
+
+/* As up to `count` uploads and releases of a scalar, with the checks and the books done once. */
+static ts_status scalar_forward(ts_store *store, uint64_t count) {
+    if (!ts_store_has_room(store, ts_block_bytes(sizeof(float)))) return TS_OVER_LIMIT;
+    ts_tensor *scalar = tensor_make(store, TS_OP_UPLOAD, TS_FLOAT32, &(ts_shape){0}, sizeof(float));
+    if (!scalar) return TS_NO_MEMORY;
+    memset(ts_tensor_data(scalar), 0, sizeof(float));
+    uint64_t wraps = store->ids.wraps;
+    ts_status status = tensor_account(store, scalar, scalar_cycle(store, scalar, count), wraps);
+    return status == TS_OK ? ts_store_release(store, scalar->id, scalar->serial) : status;
+}
+
+ts_status ts_store_fast_forward(ts_store *store, uint64_t count) {
     uint64_t before = store->allocated;
     ts_status status = TS_OK;
-    for (uint64_t i = 0; i < count && status == TS_OK; i++) {
-        ts_handle handle;
-        status = ts_store_upload(store, TS_FLOAT32, &scalar, &zero, sizeof zero, &handle);
-        if (status == TS_OK) status = ts_store_release(store, handle.id, handle.serial);
-    }
+    while (status == TS_OK && store->allocated - before < count)
+        status = scalar_forward(store, count - (store->allocated - before));
     store->forwarded += store->allocated - before;
     return status;
 }

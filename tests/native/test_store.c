@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "census.h"
 #include "check.h"
 #include "functions.h"
@@ -171,6 +173,77 @@ static void a_fast_forward_leaks_through_the_guard_and_the_census_finds_it(void)
     ts_store_destroy(store);
 }
 
+static ts_status forward_one_by_one(ts_store *store, uint64_t count) {
+    ts_status status = TS_OK;
+    for (uint64_t i = 0; i < count && status == TS_OK; i++) {
+        ts_handle handle;
+        status = upload(store, 0, &handle);
+        if (status == TS_OK) status = ts_store_release(store, handle.id, handle.serial);
+    }
+    return status;
+}
+
+static void check_same_tensor(const ts_tensor *a, const ts_tensor *b) {
+    CHECK(b && a->id == b->id && a->serial == b->serial && a->step == b->step);
+    CHECK(a->op == b->op && a->site == b->site && a->owned == b->owned && a->dtype == b->dtype);
+    CHECK(a->bytes == b->bytes && a->shape.rank == b->shape.rank);
+    CHECK(!memcmp(ts_tensor_data(a), ts_tensor_data(b), a->bytes));
+}
+
+static void check_same_entry(void *other_table, int64_t id, void *tensor) {
+    check_same_tensor(tensor, ts_table_get(other_table, id));
+}
+
+static void check_same_store(ts_store *a, ts_store *b) {
+    CHECK(a->ids.next == b->ids.next && a->ids.wraps == b->ids.wraps);
+    CHECK(a->ids.freed_count == b->ids.freed_count && a->wrap_step == b->wrap_step);
+    CHECK(a->allocated == b->allocated && a->live == b->live && a->table.count == b->table.count);
+    CHECK(a->collisions == b->collisions && a->collision_id == b->collision_id);
+    CHECK(ts_store_bytes(a) == ts_store_bytes(b) && ts_table_is_consistent(&a->table));
+    CHECK(ts_table_visit(&a->table, check_same_entry, &b->table) == TS_OK);
+    for (const ts_tensor *x = a->orphans, *y = b->orphans; x; x = x->next_orphan) {
+        check_same_tensor(x, y);
+        y = y->next_orphan;
+    }
+}
+
+/* Returns how the last fast-forward ended. */
+static ts_status forward_both_ways(ts_policy policy, int bits, size_t limit, int kept_a_round) {
+    ts_store *fast = store_of(policy, bits, limit), *slow = store_of(policy, bits, limit);
+    ts_status status = TS_OK;
+    for (uint64_t round = 0; round < 40; round++) {
+        ts_handle kept;
+        for (int i = 0; i < kept_a_round; i++)
+            CHECK(upload(fast, 1, &kept) == upload(slow, 1, &kept));
+        if (round == 5) {
+            ts_ids_jump(&fast->ids, fast->ids.max - 100);
+            ts_ids_jump(&slow->ids, slow->ids.max - 100);
+        }
+        fast->step = slow->step = round;
+        status = ts_store_fast_forward(fast, round * round);
+        CHECK(status == forward_one_by_one(slow, round * round));
+        check_same_store(fast, slow);
+    }
+    ts_store_destroy(fast);
+    ts_store_destroy(slow);
+    return status;
+}
+
+static void a_fast_forward_equals_uploads_and_releases_one_by_one(void) {
+    const int widths[] = {8, 12, 32};
+    int endings[16] = {0};
+    for (ts_policy policy = TS_POLICY_LEGACY; policy <= TS_POLICY_WIDE; policy++) {
+        for (int width = 0; width < 3; width++) {
+            endings[forward_both_ways(policy, widths[width], SIZE_MAX, 1)]++;
+            endings[forward_both_ways(policy, widths[width], SIZE_MAX, 9)]++;
+            /* Around the sizes at which one more page or branch passes the limit. */
+            for (size_t limit = 17000; limit < 40000; limit += 500)
+                endings[forward_both_ways(policy, widths[width], limit, 1)]++;
+        }
+    }
+    CHECK(endings[TS_OK] && endings[TS_OVER_LIMIT] && endings[TS_IDS_EXHAUSTED]);
+}
+
 int main(void) {
     RUN(legacy_leaks_and_orphans_and_close_frees_both);
     RUN(the_limit_is_never_passed);
@@ -180,4 +253,5 @@ int main(void) {
     RUN(an_overrun_stays_inside_the_guard_and_is_found_at_release);
     RUN(functions_survive_a_failed_allocation_and_close_frees_them);
     RUN(a_fast_forward_leaks_through_the_guard_and_the_census_finds_it);
+    RUN(a_fast_forward_equals_uploads_and_releases_one_by_one);
 }

@@ -101,7 +101,30 @@ static void a_full_space_is_an_error_until_an_id_is_freed(void) {
     }
 }
 
+static void the_next_collision_is_the_one_that_a_counter_would_meet(void) {
+    static ts_table table;
+    const int64_t used[] = {-131072, -70000, -1, 63, 64, 32768, 131071};
+    ts_ids ids;
+    CHECK(ts_ids_init(&ids, TS_POLICY_LEGACY, 18) == TS_OK);
+    int64_t found;
+    CHECK(!ts_ids_find_collision(&ids, &table, UINT32_MAX, &found));
+    for (size_t i = 0; i < sizeof used / sizeof *used; i++) {
+        CHECK(ts_table_insert(&table, used[i], &table) == TS_OK);
+        for (ids.next = ids.min; ids.next <= ids.max; ids.next += 16383) {
+            ts_ids walker = ids;
+            uint32_t ids_before = 0;
+            for (; !ts_table_get(&table, walker.next); ids_before++)
+                ts_ids_advance_past(&walker, walker.next);
+            CHECK(!ts_ids_find_collision(&ids, &table, ids_before, &found));
+            CHECK(ts_ids_find_collision(&ids, &table, ids_before + 1, &found));
+            CHECK(found == walker.next);
+        }
+    }
+    ts_table_clear(&table, NULL);
+}
+
 int main(void) {
+    RUN(the_next_collision_is_the_one_that_a_counter_would_meet);
     RUN(distant_ids_stay_apart);
     RUN(random_calls_agree_with_an_array);
     RUN(memory_is_given_back_as_entries_go);
