@@ -143,9 +143,38 @@ def test_the_rate_is_the_measured_one(tmp_path):
 def test_a_jump_shows_at_once_though_the_program_is_idle(idle, body, next_id):
     old = idle.status()["next_id"]
     answer = idle.post("/v1/counter", content=json.dumps(body))
-    assert answer.json() == {"old_next_id": old, "new_next_id": next_id}
+    assert answer.json() == {"old_next_id": old, "new_next_id": next_id, "warning": None}
     status = idle.status()
     assert (status["next_id"], status["wraps"], status["handles_allocated"]) == (next_id, 0, 0)
+
+
+def test_a_retried_jump_gets_the_first_answer_and_does_nothing(idle):
+    def jump(key, **body):
+        return idle.post("/v1/counter", json=body, headers={"Idempotency-Key": key})
+
+    assert_problem(jump("a", next_id="seven"), 422, "next_id")
+    first = jump("a", next_id=7, ids_left=None)
+    jump("b", next_id=8)
+    again = jump("a", ids_left=None, next_id=7)
+    assert (again.content, again.headers["idempotent-replayed"]) == (first.content, "true")
+    assert_problem(jump("a", next_id=9), 422, "another body")
+    assert_problem(jump("k" * 256, next_id=9), 422, "1 to 255")
+    assert idle.status()["next_id"] == 8
+
+
+@pytest.mark.parametrize(("mode", "harmful"), [("rehearse", True), ("rehearse,cure", False)])
+def test_a_jump_toward_live_or_leaked_ids_warns_unless_they_are_cured(tmp_path, mode, harmful):
+    with running(tmp_path, mode) as program:
+
+        def warns(**body):
+            return bool(program.server.post("/v1/counter", json=body).json()["warning"])
+
+        program("globalThis.weight = tf.tidy(() => tf.scalar(2).square()), 0")
+        assert (warns(next_id=-5), warns(ids_left=1)) == (harmful, False)
+        program("tf.tidy(() => void weight.square().square().square()), 0")
+        assert warns(ids_left=100) == harmful
+        program("weight.dispose(), 0")
+        assert not warns(next_id=-5)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ function compose(addon, mode, state) {
     const nativeCounter = new Counter();
     binding = cured(watched(binding, nativeCounter), nativeCounter);
   }
-  if (mode.rehearse) binding = renumbered(binding, counter);
+  if (mode.rehearse) binding = renumbered(binding, counter, state.occupancy);
   binding = watched(binding, counter, state);
   if (mode.cure) binding = cured(binding, counter);
   if (mode.rehearse) binding = takingJumps(binding, counter, state);

@@ -13,9 +13,10 @@ const { IdTable } = require("./id-table");
  * A binding whose IDs start at `counter.next`. The caller advances the counter.
  * @param {Binding} binding
  * @param {Readonly<Counter>} counter
+ * @param {import("./occupancy").Occupancy} occupancy
  * @returns {Binding}
  */
-function renumbered(binding, counter) {
+function renumbered(binding, counter, occupancy) {
   const nativeIds = new IdTable();
   let orphans = 0;
 
@@ -25,8 +26,12 @@ function renumbered(binding, counter) {
    * @param {number} nativeId
    */
   function insert(id, nativeId) {
-    if (nativeIds.has(id)) orphans++;
-    else nativeIds.add(id, nativeId);
+    if (nativeIds.has(id)) {
+      orphans++;
+    } else {
+      nativeIds.add(id, nativeId);
+      occupancy.add(id);
+    }
     return id;
   }
 
@@ -62,6 +67,7 @@ function renumbered(binding, counter) {
     deleteTensor(id) {
       binding.deleteTensor(find(id, "Delete called on a Tensor not referenced"));
       nativeIds.delete(id | 0);
+      occupancy.delete(id);
     },
     getNumOfTensors: () => binding.getNumOfTensors() - orphans,
   };

@@ -4,6 +4,7 @@
 const http = require("node:http");
 const { workerData } = require("node:worker_threads");
 const { checkGuards, readJson } = require("./guards");
+const { Idempotency } = require("./idempotency");
 const { jumpTarget } = require("./jump");
 const { say } = require("./messages");
 const { METRICS_TYPE, metricsPage } = require("./metrics");
@@ -22,6 +23,7 @@ const IDLE_TIMEOUT_MS = 15_000;
 const { mode, listener, buffer, started } = workerData;
 const state = new SharedState(buffer);
 const meter = new RateMeter(state);
+const idempotency = new Idempotency();
 
 function status() {
   return statusOf(mode, state.read(), meter.read());
@@ -35,10 +37,15 @@ function json(value) {
 /** @param {http.IncomingMessage} request */
 async function jump(request) {
   if (!mode.rehearse) throw new Problem(404, "a jump needs TENSORSOAK_TFJS=rehearse");
-  const target = jumpTarget(await readJson(request), meter.read());
-  const old = state.read().nextId;
-  state.requestJump(target);
-  return json({ old_next_id: old, new_next_id: target });
+  const body = await readJson(request);
+  return idempotency.once(request.headers["idempotency-key"]?.toString(), body, () => {
+    const rate = meter.read();
+    const target = jumpTarget(body, rate);
+    const old = state.read().nextId;
+    const warning = mode.cure ? null : state.occupancy.collisionWarning(target, rate);
+    state.requestJump(target);
+    return json({ old_next_id: old, new_next_id: target, warning });
+  });
 }
 
 /**

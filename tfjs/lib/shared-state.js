@@ -5,6 +5,8 @@
 // which only a jump changes.
 "use strict";
 
+const { Occupancy, OCCUPANCY_BYTES } = require("./occupancy");
+
 /**
  * @typedef {import("./counter").Counter} Counter
  * @typedef {{nextId: number, wraps: number, allocated: number, native: number, logical?: number}} Counts
@@ -17,9 +19,10 @@ const NO_JUMP = 2n ** 32n; // outside the range of IDs
 class SharedState {
   /** @param {SharedArrayBuffer} [buffer] That of an existing state, to use it in another thread. */
   constructor(buffer) {
-    this.buffer = buffer ?? new SharedArrayBuffer(48);
+    this.buffer = buffer ?? new SharedArrayBuffer(48 + OCCUPANCY_BYTES);
     this.jump = new BigInt64Array(this.buffer, 0, 1);
-    this.values = new Float64Array(this.buffer, 8);
+    this.values = new Float64Array(this.buffer, 8, 5);
+    this.occupancy = new Occupancy(new Int32Array(this.buffer, 48));
     if (!buffer) {
       this.jump[0] = NO_JUMP;
       this.values[LOGICAL] = UNKNOWN;
