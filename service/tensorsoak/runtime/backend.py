@@ -17,6 +17,7 @@ from tensorsoak.runtime.errors import DisposedError, ErrorKind, OutOfMemoryError
 from tensorsoak.runtime.headers import DTYPE_CODES, Sites, shape_and_dtype
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy, native_policy
 from tensorsoak.runtime.statuses import error_for
+from tensorsoak.runtime.threads import Locks
 
 Array = NDArray[Any]
 
@@ -67,6 +68,7 @@ class Backend:
         self.out = ffi.new("ts_handle *")
         self.counter = Counter(self.store, policy)
         self.sites = Sites()
+        self.locks = Locks()
         self.logical = 0
         self.closed = False
 

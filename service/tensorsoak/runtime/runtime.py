@@ -9,6 +9,7 @@ from tensorsoak.runtime.backend import Backend, Counts
 from tensorsoak.runtime.policy import MAX_ID_BITS, Policy
 from tensorsoak.runtime.scopes import Scopes
 from tensorsoak.runtime.tensor import Tensor, Variable, host_array
+from tensorsoak.runtime.threads import exclusive
 
 
 class Runtime:
@@ -24,6 +25,7 @@ class Runtime:
         if policy not in list(Policy):
             raise ValueError(f"policy must be one of {', '.join(Policy)}, not {policy!r}")
         self._backend = Backend(Policy(policy), id_bits, memory_limit)
+        self._locks = self._backend.locks
         self._scopes = Scopes()
 
     @property
@@ -42,6 +44,7 @@ class Runtime:
     def counts(self) -> Counts:
         return self._backend.counts()
 
+    @exclusive
     def jump(self, next_id: int) -> None:
         """Sets the counter, and leaves the table as it is."""
         self._backend.counter.jump(next_id)
@@ -50,6 +53,7 @@ class Runtime:
         """A tensor of these values. It takes no ID until a kernel first uses it."""
         return Tensor(self._backend, self._scopes, self._backend.write(host_array(values, dtype)))
 
+    @exclusive
     def variable(self, initial: Tensor | ArrayLike) -> Variable:
         """A variable that shares a tensor's handle, or holds float32 values of its own."""
         if not isinstance(initial, Tensor):
@@ -64,6 +68,7 @@ class Runtime:
         """A scope that disposes every tensor made inside it, except variables and kept ones."""
         return self._scopes
 
+    @exclusive
     def close(self) -> None:
         """Frees all native memory, leaked and orphaned tensors too."""
         self._backend.close()

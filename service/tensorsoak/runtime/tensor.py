@@ -13,6 +13,7 @@ from tensorsoak.runtime._native import lib
 from tensorsoak.runtime.backend import MAX_RANK, Array, Backend, Buffer
 from tensorsoak.runtime.errors import DisposedError
 from tensorsoak.runtime.scopes import Scopes
+from tensorsoak.runtime.threads import Locks, exclusive
 
 _BINARY_OPS = {name: getattr(lib, f"TS_OP_{name.upper()}") for name in ("add", "sub", "mul", "div")}
 
@@ -37,10 +38,12 @@ class Tensor:
         return buffer.id if buffer.values is None else None
 
     @property
+    @exclusive
     def shape(self) -> tuple[int, ...]:
         return self._backend.describe(self._live_buffer())[0]
 
     @property
+    @exclusive
     def dtype(self) -> np.dtype[Any]:
         return self._backend.describe(self._live_buffer())[1]
 
@@ -48,29 +51,35 @@ class Tensor:
     def disposed(self) -> bool:
         return self._buffer is None or self._backend.closed
 
+    @exclusive
     def read(self) -> Array:
         """A copy of the values. Reading does not upload."""
         return self._backend.read(self._live_buffer())
 
+    @exclusive
     def clone(self) -> Tensor:
         """Another tensor on the same handle, which is freed when the last of them is disposed."""
         return Tensor(self._backend, self._scopes, self._share())
 
     def keep(self) -> Self:
         """Takes the tensor out of its tidy scope. Disposing it is then up to the caller."""
-        self._scopes.keep(self)
+        with self._locks.store:
+            self._scopes.keep(self)
         return self
 
     def dispose(self) -> None:
         """Lets go of the handle. After a dispose that succeeded, another does nothing."""
-        buffer = self._buffer
-        if buffer is not None and not self._backend.closed:
-            self._backend.release(buffer)
-            self._buffer = None
+        with self._locks.store:
+            buffer = self._buffer
+            if buffer is not None and not self._backend.closed:
+                self._backend.release(buffer)
+                self._buffer = None
 
+    @exclusive
     def square(self) -> Tensor:
         return self._apply("square", lib.ts_kernel_square, (self._input(),))
 
+    @exclusive
     def sum(self, axis: int | Sequence[int] | None = None) -> Tensor:
         if axis is None:
             axis = range(len(self.shape))
@@ -81,6 +90,7 @@ class Tensor:
         finally:
             axes.dispose()
 
+    @exclusive
     def __matmul__(self, other: Tensor) -> Tensor:
         if not isinstance(other, Tensor):
             return NotImplemented
@@ -115,6 +125,11 @@ class Tensor:
         place = "disposed" if self.disposed else "on host" if self.id is None else f"ID {self.id}"
         return f"<{type(self).__name__} {place}>"
 
+    @property
+    def _locks(self) -> Locks:
+        return self._backend.locks
+
+    @exclusive
     def _combine(self, name: str, other: Tensor | ArrayLike, reflected: bool = False) -> Tensor:
         if not isinstance(other, Tensor):
             constant = self._constant(other, np.float32)
@@ -169,6 +184,7 @@ class Variable(Tensor):
 
     __slots__ = ()
 
+    @exclusive
     def assign(self, value: Tensor) -> None:
         """Shares the handle of `value`, and lets go of the old one."""
         previous = self._live_buffer()
