@@ -1,8 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
+from tensorsoak.api.fault_routes import arming
 from tensorsoak.faults.model_reload import PROBE
 from tensorsoak.runtime import strings
+from tensorsoak.training.settings import Settings
+from tensorsoak.training.simulation import Simulation
 
 
 def test_a_fixed_reload_never_serves_a_stale_graph(bench):
@@ -90,3 +95,18 @@ def test_the_fixed_comparison_crosses_the_boundary(bench, steps_left):
     fault = simulation.put("stall", variant="fixed", steps_left=steps_left)
     assert simulation.steps(300).step == 300
     assert fault.sent == 2**32 + 300 - steps_left
+
+
+def test_tiny_finalizer_tensors_count_all_their_host_memory_toward_the_limit():
+    simulation = Simulation(Settings())
+    tiny = {"variant": "finalizer", "every_steps": 1, "tensor_bytes": 8}
+    arming("dropped_tensors", tiny | {"collect_every_steps": 5000})(simulation)
+    tracemalloc.start()
+    try:
+        for step in range(1, 5001):
+            counted = simulation.run.backend.store.host_bytes
+            simulation.run.faults.on_step(step)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert 0.75 * counted < peak < counted

@@ -11,8 +11,23 @@ from tensorsoak.runtime.backend import Buffer
 from tensorsoak.runtime.finalizers import CollectableTensor, Finalizers
 from tensorsoak.strict_model import StrictModel
 
-# The tensor, its buffer, the buffer's two numbers, and a place in a list.
-HOST_BYTES_EACH = CollectableTensor.__basicsize__ + Buffer.__basicsize__ + 2 * sys.getsizeof(1) + 8
+GC_HEADER_BYTES = 16
+# A pointer each in the list of dropped tensors, the mailbox, and the lists that sort the mailbox.
+LIST_BYTES_EACH = 6 * 8
+
+
+def _allocated(size: int) -> int:
+    """Python's allocator rounds up to 16 bytes."""
+    return -(-size // 16) * 16
+
+
+# The tensor, its buffer, and the buffer's two numbers. Beside 8 bytes of data they are most of it.
+HOST_BYTES_EACH = (
+    _allocated(GC_HEADER_BYTES + CollectableTensor.__basicsize__)
+    + _allocated(GC_HEADER_BYTES + Buffer.__basicsize__)
+    + 2 * _allocated(sys.getsizeof(2**31))
+    + LIST_BYTES_EACH
+)
 
 
 class DroppedTensorsParameters(StrictModel):
