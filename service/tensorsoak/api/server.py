@@ -1,5 +1,6 @@
 """Runs the trainer and its HTTP server until a signal, or a failure, ends them."""
 
+import asyncio
 import gc
 import os
 import signal
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from tensorsoak.api.app import create_app
+from tensorsoak.api.connections import Connections
 from tensorsoak.api.errors import CannotListenError
 from tensorsoak.api.event_routes import EventWaiters
 from tensorsoak.api.guards import is_loopback
@@ -60,14 +62,14 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    server = _Server(config, waiters, trainer if exit_on_failure else None)
+    server = _Server(config, listener, waiters, trainer if exit_on_failure else None)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     gc.freeze()  # a full collection would otherwise walk every imported module
     trainer.start()
     try:
         announce()
-        server.run([listener])
+        server.run(sockets=[])  # it accepts through Connections
     finally:
         trainer.stop()
     return server.failure
@@ -75,21 +77,36 @@ def serve(
 
 class _Server(uvicorn.Server):
     def __init__(
-        self, config: uvicorn.Config, waiters: EventWaiters, watched: Trainer | None
+        self,
+        config: uvicorn.Config,
+        listener: socket.socket,
+        waiters: EventWaiters,
+        watched: Trainer | None,
     ) -> None:
         super().__init__(config)
+        self._listener = listener
         self._waiters = waiters
         self._watched = watched
+        self._connections = Connections(self.server_state.connections)
         self.failure: Failure | None = None
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # uvicorn would raise the signal again, and a clean stop would not exit with 0
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+    async def main_loop(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            accepting = tasks.create_task(self._connections.accept(self._listener, self._protocol))
+            await super().main_loop()
+            accepting.cancel()
+        self._listener.close()
         self._waiters.release()
-        await super().shutdown(sockets)
 
     async def on_tick(self, counter: int) -> bool:
+        self._connections.close_idle()
         self.failure = self._watched.snapshot.failure if self._watched else None
         return self.failure is not None or await super().on_tick(counter)
+
+    def _protocol(self) -> asyncio.Protocol:
+        create: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        return create(self.config, self.server_state, self.lifespan.state)

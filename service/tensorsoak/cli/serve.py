@@ -1,14 +1,17 @@
 """`tensorsoak serve`"""
 
+import atexit
 import logging
 import math
 import os
+import sys
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
 from tensorsoak.api.errors import CannotListenError, UnknownNameError
+from tensorsoak.cli.background_stream import BackgroundStream
 from tensorsoak.cli.errors import BAD_INPUT, FAILED, complain
 from tensorsoak.cli.options import parser
 from tensorsoak.runtime.errors import ErrorKind, UnsupportedError
@@ -89,6 +92,9 @@ def serve(
     """Train an agent, export metrics, and take fault injection over HTTP."""
     from tensorsoak.api import server
 
+    # For good, since an error on the way out must not block the exit either.
+    sys.stderr = log = BackgroundStream(sys.stderr)
+    atexit.register(log.drain)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     token = _token()
     settings = Settings(
@@ -106,9 +112,13 @@ def serve(
         raise BadInputError(f"--start-id (TENSORSOAK_START_ID): {error}") from None
 
     def announce() -> None:
-        print(_greeting(server.url_of(listener), settings, token), flush=True)
+        stdout = BackgroundStream(sys.stdout)
+        stdout.write(_greeting(server.url_of(listener), settings, token) + "\n")
+        stdout.drain()
 
-    if failure := server.serve(trainer, listener, token, on_failure is OnFailure.EXIT, announce):
+    failure = server.serve(trainer, listener, token, on_failure is OnFailure.EXIT, announce)
+    log.drain()  # so that a write that fails still decides the exit status
+    if failure:
         complain(f"failed at step {failure.step} ({failure.kind}): {failure.message}")
         # A bug in the service is no finding.
         raise typer.Exit(BAD_INPUT if failure.kind is ErrorKind.INTERNAL else FAILED)
