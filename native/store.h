@@ -133,7 +133,8 @@ ts_status ts_store_release(ts_store *store, int64_t id, uint64_t serial);
 /* Releases each in turn, and reports the first that fails. */
 ts_status ts_store_release_outputs(ts_store *store, const ts_outputs *outputs);
 
-/* Allocates and releases `count` scalars, one by one, through the policy. */
+/* Leaves the store as `count` uploads and releases of a scalar would. Each takes an ID from the
+ * policy, enters the table, and meets the guard. */
 ts_status ts_store_fast_forward(ts_store *store, uint64_t count);
 
 /* For kernels: a new tensor, already in the table, whose data the caller must fill. */
