@@ -5,7 +5,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from tensorsoak import __version__
-from tensorsoak.api import problems
+from tensorsoak.api import openapi, problems
 from tensorsoak.api.event_routes import EventWaiters, event_routes
 from tensorsoak.api.fault_routes import fault_routes
 from tensorsoak.api.guards import Guards
@@ -36,4 +36,5 @@ def create_app(trainer: Trainer, waiters: EventWaiters, token: str | None = None
     app.add_middleware(Idempotency)
     app.add_middleware(Guards, token=token)  # added last, so it runs first
     problems.install(app)
+    openapi.install(app)
     return app

@@ -31,17 +31,16 @@ BODIES: dict[str, type[BaseModel]] = {
     )
     for name, fault in FAULTS.items()
 }
-FaultName = Annotated[str, Path(json_schema_extra={"enum": list(FAULTS)})]
-Parameters = Annotated[
-    dict[str, Any] | None,
-    Body(description="Any of the fault's parameters", examples=[{"variant": "broken"}]),
+FaultName = Annotated[
+    str, Path(description="Which fault", json_schema_extra={"enum": list(FAULTS)})
 ]
+Parameters = Annotated[dict[str, Any] | None, Body()]  # openapi.py describes it as one of BODIES
 
 
 class FaultView(BaseModel):
-    name: str
-    description: str
-    armed: bool
+    name: str = Field(description="As in the route's path")
+    description: str = Field(description="What goes wrong")
+    armed: bool = Field(description="Whether it is at work")
     fired: int = Field(description="In this run")
     parameters: dict[str, Any] = Field(description="The armed values, or else the defaults")
     expires_in_seconds: float | None = Field(description="Left until it is disarmed; null if never")
@@ -49,7 +48,7 @@ class FaultView(BaseModel):
 
 
 class Faults(BaseModel):
-    faults: list[FaultView]
+    faults: list[FaultView] = Field(description="Every fault, armed or not")
 
 
 def arming(name: str, given: Mapping[str, Any], strict: bool = True) -> Command[None]:

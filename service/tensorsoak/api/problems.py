@@ -7,10 +7,11 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from tensorsoak.api.errors import UnknownNameError
+from tensorsoak.api.schemas import reference
 from tensorsoak.runtime.errors import UnsupportedError
 from tensorsoak.training.errors import BadValueError, BusyError
 
@@ -27,10 +28,12 @@ STATUSES: dict[type[Exception], HTTPStatus] = {
 
 
 class Problem(BaseModel):
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str
+    """An error, as RFC 9457 defines it."""
+
+    type: str = Field(default="about:blank", description="Always about:blank")
+    title: str = Field(description="The phrase of the HTTP status")
+    status: int = Field(description="The HTTP status")
+    detail: str = Field(description="The cause, for people")
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -42,7 +45,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The `responses` of a route that can answer with these problems."""
-    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    content = {MEDIA_TYPE: {"schema": reference(Problem)}}
     return {
         status: {"description": HTTPStatus(status).phrase, "content": content}
         for status in statuses

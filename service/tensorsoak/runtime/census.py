@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from tensorsoak.runtime._native import ffi, lib
 from tensorsoak.runtime.backend import Backend
@@ -16,75 +18,77 @@ MAX_SITES = 32
 class Tally:
     """`unowned` is the part that no tensor refers to, so that nothing will ever free."""
 
-    entries: int
-    bytes: int
-    unowned_entries: int
-    unowned_bytes: int
+    entries: Annotated[int, Field(description="Tensors in the table")]
+    bytes: Annotated[int, Field(description="Their memory, with headers")]
+    unowned_entries: Annotated[int, Field(description="Those that no host tensor refers to")]
+    unowned_bytes: Annotated[int, Field(description="The memory of those")]
 
 
 @dataclass(frozen=True)
 class IdRange(Tally):
-    first: int
-    last: int
-    first_hex: str
-    last_hex: str
+    first: Annotated[int, Field(description="The lowest ID")]
+    last: Annotated[int, Field(description="The highest ID")]
+    first_hex: Annotated[str, Field(description="`first` in two's complement")]
+    last_hex: Annotated[str, Field(description="`last` in two's complement")]
 
 
 @dataclass(frozen=True)
 class Site(Tally):
-    site: str
-    op: str
+    site: Annotated[str, Field(description="The part of the service that made them")]
+    op: Annotated[str, Field(description="The kernel that made them")]
 
 
 @dataclass(frozen=True)
 class Age(Tally):
-    from_steps: int
-    under_steps: int | None
+    from_steps: Annotated[int, Field(description="They are at least this old")]
+    under_steps: Annotated[
+        int | None, Field(description="And younger than this; null if unbounded")
+    ]
 
 
 @dataclass(frozen=True)
 class Omitted(Tally):
     """The rows cut from a list, and their total."""
 
-    rows: int
+    rows: Annotated[int, Field(description="How many were cut")]
 
 
 @dataclass(frozen=True)
 class Orphan:
-    id: int
-    site: str
-    op: str
-    step: int
+    id: Annotated[int, Field(description="The ID that was in use")]
+    site: Annotated[str, Field(description="The part of the service that made it")]
+    op: Annotated[str, Field(description="The kernel that made it")]
+    step: Annotated[int, Field(description="When it was made")]
 
 
 @dataclass(frozen=True)
 class Orphans:
-    entries: int
-    bytes: int
-    newest: list[Orphan]
+    entries: Annotated[int, Field(description="Live tensors outside the table")]
+    bytes: Annotated[int, Field(description="Their memory, with headers")]
+    newest: Annotated[list[Orphan], Field(description="Up to 16, newest first")]
 
 
 @dataclass(frozen=True)
 class Functions:
     """`released` instances can no longer be run, and still hold their memory."""
 
-    instances: int
-    released: int
-    bytes: int
+    instances: Annotated[int, Field(description="In the native function runtime")]
+    released: Annotated[int, Field(description="Those that are released yet kept")]
+    bytes: Annotated[int, Field(description="The memory of all instances")]
 
 
 @dataclass(frozen=True)
 class Census:
-    step: int
-    native_bytes: int
-    table: Tally
-    ranges: list[IdRange]
-    ranges_omitted: Omitted
-    sites: list[Site]
-    sites_omitted: Omitted
-    ages: list[Age]
-    orphans: Orphans
-    functions: Functions
+    step: Annotated[int, Field(description="The latest step that was begun")]
+    native_bytes: Annotated[int, Field(description="All memory that the C core holds")]
+    table: Annotated[Tally, Field(description="The whole handle table")]
+    ranges: Annotated[list[IdRange], Field(description="The longest runs of consecutive IDs")]
+    ranges_omitted: Annotated[Omitted, Field(description="The other runs")]
+    sites: Annotated[list[Site], Field(description="The largest holders, by site and op")]
+    sites_omitted: Annotated[Omitted, Field(description="The other holders")]
+    ages: Annotated[list[Age], Field(description="By steps since allocation")]
+    orphans: Annotated[Orphans, Field(description="What collisions have left")]
+    functions: Annotated[Functions, Field(description="Function instances")]
 
 
 def take_census(backend: Backend) -> Census:

@@ -5,6 +5,9 @@ import time
 from collections import deque
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
 
 MAX_EVENTS = 256
 # Repeats this close to the first always share its entry, so no reader can make them flood the log.
@@ -29,16 +32,18 @@ _REPEATING = (EventKind.WRAP, EventKind.COLLISION)
 
 @dataclass(frozen=True)
 class Event:
-    sequence: int
-    time: float
-    """Seconds since the Unix epoch."""
-    step: int
-    kind: EventKind
-    message: str
-    count: int
-    """Wraps or collisions in a row share the entry of the first."""
-    client: str | None
-    """Who sent the command: its name, "" if it gave none, or null for the service itself."""
+    sequence: Annotated[int, Field(description="Rises by 1, and outlives a reset")]
+    time: Annotated[float, Field(description="Seconds since the Unix epoch")]
+    step: Annotated[int, Field(description="Of the run that it happened in")]
+    kind: Annotated[EventKind, Field(description="What happened")]
+    message: Annotated[str, Field(description="The details, for people")]
+    count: Annotated[
+        int, Field(description="Wraps or collisions in a row share the entry of the first")
+    ]
+    client: Annotated[
+        str | None,
+        Field(description='The name of its sender, "" if it gave none, or null for the service'),
+    ]
 
 
 class EventLog:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from tensorsoak.runtime.errors import ErrorKind
 from tensorsoak.runtime.policy import Policy
@@ -20,16 +22,19 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Failure:
-    kind: ErrorKind
-    message: str
-    step: int
+    kind: Annotated[ErrorKind, Field(description="The class of error")]
+    message: Annotated[str, Field(description="The details, for people")]
+    step: Annotated[int, Field(description="The step that failed")]
 
 
 @dataclass(frozen=True)
 class FastForwardProgress:
-    ids: int
-    done: int
-    state: Literal["running", "finished", "cancelled", "failed"]
+    ids: Annotated[int, Field(description="How many were asked for")]
+    done: Annotated[int, Field(description="How many have been allocated")]
+    state: Annotated[
+        Literal["running", "finished", "cancelled", "failed"],
+        Field(description="Whether it goes on, or how it ended"),
+    ]
 
 
 class FaultState(NamedTuple):
