@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_judge.verdict.floor import BLOCKS, RECENT, STEP, Floor, find_floor
+from tensorsoak_judge.verdict.trend import THIRD, envelope_climbs, usual_levels, usual_rise
 
 # With fewer samples a flat series proves nothing, though a plain climb does.
 MIN_SAMPLES, MIN_SAMPLES_OF_LEAK = 20, 6
@@ -23,6 +23,8 @@ SWING_SHARE = 0.3
 MARGIN = 0.5
 # Allocators take memory in steps of about the least growth, so a last one must be this much more.
 LATE_RISE = 1.5
+# Troughs and peaks climb evenly if the least of their climbs is this share of the greatest.
+EVEN = 0.4
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,14 @@ def read_life(times: Floats, values: Floats, bar: float) -> Reading:
     floor = find_floor(times, values, bar)
     is_few = len(times) < MIN_SAMPLES
     since = _growing_since(floor, bar)
-    if since is not None and (not is_few or _climbs_plainly(floor)) and not _came_round(floor, bar):
-        return Reading(Verdict.LEAK, times, values, floor, since)
+    if is_few:
+        leaks = since is not None and _climbs_plainly(floor)
+    else:
+        leaks = _climbs_evenly(times, values, floor, bar) or (
+            since is not None and _has_risen(floor, bar)
+        )
+    if leaks and not _came_round(floor, bar):
+        return Reading(Verdict.LEAK, times, values, floor, since or int(floor.blocks[0]))
     if runaway := _runaway(times, values, bar):
         return runaway
     is_level = not is_few and since is None and not _may_still_grow(times, values, bar)
@@ -76,8 +84,7 @@ def _growing_since(floor: Floor, bar: float, strictness: float = 1.0) -> int | N
     )
     if strictness < 1:  # A near miss that is lost in the series' own swings is no sign of growth.
         repeats &= later >= strictness * SWING_SHARE * floor.falls[1]
-    # From the very start, one late step that outweighs the warm-up is a buffer that doubles.
-    repeats[0] |= later[0] >= PACE * (3 - strictness) / 2 * growth[0]
+    repeats[0] |= _doubles(floor)
     grows = matters & keeps_pace & repeats
     for start in np.flatnonzero(grows & (blocks <= (1 - RECENT + STEP) * count)):
         tenths = blocks[
@@ -87,6 +94,33 @@ def _growing_since(floor: Floor, bar: float, strictness: float = 1.0) -> int | N
         if wait <= max(RECENT * count, PATIENCE * np.diff(tenths).max()) * (2 - strictness):
             return int(blocks[start])
     return None
+
+
+def _doubles(floor: Floor) -> bool:
+    """A buffer that doubles takes one late step, and took one like it in the first half."""
+    shares = floor.blocks[0] + np.ptp(floor.blocks) * np.array([0.25, 0.5, 1])
+    quarter, half, whole = np.interp(shares, floor.blocks, floor.levels) - floor.levels[0]
+    return bool(whole - half >= PACE * whole and half - quarter >= PACE_WITHOUT_STEP * half)
+
+
+def _has_risen(floor: Floor, bar: float) -> bool:
+    """The later half is really higher, and not by one slow step.
+
+    A floor also rises when the troughs merely get shallower, or a warm-up has a late sequel.
+    """
+    count = len(floor.lows)
+    later = np.interp(np.arange(count // 2, count), floor.blocks, floor.levels)
+    tenth = round(2 * STEP * count)
+    rest = np.ptp(later) - (later[tenth:] - later[:-tenth]).max()
+    return usual_rise(floor) > MARGIN * bar and (rest >= PACE * bar or _doubles(floor))
+
+
+def _climbs_evenly(times: Floats, values: Floats, floor: Floor, bar: float) -> bool:
+    """Under a wide cycle the floor is uncertain, but the whole band is seen to climb."""
+    climbs = envelope_climbs(times, values)
+    return bool(
+        climbs.min() > max(MARGIN * bar, EVEN * climbs.max()) and np.ptp(floor.levels) > bar
+    )
 
 
 def _climbs_plainly(floor: Floor) -> bool:
@@ -122,15 +156,14 @@ def _may_still_grow(times: Floats, values: Floats, bar: float) -> bool:
     floor = find_floor(times, values, bar, longest_hold=2 * RECENT)
     count = len(floor.lows)
     fifth = round(RECENT * count)
-    usual = np.sort(sliding_window_view(floor.lows, fifth))[:, fifth // 2]
-    highs = [np.quantile(part, 0.75) for part in np.array_split(values, round(1 / RECENT))]
-    climbs = np.diff(highs)[1:]
+    usual, climbs = usual_levels(floor), envelope_climbs(times, values)
+    is_away = floor.blocks[-1] < (1 - PATIENCE * RECENT) * count
     earlier = values[: max(1, times.searchsorted(times[-1] - RECENT * np.ptp(times)))]
     return bool(
         _growing_since(floor, bar, MARGIN) is not None
-        or floor.blocks[-1] < (1 - PATIENCE * RECENT) * count  # long away from its floor
+        or (is_away and usual_rise(floor) > MARGIN * bar)  # long away from its floor, and higher
         or usual[-1] - usual[:-fifth].max() > LATE_RISE * bar  # its last fifth tops all before
-        or climbs.min() > max(MARGIN * bar, RECENT * climbs.max())  # its peaks climb steadily
+        or climbs.min() > THIRD * bar  # its troughs and its peaks climb
         or np.median(values[-3:]) - earlier.max() > bar + _deepest_fall(earlier)  # a last surge
     )
 

@@ -19,6 +19,7 @@ def verdict(mebibytes, times=None):
     return judge_series(Series("rss", times, mebibytes * 2.0**20, Role.MEMORY, Unit.BYTES)).verdict
 
 
+FOUR_DAYS = 300 + 40 * np.sin(2 * np.pi * 4 * X)
 TWO_TEETH = 300 + 100 * (X % 0.6)
 # The module, the constant, another value, a series, its verdict, and its verdict with that value.
 CASES = [
@@ -32,7 +33,7 @@ CASES = [
         growth,
         "PACE_WITHOUT_STEP",
         0,
-        100 + 90 * ramp(0, 0.3) + 12 * (X > 0.9),
+        100 + 90 * ramp(0, 0.3) + 12 * (X > 0.9) + 3 * ramp(0.5),
         "inconclusive",
         "leak",
     ),
@@ -44,9 +45,10 @@ CASES = [
         "leak",
         "inconclusive",
     ),
-    (growth, "SWING_SHARE", 0, 300 + 90 * (abs(X - 0.2) < 0.15) + 30 * X, "inconclusive", "leak"),
-    (growth, "MARGIN", 1, 300 + 5.2 * X, "inconclusive", "clean"),
+    (growth, "SWING_SHARE", 0, FOUR_DAYS + 12 * ramp(0.4), "inconclusive", "leak"),
+    (growth, "MARGIN", 1, 300 + 4 * ramp(0.5), "inconclusive", "clean"),
     (growth, "LATE_RISE", 1, 100 + 6 * (X > 0.72), "clean", "inconclusive"),
+    (growth, "EVEN", 0.1, FOUR_DAYS + 16 * X + 16 * ramp(0.7), "inconclusive", "leak"),
     (lives, "COLLAPSE", 0.2, 100 + 200 * (6 * X % 1), "leak", "clean"),
     (lives, "NEAR_THE_START", 0.2, TWO_TEETH + 9 * (X >= 0.6), "inconclusive", "leak"),
     (lives, "ALONE", 0.1, TWO_TEETH + 12 * (abs(X - 0.3) < 0.002), "leak", "inconclusive"),

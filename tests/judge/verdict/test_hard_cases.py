@@ -35,6 +35,8 @@ NO_LEAKS = {
     "a warm-up and one small later step": memory(100 + 300 * np.minimum(X, 0.3) + 9 * (X > 0.8)),
     "a run that ends inside its earlier range": memory(np.interp(X, [0, 0.6, 1], [500, 300, 420])),
     "an irregular collector": memory(200 + GARBAGE, "heap"),
+    "a warm-up and one slow step": memory(np.interp(X, [0, 0.1, 0.7, 0.79], [20, 100, 100, 124])),
+    "dips that get shallower": memory(100 - (50 - 45 * X) * (8 * X % 1 > 0.7) - 80 * (X < 0.02)),
 } | {
     f"{days} daily cycles from {hour} h": memory(
         600 + 80 * np.sin(2 * np.pi * (days * X + hour / 24))
@@ -52,6 +54,12 @@ def test_a_leak_in_disguise_is_found(name):
 @pytest.mark.parametrize("name", NO_LEAKS)
 def test_a_look_alike_is_no_leak(name):
     assert judge_series(NO_LEAKS[name]).verdict != "leak"
+
+
+@pytest.mark.parametrize("hour", range(0, 24, 3))
+def test_a_leak_far_smaller_than_the_daily_cycle_is_found_in_four_days(hour):
+    cycle = 40 * np.sin(2 * np.pi * (4 * X + hour / 24))
+    assert judge_series(memory(300 + cycle + 14 * X)).verdict == "leak"
 
 
 def test_a_climb_that_ends_pinned_at_the_limit_has_not_levelled_off():
