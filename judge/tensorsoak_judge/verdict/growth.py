@@ -112,7 +112,7 @@ def _has_risen(floor: Floor, bar: float) -> bool:
     later = np.interp(np.arange(count // 2, count), floor.blocks, floor.levels)
     tenth = round(2 * STEP * count)
     rest = np.ptp(later) - (later[tenth:] - later[:-tenth]).max()
-    return usual_rise(floor) > MARGIN * bar and (rest >= PACE * bar or _doubles(floor))
+    return usual_rise(floor) > MARGIN * bar and (rest >= MARGIN * bar or _doubles(floor))
 
 
 def _climbs_evenly(times: Floats, values: Floats, floor: Floor, bar: float) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.verdict.findings import Verdict
@@ -91,8 +92,15 @@ def _guess_restarts(
     A collected heap collapses all the time, so there only a fall that stands alone may be one.
     """
     falls, near = values[:-1] - values[1:], latitude * NEAR_THE_START
-    to_the_start = (falls > bar / latitude**0.5) & (values[1:] <= values[:3].max() + near * falls)
-    restarts = to_the_start & (values[1:] < COLLAPSE * values[:-1]) & (not is_collected)
+
+    def falls_to(level: float) -> NDArray[np.bool_]:
+        return np.asarray((falls > bar / latitude**0.5) & (values[1:] <= level + near * falls))
+
+    to_the_start = falls_to(values[:3].max())
+    collapses = (values[1:] < COLLAPSE * values[:-1]) & (not is_collected)
+    # In a loop, later lives may start faster than the first did, and be first seen higher up.
+    looping = collapses & falls_to(values[: max(3, round(STEP * len(values)))].max())
+    restarts = looping if looping.sum() > 1 else collapses & to_the_start
     alone = falls > (1 - (1 - ALONE) / latitude) * falls.max()
     returns = to_the_start & (falls > latitude * RECENT * falls.max())
     if not restarts.any() and (alone | returns).sum() == 1:

@@ -33,7 +33,7 @@ CASES = [
         growth,
         "PACE_WITHOUT_STEP",
         0,
-        100 + 90 * ramp(0, 0.3) + 12 * (X > 0.9) + 3 * ramp(0.5),
+        100 + 90 * ramp(0, 0.3) + 12 * (X > 0.9) + 4 * ramp(0.5),
         "inconclusive",
         "leak",
     ),

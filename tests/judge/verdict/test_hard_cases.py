@@ -26,6 +26,9 @@ COLLECTIONS = np.cumsum(np.random.default_rng(1).uniform(0.005, 0.08, 60))
 GARBAGE = 4000 * (X - np.r_[0, COLLECTIONS][COLLECTIONS.searchsorted(X)])
 LEAKS = {
     "a loop of out-of-memory restarts": memory(150 + 900 * ((5.3 * X + 0.4) % 1)),
+    "such a loop after a slow first start": memory(
+        np.minimum(20 + 3000 * X, 60 + 160 * (4.6 * X % 1))
+    ),
     "the incident": memory(170 + 8000 * np.where(abs(X - 0.895) < 0.005, (X - 0.89) * 100, 0)),
     "a buffer that keeps doubling": memory(50 + 900 * 2 ** np.floor(np.log2(X / 0.75 + 0.005))),
     "rising troughs under an irregular collector": memory(200 + 150 * X + GARBAGE, "heap"),

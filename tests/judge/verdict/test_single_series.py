@@ -125,8 +125,8 @@ def test_the_time_left_counts_from_the_last_sample():
     assert left(350) == 0
 
 
-def test_a_faint_leak_under_a_wide_cycle_is_at_least_not_clean():
-    assert judge_series(memory(CYCLE + ramp(0, 0.02))).verdict is not Verdict.CLEAN
+def test_a_faint_leak_under_a_wide_cycle_is_found():
+    assert judge_series(memory(CYCLE + ramp(0, 0.02))).verdict is Verdict.LEAK
 
 
 @pytest.mark.slow
