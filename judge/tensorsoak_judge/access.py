@@ -12,6 +12,8 @@ from tensorsoak_judge.urls import without_credentials
 HIDDEN = "REDACTED"
 
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*(.*?)\s*", re.ASCII | re.DOTALL)
+# The name of a flag or a variable. Only its ending counts, so that `--tokenizer` is no secret.
+_SECRET = re.compile(r"[\w.-]*(token|secret|passw(or)?d|(api|access|secret|private).?key)", re.I)
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,18 @@ PUBLIC = Access()
 
 
 def redact_command(words: Sequence[str]) -> list[str]:
-    """A command line without the values of its headers, or the credentials of its URLs."""
+    """A command line without its headers' values, its URLs' credentials, or its named secrets."""
     shown = []
     for before, word in pairwise(["", *words]):
+        name, has_value, _ = word.partition("=")
         if before == "--header":
             shown.append(_without_value(word))
         elif word.startswith("--header="):
             shown.append("--header=" + _without_value(word.removeprefix("--header=")))
+        elif has_value and _SECRET.fullmatch(name):
+            shown.append(f"{name}={HIDDEN}")
+        elif before.startswith("-") and _SECRET.fullmatch(before) and not word.startswith("--"):
+            shown.append(HIDDEN)
         else:
             shown.append(without_credentials(word))
     return shown

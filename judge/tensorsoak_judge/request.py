@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 
+from tensorsoak_judge.access import redact_command
 from tensorsoak_judge.choice import Choice, parse_unit
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.urls import without_credentials
@@ -77,7 +78,7 @@ class Request:
     @property
     def title(self) -> str:
         if self.source is None:
-            return shlex.join(self.command) if self.command else f"process {self.pid}"
+            return shlex.join(redact_command(self.command or ())) or f"process {self.pid}"
         return "standard input" if self.source == "-" else without_credentials(self.source)
 
     @cached_property

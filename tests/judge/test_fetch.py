@@ -72,6 +72,25 @@ def test_a_command_line_keeps_only_the_names_of_its_headers():
     ]
 
 
+def test_a_command_line_keeps_only_the_names_of_its_secrets():
+    words = [
+        "env",
+        "HF_TOKEN=a",
+        "train",
+        "--api-key",
+        "b",
+        "--password=c",
+        "--tokenizer",
+        "t5",
+        "--max-tokens",
+        "9",
+    ]
+    assert " ".join(redact_command(words)) == (
+        "env HF_TOKEN=REDACTED train --api-key REDACTED --password=REDACTED"
+        " --tokenizer t5 --max-tokens 9"
+    )
+
+
 def test_no_output_of_judge_holds_a_headers_value(tmp_path):
     def prometheus(request):
         if request.headers["Authorization"] != f"Bearer {TOKEN}":
