@@ -23,7 +23,6 @@ def test_every_field_and_parameter_is_described(description):
         f"{name}.{field}": details
         for name, schema in description["components"]["schemas"].items()
         for field, details in schema.get("properties", {}).items()
-        if name not in ("History", "Sample")
     }
     for path, operations in description["paths"].items():
         for operation in operations.values():

@@ -26,21 +26,21 @@ MAX_SAMPLES = 1200
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    sequence: int
+    sequence: Annotated[int, Field(description="Rises by 1 with each sample")]
     time: Annotated[float, Field(description="Seconds since the Unix epoch")]
-    step: int
-    logical: int
-    native: int
-    live: int
-    native_bytes: int
-    host_bytes: int
-    resident_bytes: int
-    mean_return: float
+    step: Annotated[int, Field(description="Steps of the run")]
+    logical: Annotated[int, Field(description="Tensors that the program believes it holds")]
+    native: Annotated[int, Field(description="Entries in the handle table")]
+    live: Annotated[int, Field(description="Tensors that are allocated, orphans included")]
+    native_bytes: Annotated[int, Field(description="Native memory that is held")]
+    host_bytes: Annotated[int, Field(description="What faults hold on the host")]
+    resident_bytes: Annotated[int, Field(description="The process's resident memory")]
+    mean_return: Annotated[float, Field(description="Of the last 100 episodes")]
 
 
 class History(BaseModel):
     process: str = Field(description="Changes at a restart, when `sequence` starts again from 1")
-    interval_seconds: float
+    interval_seconds: float = Field(description="Between samples")
     capacity: int = Field(description="The most samples that are kept")
     samples: list[Sample] = Field(description="Oldest first")
 
