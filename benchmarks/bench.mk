@@ -1,5 +1,5 @@
 # The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
-.PHONY: bench bench-fast-forward endurance alert-table rules-cost
+.PHONY: bench bench-fast-forward endurance endurance-rounds alert-table rules-cost
 
 bench: setup build/bench/table
 	build/bench/table
@@ -20,6 +20,9 @@ rules-cost: setup
 
 endurance: setup
 	$(BIN)/python -m benchmarks.endurance $(ARGS)
+
+endurance-rounds: setup
+	$(BIN)/python -m benchmarks.endurance_rounds $(ARGS)
 
 build/bench/%.o: native/table/%.c $(C_HEADERS)
 	@mkdir -p $(@D)

@@ -33,10 +33,15 @@ def claim_folder(path: Path, names: Iterable[str], overwrite: bool) -> None:
             raise BadInputError(f"{path / name} cannot be overwritten")
 
 
+def partial_of(path: Path) -> Path:
+    """What a kill in the midst of `replacing` leaves behind."""
+    return path.with_name(f".{path.name}.partial")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """The file is replaced whole or not at all, even by a power cut. A failure names it."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = partial_of(path)
     try:
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
             yield file

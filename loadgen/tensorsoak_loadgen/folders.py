@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.output import make_folder, sync_folder
+from tensorsoak_judge.output import make_folder, partial_of, sync_folder
 from tensorsoak_judge.report.files import NAMES, REPORT, RESULT, SAMPLES
 from tensorsoak_judge.samples_file import description_of
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
@@ -82,6 +82,7 @@ def remove_results(folder: Path) -> None:
 def remove(folder: Path, names: Iterable[str]) -> None:
     for name in names:
         (folder / name).unlink(missing_ok=True)
+        partial_of(folder / name).unlink(missing_ok=True)
 
 
 def clear_run(folder: Path) -> None:

@@ -44,6 +44,10 @@ class Host:
             raise FetchError(f"cannot reach {target.shown_url}: {silence}")
         return target
 
+    @property
+    def was_commanded(self) -> bool:
+        return bool(self._target and self._target.commands_sent)
+
     def has_exited(self) -> bool:
         return self._process is not None and self._process.poll() is not None
 

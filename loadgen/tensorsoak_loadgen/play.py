@@ -15,6 +15,7 @@ from tensorsoak_loadgen.target import Target
 PATIENCE_SECONDS = 60
 LONG_GAP_SHARE = 0.05
 _RETRY_SECONDS = 0.5
+_FIRST_RENEWAL_SECONDS = 3
 
 
 def play(rehearsal: Rehearsal, host: Host, patience: float) -> Run:
@@ -71,8 +72,10 @@ def _earlier_try(rehearsal: Rehearsal, target: Target | None) -> Resumption | No
 def _gap_may_explain(run: Run, duration: float) -> bool:
     """The target ran on unwatched, so a leak may have had too long, or a crash hidden its cause."""
     evidence = run.evidence
-    if not evidence or evidence.interrupted or evidence.disturbance:
+    if not (evidence and evidence.gaps) or evidence.interrupted or evidence.another_client:
         return False
+    if evidence.disturbance:  # A lease may run out just before the first renewal.
+        return evidence.seconds - evidence.gaps[-1][1] < _FIRST_RENEWAL_SECONDS
     if evidence.unwatched_seconds <= LONG_GAP_SHARE * duration:
         return False
     # Where nothing was injected, no gap excuses a finding.

@@ -99,8 +99,12 @@ class Evidence:
     """What happened to the run from outside, so that it can neither pass nor fail."""
     another_client: bool = False
     """Whether somebody else sent the target a command."""
-    unwatched_seconds: float = 0.0
-    """Between a runner's end and its resumption."""
+    gaps: Sequence[tuple[float, float]] = ()
+    """Each is from a runner's end to the run's resumption."""
+
+    @property
+    def unwatched_seconds(self) -> float:
+        return sum(end - start for start, end in self.gaps)
 
 
 @dataclass(frozen=True)

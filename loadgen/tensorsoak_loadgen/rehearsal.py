@@ -108,7 +108,7 @@ class Rehearsal:
             forensics=forensics,
             alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
             load=load.result() if load else None,
-            unwatched_seconds=sum(end - start for start, end in checkpoint.gaps),
+            gaps=checkpoint.gaps,
             another_client=witness.saw_another_client,
         )
 

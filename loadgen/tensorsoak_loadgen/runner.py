@@ -9,7 +9,6 @@ from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.output import claim_folder
 from tensorsoak_judge.probes.progress import Interruption
 from tensorsoak_judge.recording import Note
-from tensorsoak_judge.report.files import SAMPLES
 from tensorsoak_loadgen import folders, stored
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 from tensorsoak_loadgen.comparison import Comparison, stored_ending
@@ -99,7 +98,7 @@ def _claim(soak: Soak, out: Path, of_runs: Sequence[Path]) -> None:
 
 def _give_up_if_unused(out: Path, of_runs: Sequence[Path], has_rounds: bool) -> None:
     """A soak that was refused before its first sample can be put right and started again."""
-    if any((folder / SAMPLES).exists() for folder in [*of_runs, *folders.rounds_in(out)]):
+    if any(map(folders.holds_a_try, folders.rounds_in(out) if has_rounds else [out, *of_runs])):
         return
     with suppress(OSError):
         if has_rounds:

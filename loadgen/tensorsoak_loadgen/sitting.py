@@ -37,7 +37,7 @@ class Sitting:
         """Restores the target, unless `last` leaves it, or the try in `folder` is to go on."""
         if folder and (folder / CHECKPOINT).exists() and self._expects_a_resume:
             self.note("the run is not finished; the same command with --resume goes on with it")
-        elif not (last and last.leaves_the_target):
+        elif (self.is_resumed or self.host.was_commanded) and not (last and last.leaves_the_target):
             self.host.restore()
 
     @property

@@ -1,0 +1,95 @@
+"""The rounds' files, from runs made by hand. tests/cli/test_soak_rounds.py has real ones."""
+
+import os
+import shutil
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from support.judgements import flat, judgement_of
+from support.soaks import contents, journal_of, result_in
+from tensorsoak_judge.errors import BadInputError
+from tensorsoak_loadgen import round_files, rounds, tally
+from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run, Soak
+from tensorsoak_loadgen.runner import run_soak
+from tensorsoak_loadgen.scenario import Expectation
+from tensorsoak_loadgen.scenario_file import load_scenario
+
+PLAN = Plan("healthy", load_scenario("healthy"), [])
+TEN_SECONDS = Evidence(Expectation(), judgement_of([flat("rss")]), seconds=10)
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def soak(monkeypatch):
+    def play(rehearsal, *_):
+        (rehearsal.folder / "samples.csv").write_text("elapsed_seconds\n")
+        outcome = Outcome.FAILED if rehearsal.plan.name == "bad" else Outcome.PASSED
+        return Run(rehearsal.policy, outcome, "so it went", TEN_SECONDS)
+
+    def soak(out, seconds, names=("healthy",), **flags):
+        plans = [replace(PLAN, name=name) for name in names]
+        return run_soak(Soak(plans, repeat_for=seconds, out=out, **flags), print, print)
+
+    monkeypatch.setattr(rounds, "play", play)
+    monkeypatch.setattr(rounds.Rounds, "_check_every_turn", lambda _: None)
+    monkeypatch.setattr(round_files, "write_page", lambda path, _: path.write_text("a page"))
+    return soak
+
+
+def test_a_kill_at_any_write_loses_no_round_and_rewrites_none(soak, monkeypatch, tmp_path):
+    for fatal in count():
+        out, syncs = tmp_path / str(fatal), count()
+
+        def sync(_, syncs=syncs, fatal=fatal):
+            if next(syncs) >= fatal:
+                raise Killed
+
+        monkeypatch.setattr(os, "fsync", sync)
+        try:
+            soak(out, 20, resume=True)
+            break
+        except Killed:
+            before = {k: v for k, v in contents(out / "rounds").items() if k.name == "result.json"}
+        monkeypatch.setattr(os, "fsync", lambda _: None)
+        assert soak(out, 20, resume=True).outcome is Outcome.PASSED
+        assert before.items() <= contents(out / "rounds").items()
+        assert [each["number"] for each in journal_of(out)] == [1, 2]
+        assert (result_in(out)["rounds"], result_in(out)["finished"]) == (2, True)
+    assert fatal > 15
+
+
+def test_what_is_kept_and_listed_is_bounded(soak, monkeypatch, tmp_path):
+    monkeypatch.setattr(round_files, "ROUNDS_WITH_SAMPLES", 4)
+    monkeypatch.setattr(round_files, "REPORTS_OF_A_KIND", 1)
+    for name in ("LATEST_ROUNDS", "FIRST_SURPRISES", "LATEST_SURPRISES"):
+        monkeypatch.setattr(tally, name, 2)
+    assert soak(tmp_path, 100, ["healthy", "bad"]).outcome is Outcome.FAILED
+
+    def having(name):
+        return sorted(int(path.parent.name[:6]) for path in tmp_path.glob(f"rounds/*/{name}"))
+
+    assert having("result.json") == list(range(1, 11))
+    assert (having("samples.csv"), having("report.html")) == ([2, 4, 6, 7, 8, 9, 10], [2])
+    summary = result_in(tmp_path)
+    assert [each["number"] for each in summary["surprises"]] == [2, 4, 8, 10]
+    assert (len(summary["latest"]), summary["outcomes"]["failed"]) == (2, 5)
+
+
+def test_another_soak_is_refused_and_overwrite_removes_only_a_soaks_files(soak, tmp_path):
+    soak(tmp_path, 30)
+    (tmp_path / "rounds/000002-healthy-legacy/notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(BadInputError, match="the scenarios: then healthy, now other"):
+        soak(tmp_path, 30, ["other"], resume=True)
+    with pytest.raises(BadInputError, match="--overwrite"):
+        soak(tmp_path, 30)
+    assert contents(tmp_path) == before
+    soak(tmp_path, 10, ["other"], overwrite=True)
+    shutil.rmtree(tmp_path / "rounds/000001-other-legacy")
+    assert list(map(str, contents(tmp_path / "rounds"))) == ["000002-healthy-legacy/notes.txt"]
+    assert [each["scenario"] for each in journal_of(tmp_path)] == ["other"]
