@@ -87,7 +87,7 @@ def endure(seconds: float, out: Path, dice: random.Random) -> bool:
                 watch.follow(runner, dice.uniform(*LIFE_SECONDS))
             finally:
                 runner.send_signal(number)
-            statuses.append(int(runner.wait(60)) in (3, -number))
+            statuses.append(runner.wait(60) in (3, -number))
             kills[number.name] += 1
         played = float(str(watch.journal()[-1]["played_seconds"])) if watch.journal() else 0
         runner = start(played + (1 - KILLED_SHARE) * seconds)
