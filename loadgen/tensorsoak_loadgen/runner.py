@@ -21,7 +21,7 @@ from tensorsoak_loadgen.manifest import (
     write_manifest,
 )
 from tensorsoak_loadgen.record import Soak
-from tensorsoak_loadgen.rounds import Rounds
+from tensorsoak_loadgen.rounds.runner import Rounds
 from tensorsoak_loadgen.runner_metrics import exported
 from tensorsoak_loadgen.scenario import ServiceSettings
 from tensorsoak_loadgen.sitting import Ending, Sitting
@@ -49,15 +49,19 @@ def run_soak(soak: Soak, note: Note, show: Callable[[str], None]) -> Ending:
         sitting = Sitting(soak, manifest, bool(earlier), host, interruption, note, show)
         work = Rounds(sitting) if soak.has_rounds else Comparison(sitting)
         stack.enter_context(exported(work.metrics, soak.metrics_address, note))
-        if not out or earlier:
-            return work.run()
-        _claim(soak, out, work.folders)
-        write_manifest(out, manifest)
+        is_new = out and not earlier
+        if out and is_new:
+            _claim(soak, out, work.folders)
+            write_manifest(out, manifest)
         try:
-            return work.run()
+            ending = work.run()
         except BadInputError:
-            _give_up_if_unused(out, work.folders, soak.has_rounds)
+            if out and is_new:
+                _give_up_if_unused(out, work.folders, soak.has_rounds)
             raise
+        with suppress(KeyboardInterrupt), interruption.allowed():
+            work.metrics.wait_to_report_a_surprise(note)
+        return ending
 
 
 def _without_manifest(soak: Soak, out: Path) -> Ending:

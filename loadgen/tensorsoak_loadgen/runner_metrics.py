@@ -1,5 +1,6 @@
 """The runner's own metrics. It has none of a process, or rules would take it for a trainer."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,19 +17,38 @@ from tensorsoak_loadgen.tally import Tally
 
 SLACK_SECONDS = 180
 """For a pause, a target that is away, and judging and writing on a busy machine."""
+LAST_SCRAPE_SECONDS = 90
+"""Longer than Prometheus's default interval."""
+_LATE_SCRAPE_SECONDS = 10
+_SENDING_SECONDS = 1
 
 
 class RunnerMetrics(Collector):
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._due = self._stop = 0.0
+        self._scraped_at: float | None = None
+        self._scrape_interval = 0.0
+        self._scraped = threading.Event()
 
     def expect(self, round_seconds: float, soak_seconds: float) -> None:
         """Takes the time that is left of each."""
         now = time.time()
         self._due, self._stop = now + round_seconds + SLACK_SECONDS, now + soak_seconds
 
+    def wait_to_report_a_surprise(self, note: Note) -> None:
+        """If the runner left at once, its last round could never raise an alert."""
+        ends = (end for outcome, end in self._tally.last_end.items() if not outcome.is_good)
+        self._scraped.clear()
+        if self._scraped_at and self._scrape_interval and self._scraped_at < max(ends):
+            note("waiting for one more scrape, so that the last surprise is seen")
+            patience = min(self._scrape_interval + _LATE_SCRAPE_SECONDS, LAST_SCRAPE_SECONDS)
+            if self._scraped.wait(patience):
+                time.sleep(_SENDING_SECONDS)
+
     def collect(self) -> Iterator[Metric]:
+        now = time.time()
+        self._scrape_interval, self._scraped_at = now - (self._scraped_at or now), now
         rounds = CounterMetricFamily(
             "tensorsoak_rounds", "Finished rounds.", labels=["scenario", "policy", "outcome"]
         )
@@ -52,6 +72,7 @@ class RunnerMetrics(Collector):
         yield GaugeMetricFamily(
             "tensorsoak_rounds_stop_timestamp_seconds", "When no more rounds begin.", self._stop
         )
+        self._scraped.set()
 
 
 def longest_round(plan: Plan) -> float:

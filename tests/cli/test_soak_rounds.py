@@ -124,3 +124,13 @@ def test_every_scenario_is_checked_before_the_first_round(service, tmp_path):
     soak = run_cli("soak", *files, "--url", service.url, "--out", out)
     assert (soak.returncode, soak.stdout, list(out.iterdir())) == (2, "", [])
     assert "typo under legacy: timeline 1: no fault is called 'stal'" in soak.stderr
+
+
+def test_a_last_round_that_fails_is_served_to_the_next_scrape(tmp_path):
+    wrong = scenario(tmp_path, "wrong", 'duration = 4\nexpect.default = { verdict = "leak" }')
+    with running_soak(wrong, "--metrics-port", 0) as soak:
+        failed = ("tensorsoak_rounds_total", "failed", "legacy", "wrong")
+        assert [metrics_of(soak)[failed] for _ in range(2)] == [0, 0]
+        wait_for(lambda: "waiting for one more scrape" in soak.said())
+        assert metrics_of(soak)[failed] == 1
+        assert soak.wait(60) == 1

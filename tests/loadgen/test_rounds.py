@@ -10,8 +10,10 @@ import pytest
 from support.judgements import flat, judgement_of
 from support.soaks import contents, journal_of, result_in
 from tensorsoak_judge.errors import BadInputError
-from tensorsoak_loadgen import round_files, rounds, tally
+from tensorsoak_loadgen import tally
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run, Soak
+from tensorsoak_loadgen.rounds import files as round_files
+from tensorsoak_loadgen.rounds import runner as rounds
 from tensorsoak_loadgen.runner import run_soak
 from tensorsoak_loadgen.scenario import Expectation
 from tensorsoak_loadgen.scenario_file import load_scenario

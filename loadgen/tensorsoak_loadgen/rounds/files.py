@@ -7,14 +7,19 @@ from tensorsoak_judge.report.files import REPORT
 from tensorsoak_judge.report.page import write_page
 from tensorsoak_loadgen import folders, results
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
-from tensorsoak_loadgen.journal import append_to_journal, read_journal, round_as_json, round_in
 from tensorsoak_loadgen.junit import write_junit
 from tensorsoak_loadgen.pages import run_page
 from tensorsoak_loadgen.record import Outcome, Plan, Run
-from tensorsoak_loadgen.schedule import Schedule
+from tensorsoak_loadgen.rounds.journal import (
+    append_to_journal,
+    read_journal,
+    round_as_json,
+    round_in,
+)
+from tensorsoak_loadgen.rounds.page import summary_page
+from tensorsoak_loadgen.rounds.schedule import Schedule
+from tensorsoak_loadgen.rounds.summary import Summary
 from tensorsoak_loadgen.stored import result_in
-from tensorsoak_loadgen.summary import Summary
-from tensorsoak_loadgen.summary_page import summary_page
 from tensorsoak_loadgen.tally import Round
 
 ROUNDS_WITH_SAMPLES = 100

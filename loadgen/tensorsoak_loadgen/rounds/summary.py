@@ -7,9 +7,9 @@ from datetime import datetime
 from tensorsoak_judge.report.summary import FORMAT, table_lines
 from tensorsoak_judge.report.table import Table
 from tensorsoak_judge.units import format_duration
-from tensorsoak_loadgen.journal import round_as_json
 from tensorsoak_loadgen.junit import Case
 from tensorsoak_loadgen.record import Outcome, Soak, worst
+from tensorsoak_loadgen.rounds.journal import round_as_json
 from tensorsoak_loadgen.tally import Pairing, Round, Tally
 from tensorsoak_loadgen.target import Json
 

@@ -9,7 +9,7 @@ from tensorsoak_judge.report.statements import Fact, Statement
 from tensorsoak_judge.report.table import Cell, Table
 from tensorsoak_loadgen.folders import JOURNAL
 from tensorsoak_loadgen.record import Outcome
-from tensorsoak_loadgen.summary import Summary
+from tensorsoak_loadgen.rounds.summary import Summary
 from tensorsoak_loadgen.tally import Pairing, Round
 
 _DATE = "%Y-%m-%d %H:%M:%S UTC"

@@ -11,15 +11,16 @@ from tensorsoak_judge.errors import BadInputError, FetchError, JudgeError
 from tensorsoak_judge.report.files import REPORT
 from tensorsoak_judge.report.summary import printable
 from tensorsoak_judge.units import format_duration
-from tensorsoak_loadgen import folders, round_files, stored, tables
+from tensorsoak_loadgen import folders, stored, tables
 from tensorsoak_loadgen.play import PATIENCE_SECONDS, play
 from tensorsoak_loadgen.preparation import check_the_jumps, start_afresh, try_the_faults
 from tensorsoak_loadgen.record import Run, not_run
 from tensorsoak_loadgen.rehearsal import Rehearsal
+from tensorsoak_loadgen.rounds import files
+from tensorsoak_loadgen.rounds.schedule import Schedule, Turn
+from tensorsoak_loadgen.rounds.summary import Summary, describe_round
 from tensorsoak_loadgen.runner_metrics import RunnerMetrics, longest_round
-from tensorsoak_loadgen.schedule import Schedule, Turn
 from tensorsoak_loadgen.sitting import Ending, Sitting
-from tensorsoak_loadgen.summary import Summary, describe_round
 from tensorsoak_loadgen.tally import Round, Tally
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 4, 60
@@ -32,7 +33,7 @@ class Rounds:
         self._schedule = Schedule(sitting.soak, sitting.manifest.usual)
         self._tally = Tally(turn.pairing for turn in self._schedule.turns)
         if self._out and sitting.is_resumed:
-            for ended in round_files.finished_rounds(self._out, self._schedule):
+            for ended in files.finished_rounds(self._out, self._schedule):
                 self._tally.add(ended)
         self._round_began = time.monotonic()
         self._pause = 0
@@ -145,8 +146,8 @@ class Rounds:
             if self._out:
                 repeats = self._sitting.soak.repeat_for is not None
                 earlier = self._tally.counts[ended.pairing][ended.outcome]
-                with_report = round_files.keeps_a_report(ended, repeats, earlier)
-                round_files.write_round(self._out, self._schedule, ended, run, with_report)
+                with_report = files.keeps_a_report(ended, repeats, earlier)
+                files.write_round(self._out, self._schedule, ended, run, with_report)
             self._tally.add(ended)
             # It is called finished only once the target has been handed back.
             self._write(replace(self._summary(), is_finished=False))
@@ -160,7 +161,7 @@ class Rounds:
         )
         self._sitting.show(self._unfinished)
         if folder := self._folder_under_way():
-            round_files.write_unfinished(folder, turn.plan, run)
+            files.write_unfinished(folder, turn.plan, run)
 
     def _folder_under_way(self) -> Path | None:
         turn = self._schedule.after(self._last)
@@ -186,4 +187,4 @@ class Rounds:
 
     def _write(self, summary: Summary) -> None:
         if self._out:
-            round_files.write_summary(self._out, summary)
+            files.write_summary(self._out, summary)

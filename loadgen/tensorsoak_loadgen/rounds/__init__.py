@@ -1,0 +1,1 @@
+"""Scenarios in turn for days: their schedule, their files, and the summary."""
