@@ -117,3 +117,28 @@ mounts=(--volume "$scratch/tmp:/tmp" --volume "$scratch/reports:/reports")
 mount_read_only opt run/lock usr var
 soak() { inside tensorsoak soak rollover --out /reports/rollover >&2; }
 check "a soak passes with only /tmp and /reports to write to" soak
+writes_out() { inside sh -c 'tensorsoak dashboards /tmp/rules && tensorsoak tfjs /tmp/npm' >&2; }
+check "the dashboards and the npm package are in the image" writes_out
+check "tar is there, for kubectl cp" inside sh -c 'command -v tar >/dev/null'
+
+# As an engine makes a new volume: with the owner and mode of the image's folder.
+cp --archive "$root/reports" "$scratch/volume"
+mounts=(--volume "$scratch/tmp:/tmp" --volume "$scratch/volume:/reports")
+mount_read_only opt run/lock usr var
+rounds=(tensorsoak soak collision rollover --resume --metrics-port "$port" --out /reports/rounds)
+first_round=$scratch/volume/rounds/rounds/000001-collision-workaround/result.json
+inside sh -c 'echo $$ && exec "$@"' sh "${rounds[@]}" >"$scratch/rounds.log" &
+eventually test -s "$scratch/rounds.log"
+server=$(head -1 "$scratch/rounds.log")
+check "a runner finishes a round on a new volume" eventually test -s "$first_round"
+kill -KILL "$server"
+server=''
+wait
+cp "$first_round" "$scratch/before.json"
+inside "${rounds[@]}" >&2 &
+runner=$!
+check "killed and resumed, it still counts that round" \
+    eventually answers /metrics 'rounds_total{outcome="passed".*"collision"} 1'
+check "the health check passes on its metrics port" inside "${health[@]}"
+check "it finishes the other round, and passes" wait "$runner"
+check "the first round's result is untouched" cmp "$first_round" "$scratch/before.json"

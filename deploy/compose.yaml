@@ -28,6 +28,40 @@ services:
     command: [serve, --policy, fixed, --memory-limit, 1GiB]
     ports: ["127.0.0.1:8732:8731"]
 
+  # The runner's own trainer. A command from anybody else makes a round inconclusive.
+  rounds:
+    <<: *trainer
+    command: [serve, --policy, legacy, --memory-limit, 1GiB]
+    ports: ["127.0.0.1:8733:8731"]
+
+  runner:
+    <<: *confined
+    build: ..
+    command:
+      - soak
+      - rollover
+      - healthy
+      - model_reload
+      - hot-patch
+      - dropped_tensors
+      - stall
+      - collision
+      - --duration=60s # long enough for the alerts to fire
+      - --repeat-for=520w # a runner that ended would only be restarted
+      - --url=http://rounds:8731
+      - --metrics-port=8731 # where the image's health check asks
+      - --resume
+      - --out=/reports/rounds
+    environment: *token
+    volumes: ["rounds:/reports"]
+    tmpfs: [/tmp]
+    read_only: true
+    depends_on:
+      rounds: { condition: service_healthy }
+    restart: unless-stopped
+    stop_grace_period: 30s
+    mem_limit: 512m
+
   prometheus:
     <<: *confined
     image: prom/prometheus:v3.13.5
@@ -89,3 +123,4 @@ services:
 
 volumes:
   prometheus:
+  rounds:

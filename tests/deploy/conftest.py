@@ -6,6 +6,9 @@ import typer
 from support.processes import ROOT
 from tensorsoak.cli.main import create_app
 
+# These take minutes. `make test-kubernetes` and `make test-compose` run them by their paths.
+collect_ignore = ["running"]
+
 
 @pytest.fixture(scope="session")
 def commands():

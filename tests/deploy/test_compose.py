@@ -16,7 +16,7 @@ from tensorsoak_loadgen.scenario_file import built_in_names
 DEPLOY = ROOT / "deploy"
 WITH_DEFAULTS = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", (DEPLOY / "compose.yaml").read_text())
 SERVICES = yaml.safe_load(WITH_DEFAULTS)["services"]
-TRAINERS = ["legacy", "fixed"]
+TRAINERS = {"legacy": "legacy", "fixed": "fixed", "rounds": "legacy"}  # and their policies
 
 
 def mounted(service):
@@ -88,7 +88,7 @@ def test_compose_refuses_without_the_secrets_and_accepts_with_them(compose, clon
     accepted = config()
     assert (accepted.returncode, accepted.stderr) == (0, "")
     services = json.loads(accepted.stdout)["services"]
-    for name in [*TRAINERS, "soak"]:
+    for name in [*TRAINERS, "runner", "soak"]:
         assert services[name]["environment"]["TENSORSOAK_TOKEN"] == token
 
 
@@ -122,20 +122,36 @@ def test_a_service_is_pinned_limited_and_local_and_its_files_exist(name, known_v
 def test_a_trainer_meets_its_own_limit_before_the_containers(name, parse, headroom, image_port):
     service = SERVICES[name]
     flags = parse(*service["command"])
-    assert flags["policy"] == name
+    assert flags["policy"] == TRAINERS[name]
     assert int(service["mem_limit"].removesuffix("m")) * 2**20 >= flags["memory_limit"] + headroom
     assert service["ports"][0].endswith(f":{image_port}")
 
 
-def test_the_runner_drills_a_real_scenario_on_a_scraped_trainer(parse, image_port):
-    flags = parse(*SERVICES["soak"]["command"])
+def scraped(job):
     config = yaml.safe_load(on_host("prometheus", prometheus_flag("--config.file")).read_text())
-    (job,) = config["scrape_configs"]
-    targets = job["static_configs"][0]["targets"]
-    assert (job["job_name"], targets) == ("tensorsoak", [f"{t}:{image_port}" for t in TRAINERS])
-    assert urlsplit(flags["url"]).netloc in targets
+    (found,) = (each for each in config["scrape_configs"] if each["job_name"] == job)
+    return [target for group in found["static_configs"] for target in group["targets"]]
+
+
+def test_the_runner_plays_rounds_on_a_volume_against_a_trainer_of_its_own(parse, image_port):
+    runner = SERVICES["runner"]
+    flags = parse(*runner["command"])
+    assert set(flags["scenarios"]) <= set(built_in_names())
+    assert (
+        flags["url"] == f"http://rounds:{image_port}" != parse(*SERVICES["soak"]["command"])["url"]
+    )
+    assert flags["metrics_port"] == image_port  # where the image's health check asks
+    assert scraped("tensorsoak-runner") == [f"runner:{image_port}"]
+    assert flags["resume"]
+    assert runner["volumes"] == [f"rounds:{Path(flags['out']).parent}"]
+
+
+def test_make_drill_runs_a_real_scenario_on_a_scraped_trainer(parse, image_port):
+    flags = parse(*SERVICES["soak"]["command"])
+    assert scraped("tensorsoak") == [f"{trainer}:{image_port}" for trainer in TRAINERS]
+    assert urlsplit(flags["url"]).netloc in scraped("tensorsoak")
     assert flags["prometheus"] == SERVICES["grafana"]["environment"]["PROMETHEUS_URL"]
-    assert flags["scenario"] in built_in_names()
+    assert set(flags["scenarios"]) <= set(built_in_names())
 
 
 def test_prometheus_knows_its_flags_and_finds_its_rules(tmp_path):

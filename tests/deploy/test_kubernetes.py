@@ -14,22 +14,43 @@ from tensorsoak.training.settings import Settings
 from tensorsoak_loadgen.scenario_file import built_in_names
 
 FILES = sorted((ROOT / "deploy/kubernetes").iterdir())
-OBJECTS = {each["kind"]: each for file in FILES for each in yaml.safe_load_all(file.read_text())}
+OBJECTS = {
+    f"{file.stem}/{each['kind']}": each
+    for file in FILES
+    for each in yaml.safe_load_all(file.read_text())
+}
+WORKLOADS = [name for name in OBJECTS if name.endswith(("Deployment", "Job", "Pod"))]
 SCRAPE_CONFIG = ROOT / "deploy/prometheus/kubernetes.yml"
 OLDEST_KUBERNETES = "1.33"
 
 
-def pod(kind):
-    return OBJECTS[kind]["spec"]["template"]
+def pod(name):
+    return OBJECTS[name]["spec"].get("template", OBJECTS[name])
 
 
-def container(kind):
-    (only,) = pod(kind)["spec"]["containers"]
+def container(name):
+    (only,) = pod(name)["spec"]["containers"]
     return only
 
 
-def memory_limit(kind):
-    return int(container(kind)["resources"]["limits"]["memory"].removesuffix("Mi")) * 2**20
+def memory_limit(name):
+    return int(container(name)["resources"]["limits"]["memory"].removesuffix("Mi")) * 2**20
+
+
+@pytest.fixture
+def start_script(tmp_path):
+    """Starts a Job's own shell script, with shell lines in place of the image's programs."""
+
+    def start(job, tensorsoak, index=0):
+        for program, lines in {"tensorsoak": tensorsoak, "python": "true"}.items():
+            (tmp_path / program).write_text(f"#!/bin/sh\n{lines}\n")
+            (tmp_path / program).chmod(0o755)
+        variables = {each["name"]: each.get("value", "given") for each in container(job)["env"]}
+        variables |= {"PATH": f"{tmp_path}:/bin", "JOB_COMPLETION_INDEX": str(index)}
+        command = container(job)["command"] + container(job)["args"]
+        return subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True)
+
+    return start
 
 
 def test_the_manifests_fit_the_strict_schema():
@@ -40,17 +61,22 @@ def test_the_manifests_fit_the_strict_schema():
     assert checked.stdout.count("INFO") == len(OBJECTS)  # an unknown kind is only a warning
 
 
-@pytest.mark.parametrize("kind", ["Deployment", "Job"])
-def test_a_pod_runs_this_version_and_gets_no_stray_variables(kind, known_variables):
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_a_pod_runs_this_version_and_gets_no_stray_variables(name, known_variables):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert container(kind)["image"] == f"tensorsoak:{version}"
-    assert pod(kind)["spec"]["enableServiceLinks"] is False
-    assert {variable["name"] for variable in container(kind).get("env", [])} <= known_variables
+    assert container(name)["image"] == f"tensorsoak:{version}"
+    assert pod(name)["spec"]["enableServiceLinks"] is False
+    script = " ".join(container(name).get("command", []))
+    for variable in container(name).get("env", []):
+        assert variable["name"] in known_variables or f"${variable['name']}" in script
 
 
-def test_the_trainer_has_real_flags_and_probes(parse, service, headroom, image_port):
-    trainer = container("Deployment")
-    assert memory_limit("Deployment") >= parse(*trainer["args"])["memory_limit"] + headroom
+@pytest.mark.parametrize(("file", "when_failed"), [("trainer", 503), ("rounds", 200)])
+def test_a_trainer_has_real_flags_and_probes(
+    file, when_failed, parse, service, headroom, image_port
+):
+    trainer = container(f"{file}/Deployment")
+    assert memory_limit(f"{file}/Deployment") >= parse(*trainer["args"])["memory_limit"] + headroom
     assert trainer["ports"] == [{"name": "http", "containerPort": image_port}]
 
     def probes():
@@ -60,22 +86,16 @@ def test_the_trainer_has_real_flags_and_probes(parse, service, headroom, image_p
     assert probes() == [200, 200, 200]
     service.post("/v1/counter", json={"next_id": 0})
     service.status_when(lambda status: status["failure"])
-    assert probes() == [200, 200, 503]
-    assert OBJECTS["Service"]["spec"]["publishNotReadyAddresses"]
+    assert probes() == [200, 200, when_failed]
+    assert OBJECTS[f"{file}/Service"]["spec"]["publishNotReadyAddresses"]
 
 
-def test_the_service_and_prometheus_select_the_trainer_and_not_the_soaks():
-    (job,) = yaml.safe_load(SCRAPE_CONFIG.read_text())["scrape_configs"]
-    labels = job["kubernetes_sd_configs"][0]["selectors"][0]["label"]
-    scraped = dict(label.split("=") for label in labels.split(","))
-    assert job["job_name"] == "tensorsoak"
-    for selector in (scraped, OBJECTS["Service"]["spec"]["selector"]):
-        assert selector.items() <= pod("Deployment")["metadata"]["labels"].items()
-        assert not selector.items() <= pod("Job")["metadata"]["labels"].items()
-
-
-def test_the_service_monitor_selects_the_service_and_its_port():
-    monitor, service = service_monitor(Monitoring())["spec"], OBJECTS["Service"]
+@pytest.mark.parametrize("file", ["trainer", "rounds"])
+def test_a_service_selects_its_own_trainer_alone_and_the_service_monitor_selects_it(file):
+    monitor, service = service_monitor(Monitoring())["spec"], OBJECTS[f"{file}/Service"]
+    selector = service["spec"]["selector"].items()
+    selected = [name for name in WORKLOADS if selector <= pod(name)["metadata"]["labels"].items()]
+    assert selected == [f"{file}/Deployment"]
     assert monitor["selector"]["matchLabels"] == service["metadata"]["labels"]
     assert [e["port"] for e in monitor["endpoints"]] == [
         p["name"] for p in service["spec"]["ports"]
@@ -85,22 +105,50 @@ def test_the_service_monitor_selects_the_service_and_its_port():
 def test_promtool_accepts_the_scrape_settings_but_for_discovery(tmp_path):
     """Debian builds promtool without Kubernetes discovery, so it cannot read that section."""
     config = yaml.safe_load(SCRAPE_CONFIG.read_text())
-    del config["scrape_configs"][0]["kubernetes_sd_configs"]
+    for job in config["scrape_configs"]:
+        del job["kubernetes_sd_configs"]
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
     command = [require("promtool"), "check", "config", tmp_path / "prometheus.yml"]
     checked = subprocess.run(command, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stderr
 
 
-def test_the_jobs_indexes_run_each_scenario_once(parse, headroom, tmp_path):
-    """Runs the Job's own shell line, with a `tensorsoak` that prints its arguments."""
-    (tmp_path / "tensorsoak").write_text('#!/bin/sh\necho "$@"\n')
-    (tmp_path / "tensorsoak").chmod(0o755)
-    soak, scenarios = container("Job"), []
-    for index in range(OBJECTS["Job"]["spec"]["completions"]):
-        variables = {"PATH": f"{tmp_path}:/bin", "JOB_COMPLETION_INDEX": str(index)}
-        line = subprocess.check_output(soak["command"] + soak["args"], env=variables, text=True)
-        scenarios.append(parse(*line.split())["scenario"])
-    assert scenarios == soak["args"]
+def test_the_jobs_indexes_run_each_scenario_once(parse, headroom, start_script):
+    scenarios = []
+    for index in range(OBJECTS["soak/Job"]["spec"]["completions"]):
+        flags = parse(*start_script("soak/Job", 'echo "$@"', index).communicate()[0].split())
+        assert flags["resume"]
+        scenarios += flags["scenarios"]
+    assert scenarios == container("soak/Job")["args"]
     assert set(scenarios) <= set(built_in_names())
-    assert memory_limit("Job") >= Settings().memory_limit + 2 * headroom
+    assert memory_limit("soak/Job") >= Settings().memory_limit + 2 * headroom
+
+
+def test_the_runner_resumes_real_scenarios_against_its_service(parse, start_script):
+    flags = parse(*start_script("rounds/Job", 'echo "$@"').communicate()[0].split())
+    service = OBJECTS["rounds/Service"]
+    address = f"{service['metadata']['name']}:{service['spec']['ports'][0]['port']}"
+    assert (flags["url"], flags["resume"]) == (f"http://{address}", True)
+    assert set(flags["scenarios"]) <= set(built_in_names())
+    assert container("rounds/Job")["ports"][0]["containerPort"] == flags["metrics_port"]
+
+
+@pytest.mark.parametrize("job", ["soak/Job", "rounds/Job"])
+def test_a_job_passes_on_its_runners_status_unless_it_was_stopped(job, start_script):
+    with start_script(job, "exit 3") as script:
+        assert script.wait() == 3
+    passes_when_stopped = (
+        "trap 'echo saved; exit 0' TERM; echo started; while sleep 0.02; do :; done"
+    )
+    with start_script(job, passes_when_stopped) as script:
+        assert script.stdout.readline() == "started\n"
+        script.terminate()
+        assert (script.wait(), script.stdout.read()) == (143, "saved\n")
+
+
+@pytest.mark.parametrize("file", ["soak", "rounds"])
+def test_a_job_writes_to_a_claim_that_the_images_group_owns(file):
+    spec = pod(f"{file}/Job")["spec"]
+    claim = {"claimName": OBJECTS[f"{file}/PersistentVolumeClaim"]["metadata"]["name"]}
+    assert {"name": "reports", "persistentVolumeClaim": claim} in spec["volumes"]
+    assert f":{spec['securityContext']['fsGroup']}\n" in (ROOT / "Dockerfile").read_text()
