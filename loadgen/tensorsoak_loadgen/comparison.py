@@ -55,8 +55,6 @@ class Comparison:
                 self._write_comparison()
             sitting.note(f"the report that compares them is {self._out / REPORT}")
         runs = self._all_runs()
-        if self._out and all(run.is_finished for run in runs) and not sitting.soak.resume:
-            folders.remove(self._out, [folders.MANIFEST])
         return _ending(runs, results.soak_as_json(plan, runs))
 
     def _run_under(self, policy: Policy) -> Run:

@@ -149,8 +149,9 @@ class Observer:
 def _counts(values: Mapping[str, float]) -> str:
     if not values["up"]:
         return "no answer"
-    resident, logical, native, live, _ = (values.get(name, 0) for name in GAUGES)
-    counts = f"logical {logical:,.0f}, native {native:,.0f}, live {live:,.0f}"
-    return f"{counts}, resident {format_size(resident)}" + (
-        ", failed" if values.get(FAILED) else ""
-    )
+    resident, logical, native, live, _ = map(values.get, GAUGES)
+    counts = {"logical": logical, "native": native, "live": live}
+    parts = [f"{name} {count:,.0f}" for name, count in counts.items() if count is not None]
+    if resident is not None:
+        parts.append(f"resident {format_size(resident)}")
+    return ", ".join([*parts, "failed"] if values.get(FAILED) else parts)

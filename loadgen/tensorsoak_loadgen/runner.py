@@ -65,7 +65,7 @@ def run_soak(soak: Soak, note: Note, show: Callable[[str], None]) -> Ending:
 
 
 def _without_manifest(soak: Soak, out: Path) -> Ending:
-    """A soak that ended without --resume leaves none, nor does one of release 0.1.0."""
+    """A soak of release 0.1.0 left none."""
     if not (runs := stored.finished_runs_in(out)):
         raise BadInputError(
             f"--resume: {out} holds no finished soak, and no {folders.MANIFEST} to go on from:"

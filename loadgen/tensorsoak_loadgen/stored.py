@@ -49,6 +49,8 @@ def policies_compared_in(out: Path) -> list[Policy]:
 
 def check_same_plan(out: Path, runs: list[Run], plan: Plan) -> None:
     """For a folder without a manifest, as far as its results can tell."""
+    if plan.program:
+        raise other_soak(out, "its target: it ran on the simulator, not on a program")
     for run in runs:
         assert run.stored
         then = {"the scenarios": run.stored.get("scenario"), "--variant": run.stored.get("variant")}

@@ -142,6 +142,10 @@ def test_a_folder_of_the_release_is_reported_and_never_changed(tmp_path):
     assert (done.returncode, json.loads(done.stdout)) == (0, result_in(out)), done.stderr
     other = run_cli("soak", "healthy", "--out", out, "--resume")
     assert (other.returncode, "now healthy" in other.stderr) == (2, True)
+    other = run_cli(
+        "soak", STORED / "scenario.toml", "--out", out, "--resume", "--", "node", "a.js"
+    )
+    assert (other.returncode, "not on a program" in other.stderr) == (2, True), other.stderr
     assert contents(out) == before
 
 

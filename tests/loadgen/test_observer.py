@@ -17,3 +17,13 @@ def test_a_run_that_needs_more_goes_on_for_as_long_again_and_only_once(needs_mor
     observer.needs_more = lambda: needs_more
     observer.run(Interruption(), print)
     assert observer.elapsed >= observer.duration == duration
+
+
+def test_progress_leaves_out_a_count_that_the_target_does_not_export():
+    sample = {"up": 1, "tensorsoak_logical_tensors": 6, "tensorsoak_native_tensors": 1200}
+    page, timeline = SimpleNamespace(sample=lambda: sample), Timeline(Scenario(duration=1), None)
+    said = []
+    observer = Observer(page, Recorder(Series, None), timeline, None, 0.2, lambda: False)
+    observer.needs_more = lambda: True  # so that a slow first sample is not also the last
+    observer.run(Interruption(), said.append)
+    assert said[0].endswith(", logical 6, native 1,200")

@@ -10,7 +10,8 @@ import pytest
 from support.judgements import flat, judgement_of
 from support.soaks import contents, journal_of, result_in
 from tensorsoak_judge.errors import BadInputError
-from tensorsoak_loadgen import tally
+from tensorsoak_loadgen import comparison, results, tally
+from tensorsoak_loadgen.program import Program
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run, Soak
 from tensorsoak_loadgen.rounds import files as round_files
 from tensorsoak_loadgen.rounds import runner as rounds
@@ -95,3 +96,48 @@ def test_another_soak_is_refused_and_overwrite_removes_only_a_soaks_files(soak, 
     shutil.rmtree(tmp_path / "rounds/000001-other-legacy")
     assert list(map(str, contents(tmp_path / "rounds"))) == ["000002-healthy-legacy/notes.txt"]
     assert [each["scenario"] for each in journal_of(tmp_path)] == ["other"]
+
+
+def test_a_damaged_journal_is_put_back_from_the_rounds(soak, tmp_path):
+    soak(tmp_path, 30, ["bad", "healthy"])
+    whole = (journal := tmp_path / "rounds.jsonl").read_text()
+    journal.write_text(whole.replace("\n", "\n\n", 1))
+    assert soak(tmp_path, 30, ["bad", "healthy"], resume=True).outcome is Outcome.FAILED
+    assert journal.read_text() == whole
+
+
+@pytest.mark.parametrize("also_gone", ["result.json", "rounds"])
+def test_a_finished_round_that_is_gone_is_refused_and_not_played_again(soak, tmp_path, also_gone):
+    soak(out := tmp_path / "out", 30, ["bad", "healthy"])
+    shutil.rmtree(out / "rounds/000001-bad-legacy")
+    (out / also_gone).rename(tmp_path / also_gone)
+    (journal := out / "rounds.jsonl").write_text("\n" + journal.read_text())
+    before = contents(out)
+    with pytest.raises(BadInputError, match="round 1 was finished"):
+        soak(out, 30, ["bad", "healthy"], resume=True)
+    assert contents(out) == before
+
+
+def test_a_finished_soak_goes_on_if_it_is_given_more_time(soak, tmp_path):
+    soak(tmp_path, 20)
+    before = contents(tmp_path / "rounds")
+    assert soak(tmp_path, 30, resume=True).result["rounds"] == 3
+    assert before.items() <= contents(tmp_path / "rounds").items()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"url": "http://127.0.0.1:1"}, "--url"),
+        ({"program": Program(["node", "train.js"], "tensorsoak-tfjs")}, "the command"),
+        ({"scenario": load_scenario("rollover")}, "of healthy"),
+    ],
+)
+def test_a_finished_run_does_not_pass_for_another(monkeypatch, tmp_path, change, named):
+    passed = Run("legacy", Outcome.PASSED, "so it went", TEN_SECONDS)
+    monkeypatch.setattr(comparison, "play", lambda *_: passed)
+    monkeypatch.setattr(results, "write_page", lambda path, _: path.write_text("a page"))
+    run_soak(Soak([PLAN], out=tmp_path), print, print)
+    assert run_soak(Soak([PLAN], out=tmp_path, resume=True), print, print).outcome is Outcome.PASSED
+    with pytest.raises(BadInputError, match=f"differs in .*{named}"):
+        run_soak(Soak([replace(PLAN, **change)], out=tmp_path, resume=True), print, print)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.report.files import REPORT
 from tensorsoak_judge.report.page import write_page
 from tensorsoak_loadgen import folders, results
@@ -12,6 +13,7 @@ from tensorsoak_loadgen.pages import run_page
 from tensorsoak_loadgen.record import Outcome, Plan, Run
 from tensorsoak_loadgen.rounds.journal import (
     append_to_journal,
+    cut_journal,
     read_journal,
     round_as_json,
     round_in,
@@ -35,12 +37,33 @@ def finished_rounds(out: Path, schedule: Schedule) -> Iterator[Round]:
     last = None
     for last in read_journal(out):
         yield last
+    listed, unlisted = last.number if last else 0, list(_rounds_after(out, schedule, last))
+    if (found := listed + len(unlisted)) < _known_to_have_finished(out):
+        # Playing it again would replace its outcome, and that of every round after it.
+        raise BadInputError(
+            f"--resume: round {found + 1} was finished, but neither {out / folders.JOURNAL} nor"
+            " the round's result.json holds it now: restore one of them, or choose another folder"
+        )
+    cut_journal(out, listed)
+    for ended in unlisted:
+        _close_round(out, schedule, ended)
+        yield ended
+
+
+def _rounds_after(out: Path, schedule: Schedule, last: Round | None) -> Iterator[Round]:
     while turn := schedule.after(last):
         folder = out / turn.folder(last.number + 1 if last else 1)
         if not (last := round_in(result_in(folder))):
             return
-        _close_round(out, schedule, last)
         yield last
+
+
+def _known_to_have_finished(out: Path) -> int:
+    """How many rounds: those that the summary counts, and all before the last that was begun."""
+    counted = (result_in(out) or {}).get("rounds")
+    begun = (folder for folder in folders.rounds_in(out) if folders.holds_a_try(folder))
+    last_begun = max((int(folder.name.partition("-")[0]) for folder in begun), default=0)
+    return max(counted if isinstance(counted, int) else 0, last_begun - 1)
 
 
 def keeps_a_report(ended: Round, repeats: bool, earlier_of_its_kind: int) -> bool:

@@ -6,6 +6,7 @@ only an index, and a line that was torn or never written is put back.
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -31,10 +32,9 @@ def round_in(result: Json | None) -> Round | None:
 
 
 def read_journal(out: Path) -> Iterator[Round]:
-    """It is cut off before the first line that is not whole and in its place."""
+    """It stops at the first line that is not whole and in its place."""
     if not (path := out / JOURNAL).exists():
         return
-    sound_bytes = 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
@@ -43,8 +43,14 @@ def read_journal(out: Path) -> Iterator[Round]:
                 break
             if ended.number != number or not line.endswith(b"\n"):
                 break
-            sound_bytes += len(line)
             yield ended
+
+
+def cut_journal(out: Path, lines: int) -> None:
+    if not (path := out / JOURNAL).exists():
+        return
+    with path.open("rb") as file:
+        sound_bytes = sum(map(len, islice(file, lines)))
     if sound_bytes < path.stat().st_size:
         os.truncate(path, sound_bytes)
 
