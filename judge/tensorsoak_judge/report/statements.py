@@ -59,7 +59,7 @@ def forecasts(judgement: Judgement) -> list[Statement]:
         where = _where(forecast.target, forecast.text) if several else ""
         date = clock.date(wrap_time(forecast, judgement))
         text = f"Forecast: {where}{forecast.text.removesuffix('.')}."
-        stated.append(Statement(text, [Fact("Wraps", date)] if date else []))
+        stated.append(Statement(text, [Fact("Next wrap", date)] if date else []))
     return stated
 
 

@@ -98,7 +98,7 @@ def test_without_a_limit_the_faster_leak_is_the_more_urgent():
 def test_a_forecast_is_told_and_leaves_the_verdict():
     forecast = Forecast("", 50.0, "the ID counter wraps in 50 s")
     judgement = judgement_of([flat("rss")], forecasts=(forecast,))
-    said = "Forecast: the ID counter wraps in 50 s.\n  Wraps: 2025-03-01 16:00:50 UTC."
+    said = "Forecast: the ID counter wraps in 50 s.\n  Next wrap: 2025-03-01 16:00:50 UTC."
     assert opening(judgement).endswith(said)
     result = as_json(judgement)
     assert result["verdict"] == "clean"
