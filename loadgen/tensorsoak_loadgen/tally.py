@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+from pydantic import FiniteFloat
+
 from tensorsoak_judge.report.summary import printable
 from tensorsoak_loadgen.record import Outcome, Run
 
@@ -26,8 +28,8 @@ class Round:
     outcome: Outcome
     reason: str
     ended_at: datetime
-    seconds: float
-    played_seconds: float = 0.0
+    seconds: FiniteFloat
+    played_seconds: FiniteFloat = 0.0
     """How much of --repeat-for was used when it ended."""
     folder: str | None = None
 

@@ -98,10 +98,20 @@ def test_another_soak_is_refused_and_overwrite_removes_only_a_soaks_files(soak, 
     assert [each["scenario"] for each in journal_of(tmp_path)] == ["other"]
 
 
-def test_a_damaged_journal_is_put_back_from_the_rounds(soak, tmp_path):
+@pytest.mark.parametrize(
+    ("sound", "damaged"),
+    [
+        ("\n", "\n\n"),
+        ('"scenario":"bad"', '"scenario":"Bad"'),
+        ('"number":2', '"number":3'),
+        ('"played_seconds":30.0', '"played_seconds":NaN'),
+    ],
+)
+def test_a_damaged_journal_is_put_back_from_the_rounds(soak, tmp_path, sound, damaged):
     soak(tmp_path, 30, ["bad", "healthy"])
     whole = (journal := tmp_path / "rounds.jsonl").read_text()
-    journal.write_text(whole.replace("\n", "\n\n", 1))
+    assert sound in whole
+    journal.write_text(whole.replace(sound, damaged, 1))
     assert soak(tmp_path, 30, ["bad", "healthy"], resume=True).outcome is Outcome.FAILED
     assert journal.read_text() == whole
 

@@ -35,8 +35,10 @@ LONG_ROUND_SECONDS = 3600
 def finished_rounds(out: Path, schedule: Schedule) -> Iterator[Round]:
     """In order. Those that the journal lacks are added to it."""
     last = None
-    for last in read_journal(out):
-        yield last
+    for ended in read_journal(out):
+        if not schedule.comes_next(last, ended):
+            break
+        yield (last := ended)
     listed, unlisted = last.number if last else 0, list(_rounds_after(out, schedule, last))
     if (found := listed + len(unlisted)) < _known_to_have_finished(out):
         # Playing it again would replace its outcome, and that of every round after it.
@@ -53,9 +55,9 @@ def finished_rounds(out: Path, schedule: Schedule) -> Iterator[Round]:
 def _rounds_after(out: Path, schedule: Schedule, last: Round | None) -> Iterator[Round]:
     while turn := schedule.after(last):
         folder = out / turn.folder(last.number + 1 if last else 1)
-        if not (last := round_in(result_in(folder))):
+        if not ((ended := round_in(result_in(folder))) and schedule.comes_next(last, ended)):
             return
-        yield last
+        yield (last := ended)
 
 
 def _known_to_have_finished(out: Path) -> int:

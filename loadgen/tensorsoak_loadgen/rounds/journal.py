@@ -32,16 +32,16 @@ def round_in(result: Json | None) -> Round | None:
 
 
 def read_journal(out: Path) -> Iterator[Round]:
-    """It stops at the first line that is not whole and in its place."""
+    """It stops at the first line that is not whole."""
     if not (path := out / JOURNAL).exists():
         return
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
+        for line in file:
             try:
                 ended = _ROUND.validate_json(line)
             except ValidationError:
                 break
-            if ended.number != number or not line.endswith(b"\n"):
+            if not line.endswith(b"\n"):
                 break
             yield ended
 

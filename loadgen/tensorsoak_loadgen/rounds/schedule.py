@@ -42,6 +42,14 @@ class Schedule:
         cycle = [*self.turns[last.turn + 1 :], *self.turns]
         return next((turn for turn in cycle if turn.applies), None)
 
+    def comes_next(self, last: Round | None, ended: Round) -> bool:
+        """Whether `ended`, as read from a file, is the round that follows `last`."""
+        if not (turn := self.after(last)):
+            return False
+        number = last.number + 1 if last else 1
+        is_in_place = (ended.number, ended.turn) == (number, turn.place)
+        return is_in_place and (ended.pairing, ended.folder) == (turn.pairing, turn.folder(number))
+
     def is_over(self, last: Round | None) -> bool:
         if not last or last.number < len(self.turns):
             return False
