@@ -10,6 +10,7 @@ from tensorsoak_judge.units import format_duration, format_number
 from tensorsoak_judge.verdict.findings import Forecast
 
 _INT32_IDS = 2**31
+_CENTURY = 100 * 365.25 * 86400
 
 
 def forecast(process: Sequence[Series]) -> Forecast | None:
@@ -34,7 +35,8 @@ def forecast(process: Sequence[Series]) -> Forecast | None:
         return None  # It is wider than 32 bits.
 
     def after(ids: float) -> str:
-        return f"in {format_duration(ids / pace)}"
+        seconds = ids / pace
+        return "in over a century" if seconds > _CENTURY else f"in {format_duration(seconds)}"
 
     if policy not in (None, "legacy", "workaround"):
         outlook = f"wraps {after(left)}, which is harmless under {policy}"

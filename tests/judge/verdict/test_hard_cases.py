@@ -137,6 +137,13 @@ def test_a_counter_gets_its_forecast_and_the_verdict_stays(policy, outlook):
     assert outlook in forecast.text
 
 
+def test_a_64_bit_counter_is_not_forecast_in_days():
+    times = np.arange(60.0)
+    left = Series("tensorsoak_ids_until_wrap", times, 2.0**63 - 20_480 * times, Role.IDS_LEFT)
+    (forecast,) = judge([memory(100 + 0 * times, times=times), left]).forecasts
+    assert forecast.text.endswith("wraps in over a century")
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_real_processes_are_judged_no_worse_than_the_docs_say():
