@@ -1,5 +1,6 @@
 """A soak of rounds: its scenarios and policies in turn, on one service."""
 
+import gc
 import signal
 import time
 from contextlib import suppress
@@ -89,6 +90,7 @@ class Rounds:
                 self._leave_unfinished(turn, run)
                 return
             self._finish(turn, run)
+            gc.collect()  # A round leaves clients and templates in cycles, which pile up otherwise.
             # A target that cannot be set up, or that somebody else uses, must not be hammered.
             is_troubled = run.evidence.another_client if run.evidence else turn.applies
             longer = min(2 * self._pause or FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
