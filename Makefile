@@ -21,11 +21,11 @@ run: | $(UV)
 	@exec $(BIN)/tensorsoak serve $(ARGS)
 
 test: setup
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 4 $(ARGS)
 
 # These mostly wait, so more run at once than there are cores.
 test-slow: setup
-	$(BIN)/pytest -m slow -n 4 $(ARGS)
+	$(BIN)/pytest -m slow -n 6 $(ARGS)
 
 # The product's own dependencies at their lower bounds, and the test tools at any version that fits.
 test-lowest: | $(UV)
@@ -33,7 +33,7 @@ test-lowest: | $(UV)
 	$(UV) pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
 		pyproject.toml > $(LOWEST)/bounds.txt
 	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt --group dev -e .
-	$(LOWEST)/bin/pytest -n 3 $(ARGS)
+	$(LOWEST)/bin/pytest -n 4 $(ARGS)
 
 test-native: $(C_TESTS)
 	@set -e; for test in $^; do $$test; done

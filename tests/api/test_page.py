@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from support.browser import open_page
 from support.processes import serving, wait_for
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=30_000)
 MARKUP = "<img src=x id=injected>"
 
@@ -145,7 +147,6 @@ def test_a_decimal_comma_is_refused_rather_than_misread(page):
     expect(page.locator("#problem")).to_be_hidden()
 
 
-@pytest.mark.slow
 def test_numbers_are_read_however_they_are_written(page, service):
     service.patch("/v1/trainer", json={"paused": True})
     for text, unit, next_id in [
@@ -199,7 +200,6 @@ def test_a_fault_is_armed_as_the_chosen_variant_and_disarmed(page, service):
     assert armed() == {}
 
 
-@pytest.mark.slow
 def test_another_variant_keeps_the_pace_and_an_expired_fault_can_be_armed_again(page, service):
     def fault():
         faults = service.get("/v1/faults").json()["faults"]
@@ -218,7 +218,6 @@ def test_another_variant_keeps_the_pace_and_an_expired_fault_can_be_armed_again(
     assert (fault()["armed"], fault()["expires_in_seconds"]) == (True, None)
 
 
-@pytest.mark.slow
 def test_the_warning_of_a_jump_is_shown_until_the_next_jump(page, service):
     service.post("/v1/reset", json={"policy": "workaround"})
     jump(page, "-1e6", "as next ID")
@@ -236,7 +235,6 @@ def test_a_policy_that_was_never_applied_is_marked_and_then_dropped(page):
     expect(page.locator("#policy-hint")).not_to_contain_text("Not applied yet")
 
 
-@pytest.mark.slow
 def test_the_hosts_memory_is_in_the_forensics_and_no_banner_moves_the_tour(page, service):
     def places():
         found = []
@@ -343,7 +341,6 @@ def assert_steady(page, headline):
             assert page.locator("#headline").inner_text() == headline
 
 
-@pytest.mark.slow
 def test_the_banner_follows_faults_patches_and_jumps_with_no_reset_between(page, service):
     stopped = "The leak has stopped"
     service.put("/v1/faults/ownerless_handles", json={"every_steps": 10_000, "summary_bytes": 8})
@@ -382,7 +379,6 @@ def test_the_banner_follows_faults_patches_and_jumps_with_no_reset_between(page,
     expect(page.locator("#headline")).to_contain_text(re.compile("after a collision|Collided"))
 
 
-@pytest.mark.slow
 def test_cured_variants_stay_healthy_through_a_wrap(page, service):
     service.post("/v1/reset", json={"policy": "fixed"})
     for fault in service.get("/v1/faults").json()["faults"]:

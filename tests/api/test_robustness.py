@@ -6,11 +6,13 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 from benchmarks.storm import storm
 
 from support.processes import serving
 
 
+@pytest.mark.slow
 def test_random_commands_from_eight_clients_break_nothing():
     with serving("--memory-limit", "64MiB") as service:
         statuses, complaints = storm(service.url, seconds=4)
@@ -32,6 +34,7 @@ def test_slow_and_vanished_clients_hold_nobody_up(service):
         assert service.after_steps(100)["next_id"] > 10**9
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500_and_no_breach_of_the_schema(tmp_path):
     checks = [
         "not_a_server_error",

@@ -45,6 +45,7 @@ def result_in(folder):
     return json.loads((folder / "result.json").read_text())
 
 
+@pytest.mark.slow
 def test_policies_are_compared_and_each_leaves_its_files(tmp_path):
     scenario, out = scenario_file(tmp_path, BRIEF_JUMP.format(ids_left=13)), tmp_path / "out"
     flags = ["--policy", "legacy", "--policy", "pool,wide", "--http-rate", 20, "--out", out]
@@ -98,6 +99,7 @@ def test_a_failure_ends_a_long_run_and_a_surprise_is_left_in_place(service, tmp_
     assert service.status()["state"] == "failed"
 
 
+@pytest.mark.slow
 def test_a_fast_forward_stops_when_training_wraps_before_it(service, tmp_path):
     text = BRIEF_JUMP.format(ids_left=0).replace('"jump"', '"fast_forward"')
     scenario = scenario_file(tmp_path, text + "[service]\nid_bits = 22")
@@ -118,6 +120,7 @@ def test_ctrl_c_still_judges_and_stops_the_service(tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_kill_loses_no_samples_and_leaves_no_service(tmp_path):
     with sampling(tmp_path) as soak:
         (child,) = psutil.Process(soak.pid).children()
@@ -125,6 +128,7 @@ def test_a_kill_loses_no_samples_and_leaves_no_service(tmp_path):
     assert json.loads(run_cli("judge", tmp_path / "samples.csv", "--json").stdout)["series"]
 
 
+@pytest.mark.slow
 def test_a_service_that_dies_is_a_finding(tmp_path):
     with sampling(tmp_path) as soak:
         psutil.Process(soak.pid).children()[0].kill()
@@ -132,6 +136,7 @@ def test_a_service_that_dies_is_a_finding(tmp_path):
     assert (result_in(tmp_path)["verdict"], result_in(tmp_path)["diagnosis"]) == ("failed", "crash")
 
 
+@pytest.mark.slow
 def test_a_target_that_restarts_is_a_finding(tmp_path):
     with serving() as first, sampling(tmp_path, "--url", first.url) as soak:
         first.process.kill()

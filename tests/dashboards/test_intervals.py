@@ -20,6 +20,8 @@ from service_model import (
 
 from tensorsoak.dashboards.rules import rules_yaml
 
+pytestmark = pytest.mark.slow
+
 MINUTE, HOUR = 60, 3600
 ROOMY = 2**40
 LEAKS = {

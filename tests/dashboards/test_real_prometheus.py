@@ -14,6 +14,8 @@ from support.processes import serving, wait_for
 from support.prometheus import RULES, Prometheus, running_prometheus
 from support.tools import require
 
+pytestmark = pytest.mark.slow
+
 RATE = 20_000
 
 
@@ -166,7 +168,6 @@ def test_every_rule_evaluates_and_the_forecast_fired_for_the_right_instance(roll
     assert [labels["instance"] for labels, _ in fired] == [rollover.legacy]
 
 
-@pytest.mark.slow
 def test_one_pass_of_promtool_backfills_every_series_recorded_of_a_trainer(tmp_path):
     (tmp_path / "scraped").mkdir()
     (tmp_path / "filled").mkdir()

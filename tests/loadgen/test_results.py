@@ -120,6 +120,6 @@ def test_overwrite_removes_the_earlier_runs_policies_and_nothing_else(monkeypatc
         soak(monkeypatch, tmp_path, ["legacy"])
     assert files_in(tmp_path) == before
     soak(monkeypatch, tmp_path, ["legacy"], overwrite=True)
-    ours = ["junit.xml", "report.html", "result.json"]
+    ours = ["junit.xml", "report.html", "result.json", "resume.json"]
     kept = ["fixed", "fixed/notes.txt", *ours, "wide", *(f"wide/{name}" for name in ours)]
     assert files_in(tmp_path) == kept
