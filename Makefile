@@ -25,7 +25,7 @@ test: setup
 
 # These mostly wait, so more run at once than there are cores.
 test-slow: setup
-	$(BIN)/pytest -m slow -n 6 $(ARGS)
+	$(BIN)/pytest -m slow -n 4 $(ARGS)
 
 # The product's own dependencies at their lower bounds, and the test tools at any version that fits.
 test-lowest: | $(UV)
