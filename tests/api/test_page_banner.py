@@ -9,11 +9,11 @@ import pytest
 
 from tensorsoak.api.banner import decide
 from tensorsoak.api.banner_measures import Reading
-from tensorsoak.api.banner_words import duration, size
 from tensorsoak.api.fault_routes import arming
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.settings import Settings
 from tensorsoak.training.simulation import Simulation
+from tensorsoak.training.words import duration, size
 
 LEAKING = ["dropped_tensors", "ownerless_handles", "function_cache", "model_reload"]
 HEALTHY, STOPPED = "Healthy: nothing has leaked", "The leak has stopped"

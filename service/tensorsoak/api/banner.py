@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from tensorsoak.api import banner_measures as measures
 from tensorsoak.api.banner_measures import Reading, Surplus
-from tensorsoak.api.banner_words import counted, duration, size
 from tensorsoak.faults.dropped_tensors import DroppedTensors
 from tensorsoak.faults.function_cache import FunctionCache
 from tensorsoak.faults.model_reload import ModelReload
@@ -19,6 +18,7 @@ from tensorsoak.faults.ownerless_handles import OwnerlessHandles
 from tensorsoak.faults.stall import Stall
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.snapshot import Snapshot, State
+from tensorsoak.training.words import counted, duration, size
 
 Tone = Literal["good", "warn", "bad"]
 

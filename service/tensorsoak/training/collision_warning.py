@@ -1,6 +1,7 @@
 """Whether the counter is about to hand out an ID that is still in the table."""
 
 from tensorsoak.runtime.backend import Backend
+from tensorsoak.training.words import counted
 
 HORIZON_SECONDS = 3600
 MIN_HORIZON_IDS = 10**6  # for a rate that is very low, or not yet measured
@@ -12,7 +13,7 @@ def collision_warning(backend: Backend, rate: float) -> str | None:
     if not (ahead := backend.next_collision(horizon)):
         return None
     holder = "a live tensor" if ahead.owned else "a leaked tensor"
-    distance = f"{ahead.ids_before:,} ID{'' if ahead.ids_before == 1 else 's'} ahead"
+    distance = f"{counted(ahead.ids_before, 'ID')} ahead"
     if rate:
         distance += f", about {ahead.ids_before / rate:,.1f} s"
     return (

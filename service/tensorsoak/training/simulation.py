@@ -24,6 +24,7 @@ from tensorsoak.training.snapshot import (
     Snapshot,
     State,
 )
+from tensorsoak.training.words import counted
 
 SLICE_SECONDS = 0.005  # the longest that a command waits for steps
 TICK_SECONDS = 0.01  # steps run in batches, because waking up costs more than a step does
@@ -70,7 +71,7 @@ class Simulation:
             self.fail(error)
             return 0
         if forwarding and not self._forwarding():
-            self._log(EventKind.FAST_FORWARD, f"finished {forwarding.progress.done:,} IDs")
+            self._log(EventKind.FAST_FORWARD, f"finished {counted(forwarding.progress.done, 'ID')}")
         return 0 if behind or forwarding else TICK_SECONDS
 
     def fail(self, error: Exception) -> None:
@@ -119,14 +120,16 @@ class Simulation:
         if self._forwarding():
             raise UnsupportedError("a fast-forward is already running; DELETE cancels it")
         self.run.fast_forward = FastForward(ids)
-        self._log(EventKind.FAST_FORWARD, f"started on {ids:,} IDs")
+        self._log(EventKind.FAST_FORWARD, f"started on {counted(ids, 'ID')}")
         return self.run.fast_forward.progress
 
     def cancel_fast_forward(self) -> FastForwardProgress:
         if not (forwarding := self._forwarding()):
             raise UnsupportedError("no fast-forward is running")
         forwarding.end("cancelled")
-        self._log(EventKind.FAST_FORWARD, f"cancelled after {forwarding.progress.done:,} IDs")
+        self._log(
+            EventKind.FAST_FORWARD, f"cancelled after {counted(forwarding.progress.done, 'ID')}"
+        )
         return forwarding.progress
 
     def arm(

@@ -1,4 +1,4 @@
-"""Numbers as the rest of the page writes them, in static/format.js."""
+"""Numbers as the live page writes them, in api/static/format.js."""
 
 YEAR = 365.25 * 86400
 # From which number a unit is used, its name, and its size.
