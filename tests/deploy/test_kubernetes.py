@@ -102,6 +102,16 @@ def test_a_service_selects_its_own_trainer_alone_and_the_service_monitor_selects
     ]
 
 
+def test_the_pod_monitor_selects_the_runner_alone_at_its_port():
+    monitor = yaml.safe_load(SCRAPE_CONFIG.with_name("podmonitor.yaml").read_text())["spec"]
+    selector = monitor["selector"]["matchLabels"].items()
+    selected = [name for name in WORKLOADS if selector <= pod(name)["metadata"]["labels"].items()]
+    assert selected == ["rounds/Job"]
+    assert [e["port"] for e in monitor["podMetricsEndpoints"]] == [
+        p["name"] for p in container("rounds/Job")["ports"]
+    ]
+
+
 def test_promtool_accepts_the_scrape_settings_but_for_discovery(tmp_path):
     """Debian builds promtool without Kubernetes discovery, so it cannot read that section."""
     config = yaml.safe_load(SCRAPE_CONFIG.read_text())
