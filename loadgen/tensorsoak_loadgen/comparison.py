@@ -108,8 +108,9 @@ class Comparison:
             self._tally.add(Round.of(run, self._name, number, number - 1, ended_at))
 
     def _expect(self, seconds_left: float) -> None:
-        later = max(0, len(self._policies) - len(self._runs) - 1)
-        self.metrics.expect(seconds_left, seconds_left + later * self._plan.scenario.duration)
+        to_run = [policy for policy in self._policies if policy not in self._runs]
+        in_all = seconds_left + len(to_run[1:]) * self._plan.scenario.duration
+        self.metrics.expect(seconds_left, in_all, self._folder(to_run[0]) if to_run else None)
 
     def _folder(self, policy: Policy) -> Path | None:
         return self._out / policy if self._out and len(self._policies) > 1 else self._out

@@ -21,7 +21,7 @@ SAMPLE_FILES = (SAMPLES, description_of(Path(SAMPLES)).name)
 _RESULT_FILES = (RESULT, JUNIT, REPORT)
 _TRY_FILES = (CHECKPOINT, *_RESULT_FILES, *SAMPLE_FILES)
 _NAME_CHARACTERS = 40
-_ROUND_NAME = r"\d{6,}-.*"
+_ROUND_NAME, _TRY_NAME = r"\d{6,}-.*", r"\d+"
 
 
 @contextmanager
@@ -75,6 +75,10 @@ def set_try_aside(folder: Path) -> Path:
     return kept
 
 
+def count_interrupted_tries(folder: Path) -> int:
+    return sum(1 for _ in _folders(folder / INTERRUPTED, _TRY_NAME))
+
+
 def remove_results(folder: Path) -> None:
     remove(folder, _RESULT_FILES)
 
@@ -88,7 +92,7 @@ def remove(folder: Path, names: Iterable[str]) -> None:
 def clear_run(folder: Path) -> None:
     """Removes the files of a run, and of its interrupted tries. Any others stay."""
     remove(folder, _TRY_FILES)
-    _clear_folders(folder / INTERRUPTED, r"\d+")
+    _clear_folders(folder / INTERRUPTED, _TRY_NAME)
 
 
 def clear_rounds(out: Path) -> None:

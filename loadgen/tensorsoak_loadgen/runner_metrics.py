@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -11,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.recording import Note
-from tensorsoak_loadgen import drill, program
+from tensorsoak_loadgen import drill, folders, program
 from tensorsoak_loadgen.record import Plan
 from tensorsoak_loadgen.tally import Tally
 
@@ -19,6 +20,8 @@ SLACK_SECONDS = 180
 """For a pause, a target that is away, and judging and writing on a busy machine."""
 LAST_SCRAPE_SECONDS = 90
 """Longer than Prometheus's default interval."""
+MOST_RESTARTS = 5
+"""Each new start of a round gets a new due time, so a crash loop would never be overdue."""
 _LATE_SCRAPE_SECONDS = 10
 _SENDING_SECONDS = 1
 
@@ -26,15 +29,18 @@ _SENDING_SECONDS = 1
 class RunnerMetrics(Collector):
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
+        self._started = time.time()
         self._due = self._stop = 0.0
         self._scraped_at: float | None = None
         self._scrape_interval = 0.0
         self._scraped = threading.Event()
 
-    def expect(self, round_seconds: float, soak_seconds: float) -> None:
-        """Takes the time that is left of each."""
+    def expect(self, round_seconds: float, soak_seconds: float, folder: Path | None) -> None:
+        """Takes the time that is left of each, and the round's folder."""
         now = time.time()
-        self._due, self._stop = now + round_seconds + SLACK_SECONDS, now + soak_seconds
+        is_stuck = folder and folders.count_interrupted_tries(folder) >= MOST_RESTARTS
+        self._due = self._started if is_stuck else now + round_seconds + SLACK_SECONDS
+        self._stop = now + soak_seconds
 
     def wait_to_report_a_surprise(self, note: Note) -> None:
         """If the runner left at once, its last round could never raise an alert."""

@@ -118,6 +118,20 @@ def test_rounds_survive_every_signal_and_keep_their_metrics(service, tmp_path):
     assert (contents(out), service.events()) == (finished, events)
 
 
+@pytest.mark.parametrize(("flags", "run"), [([], "."), (["--repeat-for", "1h"], "rounds/*")])
+def test_a_round_that_keeps_being_started_again_is_overdue(tmp_path, flags, run):
+    out, overdue = tmp_path / "out", []
+    command = [scenario(tmp_path, "long"), *flags, "--out", out, "--resume", "--metrics-port", 0]
+    for restarts in range(6):
+        with running_soak(*command) as soak:
+            if restarts:
+                wait_for(lambda: "starting again" in soak.said())
+            wait_for_samples(out, 2, f"{run}/samples.csv")
+            due = metrics_of(soak)["tensorsoak_next_round_due_timestamp_seconds",]
+            overdue.append(due < time.time())
+    assert overdue == [False] * 5 + [True]
+
+
 def test_every_scenario_is_checked_before_the_first_round(service, tmp_path):
     text = 'duration = 5\ntimeline = [{ at = 1, action = "arm", fault = "stal" }]'
     files, out = [scenario(tmp_path, "long"), scenario(tmp_path, "typo", text)], tmp_path / "out"

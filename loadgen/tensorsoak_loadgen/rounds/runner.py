@@ -171,7 +171,7 @@ class Rounds:
 
     def _expect(self, seconds_left: float) -> None:
         in_all = self._schedule.seconds_left(self._tally.rounds + 1, seconds_left, self._played)
-        self.metrics.expect(seconds_left, in_all)
+        self.metrics.expect(seconds_left, in_all, self._folder_under_way())
 
     def _summary(self, stopped_by: str | None = None) -> Summary:
         is_over = self._schedule.is_over(self._last)
