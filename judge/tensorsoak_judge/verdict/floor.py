@@ -26,15 +26,11 @@ class Floor:
     """By a number of blocks: the deepest fall from a level that had been held for so long."""
 
 
-def find_floor(times: Floats, values: Floats, tolerance: float, longest_hold: float = 1.0) -> Floor:
-    """A final rise counts only as far as it outdoes the rises that were given back.
-
-    `longest_hold` is the share of the run after which a rise counts in any case.
-    """
+def find_floor(times: Floats, values: Floats, tolerance: float) -> Floor:
+    """A final rise counts only as far as it outdoes the rises that were given back."""
     edges = np.linspace(times[0], times[-1], min(BLOCKS, len(times)), endpoint=False)
     lows = np.minimum.reduceat(values, times.searchsorted(edges))
     falls = _deepest_falls(lows)
-    falls[int(longest_hold * len(lows)) + 1 :] = 0
     kept = lasting_minimum(lows)
     may_fall = np.where(_repeats_a_fall(lows, tolerance), 0, falls[len(lows) : 0 : -1])
     trusted = np.maximum.accumulate(np.maximum(kept - may_fall, kept[0]))

@@ -6,8 +6,14 @@ import numpy as np
 
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.floor import BLOCKS, RECENT, STEP, Floor, find_floor
-from tensorsoak_judge.verdict.trend import THIRD, envelope_climbs, usual_levels, usual_rise
+from tensorsoak_judge.verdict.floor import BLOCKS, RECENT, STEP, Floor, find_floor, lasting_minimum
+from tensorsoak_judge.verdict.trend import (
+    THIRD,
+    envelope_climbs,
+    top_rise,
+    usual_levels,
+    usual_rise,
+)
 
 # With fewer samples a flat series proves nothing, though a plain climb does.
 MIN_SAMPLES, MIN_SAMPLES_OF_LEAK = 20, 6
@@ -17,6 +23,8 @@ PACE = 0.35
 PACE_WITHOUT_STEP = 0.25
 # Steps are still coming until the wait is this many times the longest between them.
 PATIENCE = 1.5
+# Growth of this many times the least that matters is no swing, whatever fell before.
+FAR = 4
 # A series that swings widely has an uncertain floor, by this share of its slow swings.
 SWING_SHARE = 0.3
 # Clean means that even this share of each demand is not met, so no near miss is clean.
@@ -44,19 +52,17 @@ def read_life(times: Floats, values: Floats, bar: float) -> Reading:
     long_teeth = find_floor(times, values, bar).falls[round(STEP * min(BLOCKS, len(times))) + 1]
     bar += float(np.clip(np.median(np.diff(values[len(values) // 2 :])), 0, long_teeth))
     floor = find_floor(times, values, bar)
-    is_few = len(times) < MIN_SAMPLES
-    since = _growing_since(floor, bar)
+    is_few, since = len(times) < MIN_SAMPLES, _growing_since(floor, bar)
     if is_few:
         leaks = since is not None and _climbs_plainly(floor)
     else:
-        leaks = _climbs_evenly(times, values, floor, bar) or (
-            since is not None and _has_risen(floor, bar)
-        )
+        grows = (since is not None and _is_no_slow_step(floor, bar)) or _climbs_far(floor, bar)
+        leaks = (grows and _goes_on(floor, bar)) or _climbs_evenly(times, values, floor, bar)
     if leaks and not _came_round(floor, bar):
         return Reading(Verdict.LEAK, times, values, floor, since or int(floor.blocks[0]))
     if runaway := _runaway(times, values, bar):
         return runaway
-    is_level = not is_few and since is None and not _may_still_grow(times, values, bar)
+    is_level = not is_few and since is None and not _may_still_grow(times, values, floor, bar)
     return Reading(Verdict.CLEAN if is_level else Verdict.INCONCLUSIVE, times, values, floor)
 
 
@@ -103,24 +109,44 @@ def _doubles(floor: Floor) -> bool:
     return bool(whole - half >= PACE * whole and half - quarter >= PACE_WITHOUT_STEP * half)
 
 
-def _has_risen(floor: Floor, bar: float) -> bool:
-    """The later half is really higher, and not by one slow step.
-
-    A floor also rises when the troughs merely get shallower, or a warm-up has a late sequel.
-    """
+def _is_no_slow_step(floor: Floor, bar: float) -> bool:
+    """A warm-up may have a late sequel, which takes up to a tenth of the life."""
     count = len(floor.lows)
     later = np.interp(np.arange(count // 2, count), floor.blocks, floor.levels)
     tenth = round(2 * STEP * count)
     rest = np.ptp(later) - (later[tenth:] - later[:-tenth]).max()
-    return usual_rise(floor) > MARGIN * bar and (rest >= MARGIN * bar or _doubles(floor))
+    return bool(rest >= MARGIN * bar or _doubles(floor))
+
+
+def _climbs_far(floor: Floor, bar: float, strictness: float = 1.0) -> bool:
+    """A collector's deep falls keep most of a leak out of the floor, so this reads the lows.
+
+    It leaves out the first third, as a warm-up, and the last tenth, which may yet be given back.
+    """
+    count, far = len(floor.lows), strictness * FAR * bar
+    step, third = max(1, round(STEP * count)), round(THIRD * count)
+    kept = lasting_minimum(floor.lows)[third : count - 2 * step + 1]
+    growth, later = np.ptp(kept), np.ptp(kept[1 - third :])
+    # The floor must have grown too, or this may be one long tooth.
+    floor_growth = floor.levels[-1] - np.interp(third, floor.blocks, floor.levels)
+    return bool(
+        growth - (kept[step:] - kept[:-step]).max() > far
+        and later > max(far / 2, strictness * PACE_WITHOUT_STEP * growth)
+        and top_rise(floor) > strictness * bar
+        and floor_growth > bar
+    )
+
+
+def _goes_on(floor: Floor, bar: float) -> bool:
+    """It is really higher, and still rises. A floor also grows when dips merely get shallower."""
+    end = lasting_minimum(floor.lows)[round((1 - RECENT + STEP) * len(floor.lows)) :]
+    return usual_rise(floor) > MARGIN * bar and bool(np.ptp(end) > STEP * bar or _doubles(floor))
 
 
 def _climbs_evenly(times: Floats, values: Floats, floor: Floor, bar: float) -> bool:
     """Under a wide cycle the floor is uncertain, but the whole band is seen to climb."""
     climbs = envelope_climbs(times, values)
-    return bool(
-        climbs.min() > max(MARGIN * bar, EVEN * climbs.max()) and np.ptp(floor.levels) > bar
-    )
+    return bool(climbs.min() > max(THIRD * bar, EVEN * climbs.max()) and np.ptp(floor.levels) > bar)
 
 
 def _climbs_plainly(floor: Floor) -> bool:
@@ -151,19 +177,19 @@ def _runaway(times: Floats, values: Floats, bar: float) -> Reading | None:
     return None
 
 
-def _may_still_grow(times: Floats, values: Floats, bar: float) -> bool:
+def _may_still_grow(times: Floats, values: Floats, floor: Floor, bar: float) -> bool:
     """Any sign of growth that falls short of a leak."""
-    floor = find_floor(times, values, bar, longest_hold=2 * RECENT)
     count = len(floor.lows)
-    fifth = round(RECENT * count)
-    usual, climbs = usual_levels(floor), envelope_climbs(times, values)
-    is_away = floor.blocks[-1] < (1 - PATIENCE * RECENT) * count
+    usual, fifth, rise = usual_levels(floor), round(RECENT * count), usual_rise(floor)
+    climbs = envelope_climbs(times, values)
+    is_away = floor.blocks[-1] < (1 - THIRD) * count
+    nearly = _growing_since(floor, bar, MARGIN) is not None or _climbs_far(floor, bar, MARGIN)
     earlier = values[: max(1, times.searchsorted(times[-1] - RECENT * np.ptp(times)))]
     return bool(
-        _growing_since(floor, bar, MARGIN) is not None
-        or (is_away and usual_rise(floor) > MARGIN * bar)  # long away from its floor, and higher
+        (nearly and rise > 0)
+        or (is_away and rise > MARGIN * bar)  # long away from its floor, and higher
         or usual[-1] - usual[:-fifth].max() > LATE_RISE * bar  # its last fifth tops all before
-        or climbs.min() > THIRD * bar  # its troughs and its peaks climb
+        or (climbs.min() > THIRD * bar and climbs[-2:].min() > bar)  # troughs and peaks still climb
         or np.median(values[-3:]) - earlier.max() > bar + _deepest_fall(earlier)  # a last surge
     )
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_judge.verdict.floor import RECENT, STEP
-from tensorsoak_judge.verdict.growth import MIN_SAMPLES_OF_LEAK, PATIENCE, Reading, read_life
+from tensorsoak_judge.verdict.growth import MIN_SAMPLES_OF_LEAK, Reading, read_life
+from tensorsoak_judge.verdict.trend import THIRD
 
 # Resident memory seldom falls to less than this share of itself while its process lives.
 COLLAPSE = 0.45
@@ -114,7 +115,7 @@ def _read_lives(times: Floats, values: Floats, restarts: Sequence[float], bar: f
     if not lives:
         return Lives(Verdict.INCONCLUSIVE, None)
     # A leak that is cut in two has only a part of its growth in each life.
-    shares = [max(np.ptp(times[life]) / np.ptp(times), PATIENCE * RECENT) for life in lives]
+    shares = [max(np.ptp(times[life]) / np.ptp(times), THIRD) for life in lives]
     readings = [read_life(times[s], values[s], bar * f) for s, f in zip(lives, shares, strict=True)]
     if len(readings) == 1:
         leaks = readings[0].verdict is Verdict.LEAK

@@ -1,4 +1,4 @@
-"""Two coarse looks at a life, which one deep trough cannot sway as it does the floor."""
+"""Coarse looks at a life, which one deep trough or one early fall cannot sway."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,8 +23,14 @@ def usual_rise(floor: Floor) -> float:
     return float(usual[-fifth:].max() - usual[: len(floor.lows) // 2 - fifth + 1].max())
 
 
+def top_rise(floor: Floor) -> float:
+    """How far the highest low of the last two fifths tops that of the first half."""
+    lows = floor.lows
+    return float(lows[-round(2 * RECENT * len(lows)) :].max() - lows[: len(lows) // 2].max())
+
+
 def envelope_climbs(times: Floats, values: Floats) -> Floats:
-    """The climb of the troughs, and of the peaks, from each third to the next."""
+    """The climb of the troughs, and of the peaks, into the second third and into the last."""
     starts = times[0] + np.ptp(times) * (1 - THIRD * np.array([3, 2, 1]))
     thirds = np.split(values, times.searchsorted(starts))[1:]
     if not all(map(len, thirds)):

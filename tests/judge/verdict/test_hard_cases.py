@@ -32,6 +32,7 @@ LEAKS = {
     "the incident": memory(170 + 8000 * np.where(abs(X - 0.895) < 0.005, (X - 0.89) * 100, 0)),
     "a buffer that keeps doubling": memory(50 + 900 * 2 ** np.floor(np.log2(X / 0.75 + 0.005))),
     "rising troughs under an irregular collector": memory(200 + 150 * X + GARBAGE, "heap"),
+    "a leak under two deep collections": memory(200 + 50 * X + 150 * (X % 0.4), "heap"),
     "a leak that is freed as the process exits": memory(50 + 400 * X * np.minimum(1, 50 - 50 * X)),
 }
 NO_LEAKS = {
@@ -39,6 +40,8 @@ NO_LEAKS = {
     "a run that ends inside its earlier range": memory(np.interp(X, [0, 0.6, 1], [500, 300, 420])),
     "an irregular collector": memory(200 + GARBAGE, "heap"),
     "a warm-up and one slow step": memory(np.interp(X, [0, 0.1, 0.7, 0.79], [20, 100, 100, 124])),
+    "a large warm-up that dies away": memory(2000 - 1800 * np.exp(-X / 0.15)),
+    "a long tooth after a calm start": memory(200 + 3000 * (np.maximum(X - 0.3, 0) % 0.24), "heap"),
     "dips that get shallower": memory(100 - (50 - 45 * X) * (8 * X % 1 > 0.7) - 80 * (X < 0.02)),
 } | {
     f"{days} daily cycles from {hour} h": memory(
@@ -57,6 +60,17 @@ def test_a_leak_in_disguise_is_found(name):
 @pytest.mark.parametrize("name", NO_LEAKS)
 def test_a_look_alike_is_no_leak(name):
     assert judge_series(NO_LEAKS[name]).verdict != "leak"
+
+
+@pytest.mark.parametrize("last", [0.52, 0.6, 0.7, 0.8])
+def test_a_buffer_is_not_clean_between_its_doublings(last):
+    buffer = 2 ** np.floor(np.log2(X / last + 0.001) + 6)
+    assert judge_series(memory(20 + buffer)).verdict != "clean"
+
+
+def test_a_slow_climb_between_deep_dips_is_not_clean():
+    dips = 300 * ((abs(X - 0.4) < 0.05) | (abs(X - 0.92) < 0.05))
+    assert judge_series(memory(2200 + 100 * X - dips)).verdict != "clean"
 
 
 @pytest.mark.parametrize("hour", range(0, 24, 3))
