@@ -180,15 +180,15 @@ def _runaway(times: Floats, values: Floats, bar: float) -> Reading | None:
 def _may_still_grow(times: Floats, values: Floats, floor: Floor, bar: float) -> bool:
     """Any sign of growth that falls short of a leak."""
     count = len(floor.lows)
-    usual, fifth, rise = usual_levels(floor), round(RECENT * count), usual_rise(floor)
-    climbs = envelope_climbs(times, values)
+    usual, rise, climbs = usual_levels(floor), usual_rise(floor), envelope_climbs(times, values)
+    late_rise = usual[-1] - usual[: -round(RECENT * count)].max()
     is_away = floor.blocks[-1] < (1 - THIRD) * count
     nearly = _growing_since(floor, bar, MARGIN) is not None or _climbs_far(floor, bar, MARGIN)
     earlier = values[: max(1, times.searchsorted(times[-1] - RECENT * np.ptp(times)))]
     return bool(
         (nearly and rise > 0)
         or (is_away and rise > MARGIN * bar)  # long away from its floor, and higher
-        or usual[-1] - usual[:-fifth].max() > LATE_RISE * bar  # its last fifth tops all before
+        or late_rise > LATE_RISE * bar + SWING_SHARE * floor.falls[1]
         or (climbs.min() > THIRD * bar and climbs[-2:].min() > bar)  # troughs and peaks still climb
         or np.median(values[-3:]) - earlier.max() > bar + _deepest_fall(earlier)  # a last surge
     )
