@@ -56,8 +56,9 @@ def read_life(times: Floats, values: Floats, bar: float) -> Reading:
     if is_few:
         leaks = since is not None and _climbs_plainly(floor)
     else:
-        grows = (since is not None and _is_no_slow_step(floor, bar)) or _climbs_far(floor, bar)
-        leaks = (grows and _goes_on(floor, bar)) or _climbs_evenly(times, values, floor, bar)
+        grows = (since is not None and _goes_on(floor, bar)) or _climbs_far(floor, bar)
+        is_higher = usual_rise(floor) > MARGIN * bar  # A floor also grows as dips get shallower.
+        leaks = (grows and is_higher) or _climbs_evenly(times, values, floor, bar)
     if leaks and not _came_round(floor, bar):
         return Reading(Verdict.LEAK, times, values, floor, since or int(floor.blocks[0]))
     if runaway := _runaway(times, values, bar):
@@ -109,38 +110,33 @@ def _doubles(floor: Floor) -> bool:
     return bool(whole - half >= PACE * whole and half - quarter >= PACE_WITHOUT_STEP * half)
 
 
-def _is_no_slow_step(floor: Floor, bar: float) -> bool:
-    """A warm-up may have a late sequel, which takes up to a tenth of the life."""
+def _goes_on(floor: Floor, bar: float) -> bool:
+    """A warm-up may have late sequels. A leak is more than one slow step, and is not at rest."""
     count = len(floor.lows)
     later = np.interp(np.arange(count // 2, count), floor.blocks, floor.levels)
     tenth = round(2 * STEP * count)
     rest = np.ptp(later) - (later[tenth:] - later[:-tenth]).max()
-    return bool(rest >= MARGIN * bar or _doubles(floor))
+    end = lasting_minimum(floor.lows)[round((1 - RECENT + STEP) * count) :]
+    return bool((rest >= MARGIN * bar and np.ptp(end) > STEP * bar) or _doubles(floor))
 
 
 def _climbs_far(floor: Floor, bar: float, strictness: float = 1.0) -> bool:
     """A collector's deep falls keep most of a leak out of the floor, so this reads the lows.
 
-    It leaves out the first third, as a warm-up, and the last tenth, which may yet be given back.
+    It leaves out the first third, as a warm-up, and a last step, which may yet be given back.
     """
     count, far = len(floor.lows), strictness * FAR * bar
     step, third = max(1, round(STEP * count)), round(THIRD * count)
-    kept = lasting_minimum(floor.lows)[third : count - 2 * step + 1]
+    kept = lasting_minimum(floor.lows)[third : count - step + 1]
     growth, later = np.ptp(kept), np.ptp(kept[1 - third :])
-    # The floor must have grown too, or this may be one long tooth.
-    floor_growth = floor.levels[-1] - np.interp(third, floor.blocks, floor.levels)
+    # The floor must have grown too, and before its last rise, or this may be one long tooth.
+    floor_growth = floor.levels[-2:].min() - np.interp(third, floor.blocks, floor.levels)
     return bool(
         growth - (kept[step:] - kept[:-step]).max() > far
         and later > max(far / 2, strictness * PACE_WITHOUT_STEP * growth)
         and top_rise(floor) > strictness * bar
         and floor_growth > bar
     )
-
-
-def _goes_on(floor: Floor, bar: float) -> bool:
-    """It is really higher, and still rises. A floor also grows when dips merely get shallower."""
-    end = lasting_minimum(floor.lows)[round((1 - RECENT + STEP) * len(floor.lows)) :]
-    return usual_rise(floor) > MARGIN * bar and bool(np.ptp(end) > STEP * bar or _doubles(floor))
 
 
 def _climbs_evenly(times: Floats, values: Floats, floor: Floor, bar: float) -> bool:
