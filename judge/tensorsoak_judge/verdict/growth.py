@@ -134,7 +134,7 @@ def _climbs_far(floor: Floor, bar: float, strictness: float = 1.0) -> bool:
     return bool(
         growth - (kept[step:] - kept[:-step]).max() > far
         and later > max(far / 2, strictness * PACE_WITHOUT_STEP * growth)
-        and top_rise(floor) > strictness * bar
+        and (top_rise(floor) > strictness * bar or usual_rise(floor) > far)
         and floor_growth > bar
     )
 

@@ -68,6 +68,14 @@ def test_a_buffer_is_not_clean_between_its_doublings(last):
     assert judge_series(memory(20 + buffer)).verdict != "clean"
 
 
+def test_a_rising_heap_is_not_clean_because_its_highest_tooth_came_early():
+    troughs = [3, 11, 15, 37, 20, 31, 27, 58, 35, 45, 53, 65, 85, 74, 86, 108, 174, 222, 95, 110]
+    troughs += [145, 188, 104, 117, 129, 124, 133, 141, 149, 155, 201, 159, 181, 205, 164, 122]
+    troughs += [152, 134, 142, 151]
+    heap = np.take(troughs, (40 * X).astype(int), mode="clip") + 100.0 * (160 * X % 1)
+    assert judge_series(memory(heap, "heap")).verdict != "clean"
+
+
 def test_a_slow_climb_between_deep_dips_is_not_clean():
     dips = 300 * ((abs(X - 0.4) < 0.05) | (abs(X - 0.92) < 0.05))
     assert judge_series(memory(2200 + 100 * X - dips)).verdict != "clean"
