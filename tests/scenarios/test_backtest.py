@@ -3,8 +3,8 @@
 import json
 import math
 import re
-import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -37,6 +37,13 @@ groups:
 """
 
 
+def held_until(moment):
+    """The command under a supervisor's back-off. Its imports, whose time varies, come first."""
+    imports = "import time, tensorsoak.__main__, tensorsoak.api.server, tensorsoak.cli.main"
+    code = f"{imports}; time.sleep(max(0, {moment} - time.time())); tensorsoak.__main__.run()"
+    return [sys.executable, "-c", code]
+
+
 def test_a_scaled_down_incident_comes_when_the_backtest_says(tmp_path):
     (rules := tmp_path / "rules.yml").write_text(RULES)
     (scenario := tmp_path / "narrow.toml").write_text(SCENARIO)
@@ -52,11 +59,8 @@ def test_a_scaled_down_incident_comes_when_the_backtest_says(tmp_path):
             wrapped = time.time() - started
             assert service.process.wait(120) == 1
             crashed = time.time() - started
-        with serving(*flags) as service:
-            # The supervisor's back-off, of which Python's start is a part that varies.
-            service.process.send_signal(signal.SIGSTOP)
-            wait_for(lambda: time.time() > started + crashed + RESTART_SECONDS)
-            service.process.send_signal(signal.SIGCONT)
+        # What is left of its start after the imports takes under a second.
+        with serving(*flags, program=held_until(started + crashed + RESTART_SECONDS - 1)):
             wait_for(lambda: prometheus.query('ALERTS{alertname="Restarted"}'), interval=0.2)
             restarted = time.time() - started
         firing = prometheus.query('ALERTS{alertstate="firing"}[10m]')

@@ -74,8 +74,8 @@ class Service(httpx.Client):
 
 
 @contextmanager
-def serving(*flags, env=None, stderr=subprocess.DEVNULL):
-    command = [*COMMAND, "serve", "--port", "0", *map(str, flags)]
+def serving(*flags, env=None, stderr=subprocess.DEVNULL, program=COMMAND):
+    command = [*program, "serve", "--port", "0", *map(str, flags)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment(**(env or {}))
     ) as process:
