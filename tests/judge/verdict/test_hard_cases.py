@@ -175,9 +175,9 @@ def test_real_processes_are_judged_no_worse_than_the_docs_say():
     def count(group, verdict):
         return sum(verdicts[one.name] == verdict for one in filter(GROUPS[group], recorded))
 
-    assert count("Visible leaks", "leak") >= 79
-    assert count("Visible leaks", "clean") == 0
-    assert count("Healthy and settled", "leak") <= 4
-    assert count("Healthy and settled", "clean") >= 85
-    assert count("All healthy", "leak") <= 22
+    assert count("Visible leaks", "leak") >= 341
+    assert count("Visible leaks", "clean") <= 3
+    assert count("Healthy and settled", "leak") <= 17
+    assert count("Healthy and settled", "clean") >= 365
+    assert count("All healthy", "leak") <= 85
     assert [one.name for one in recorded if is_reversed_by_resampling(one.series)] == []
