@@ -10,14 +10,16 @@ from tensorsoak_judge.recording import Floats
 
 # Enough to place a leak that starts in the last fifth, and few enough that each holds a trough.
 BLOCKS = 40
-# Shares of a life. A rise within the first is one step; the second is "the end".
-STEP, RECENT = 0.05, 0.2
+# Shares of a life: a moment of it, its end, and what is left to its warm-up.
+STEP, RECENT, THIRD = 0.05, 0.2, 0.3
 
 
 @dataclass(frozen=True)
 class Floor:
     lows: Floats
     """The least sample in each of the equal blocks of time."""
+    highs: Floats
+    """The greatest."""
     blocks: NDArray[np.intp]
     """The blocks in which the series comes down to its floor, or the floor rises."""
     levels: Floats
@@ -25,11 +27,28 @@ class Floor:
     falls: Floats
     """By a number of blocks: the deepest fall from a level that had been held for so long."""
 
+    @property
+    def line(self) -> Floats:
+        """The floor in every block."""
+        return np.interp(np.arange(len(self.lows)), self.blocks, self.levels)
+
+    @property
+    def troughs(self) -> Floats:
+        """What has been kept so far. Unlike the floor, it trusts a last rise."""
+        return lasting_minimum(self.lows)
+
+    @property
+    def peaks(self) -> Floats:
+        """The high-water mark, without the peaks of the warm-up, which may never be met again."""
+        first = round(THIRD * len(self.highs))
+        return np.append(self.highs[:first], np.maximum.accumulate(self.highs[first:]))
+
 
 def find_floor(times: Floats, values: Floats, tolerance: float) -> Floor:
     """A final rise counts only as far as it outdoes the rises that were given back."""
     edges = np.linspace(times[0], times[-1], min(BLOCKS, len(times)), endpoint=False)
-    lows = np.minimum.reduceat(values, times.searchsorted(edges))
+    starts = times.searchsorted(edges)
+    lows, highs = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
     falls = _deepest_falls(lows)
     kept = lasting_minimum(lows)
     may_fall = np.where(_repeats_a_fall(lows, tolerance), 0, falls[len(lows) : 0 : -1])
@@ -37,7 +56,7 @@ def find_floor(times: Floats, values: Floats, tolerance: float) -> Floor:
     blocks = np.flatnonzero(
         (lows <= trusted + tolerance) | (np.diff(trusted, prepend=kept[0]) > tolerance)
     )
-    return Floor(lows, blocks, trusted[blocks], falls)
+    return Floor(lows, highs, blocks, trusted[blocks], falls)
 
 
 def lasting_minimum(values: Floats) -> Floats:

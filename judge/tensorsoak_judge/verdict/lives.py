@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.floor import RECENT, STEP
+from tensorsoak_judge.verdict.floor import RECENT, STEP, THIRD
 from tensorsoak_judge.verdict.growth import MIN_SAMPLES_OF_LEAK, Reading, read_life
-from tensorsoak_judge.verdict.trend import THIRD
 
 # Resident memory seldom falls to less than this share of itself while its process lives.
 COLLAPSE = 0.45
@@ -20,7 +19,7 @@ NEAR_THE_START = 0.1
 # A collector's falls are alike. A fall stands alone if no other is this share of it.
 ALONE = 0.7
 # A second guess at the restarts is this many times as easy to satisfy.
-LATITUDE = 3
+LATITUDE = 2
 
 
 @dataclass(frozen=True)

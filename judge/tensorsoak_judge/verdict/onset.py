@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_judge.recording import Floats
-from tensorsoak_judge.verdict.floor import RECENT, STEP, lasting_minimum
+from tensorsoak_judge.verdict.floor import RECENT, STEP, Floor, lasting_minimum
 from tensorsoak_judge.verdict.growth import Reading
 
 _GRID = 400
 # Growth of less than this share of the whole is not yet the leak.
 _TRACE = 0.02
+# Steady growth has half of itself in its later half, and a warm-up has next to none.
+_LATER_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ def measure(reading: Reading) -> Leak:
     at, levels = _floor_samples(reading)
     grid = np.linspace(times[0], at[-1], _GRID)
     floor = np.interp(grid, at, levels)
-    since = times[0] + np.ptp(times) * reading.since / len(reading.floor.lows)
+    since = times[0] + np.ptp(times) * _steady_since(reading.floor)
     first = min(int(grid.searchsorted(since)), _GRID - 3)
     # The growth may begin with the tail of a warm-up, so later starts are tried too.
     fits = [_fit_hinge(grid, floor, first + (_GRID - 3 - first) * n // 4) for n in range(3)]
@@ -49,6 +51,14 @@ def measure(reading: Reading) -> Leak:
     recent = times >= times[-1] - RECENT * (times[-1] - onset)
     peak = np.quantile(values[recent] + rate * (times[-1] - times[recent]), 0.9)
     return Leak(float(onset), float(levels[-1] - start), rate, float(peak))
+
+
+def _steady_since(floor: Floor) -> float:
+    """The share of the life after which the floor's growth is no longer mostly at the front."""
+    blocks, levels = floor.blocks, floor.levels
+    later = levels[-1] - np.interp((blocks + blocks[-1]) / 2, blocks, levels)
+    is_steady = (later >= _LATER_SHARE * (levels[-1] - levels)) & (later > 0)
+    return float(blocks[is_steady.argmax()] / len(floor.lows))
 
 
 def _floor_samples(reading: Reading) -> tuple[Floats, Floats]:

@@ -1,38 +1,45 @@
-"""Coarse looks at a life, which one deep trough or one early fall cannot sway."""
+"""How far a curve of blocks climbs, from a share of its length to its end."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tensorsoak_judge.recording import Floats
-from tensorsoak_judge.verdict.floor import RECENT, STEP, Floor
-
-# A third of a life, once the first tenth is left to its start-up.
-THIRD = (1 - 2 * STEP) / 3
+from tensorsoak_judge.verdict.floor import RECENT
 
 
-def usual_levels(floor: Floor) -> Floats:
-    """For each stretch of a fifth of the life, the median of its lows."""
-    fifth = max(1, round(RECENT * len(floor.lows)))
-    return np.sort(sliding_window_view(floor.lows, fifth))[:, fifth // 2]
+def gain(curve: Floats, since: float) -> float:
+    return float(curve[-1] - _tail(curve, since)[0])
 
 
-def usual_rise(floor: Floor) -> float:
+def repeated_gain(curve: Floats, since: float, step: float) -> float:
+    """The gain without its largest step, which is a rise within that share of the curve."""
+    tail, width = _tail(curve, since), _width(curve, step)
+    return gain(curve, since) - float((tail[width:] - tail[:-width]).max())
+
+
+def climbs(curve: Floats, since: float, bar: float, step: float) -> bool:
+    """Without its largest step, it outpaces a line that gains `bar` over the whole life."""
+    blocks = len(_tail(curve, since)) - 1 - _width(curve, step)
+    return repeated_gain(curve, since, step) > bar * blocks / len(curve)
+
+
+def usual_rise(lows: Floats) -> float:
     """How far the usual level of the last two fifths tops that of the first half."""
-    usual = usual_levels(floor)
-    fifth = len(floor.lows) - len(usual) + 1
-    return float(usual[-fifth:].max() - usual[: len(floor.lows) // 2 - fifth + 1].max())
+    fifth = round(RECENT * len(lows))
+    usual = np.sort(sliding_window_view(lows, fifth))[:, fifth // 2]
+    return float(usual[-fifth:].max() - usual[: len(lows) // 2 - fifth + 1].max())
 
 
-def top_rise(floor: Floor) -> float:
-    """How far the highest low of the last two fifths tops that of the first half."""
-    lows = floor.lows
-    return float(lows[-round(2 * RECENT * len(lows)) :].max() - lows[: len(lows) // 2].max())
+def late_rise(lows: Floats) -> float:
+    """How far the last tenth tops every tenth before it."""
+    tenth = round(RECENT / 2 * len(lows))
+    means = sliding_window_view(lows, tenth).mean(axis=1)
+    return float(means[-1] - means[:-tenth].max())
 
 
-def envelope_climbs(times: Floats, values: Floats) -> Floats:
-    """The climb of the troughs, and of the peaks, into the second third and into the last."""
-    starts = times[0] + np.ptp(times) * (1 - THIRD * np.array([3, 2, 1]))
-    thirds = np.split(values, times.searchsorted(starts))[1:]
-    if not all(map(len, thirds)):
-        return np.zeros(1)
-    return np.diff([np.quantile(third, [0, 1 - STEP]) for third in thirds], axis=0).ravel()
+def _tail(curve: Floats, since: float) -> Floats:
+    return curve[round(since * len(curve)) :]
+
+
+def _width(curve: Floats, step: float) -> int:
+    return max(1, round(step * len(curve)))

@@ -19,41 +19,27 @@ def verdict(mebibytes, times=None):
     return judge_series(Series("rss", times, mebibytes * 2.0**20, Role.MEMORY, Unit.BYTES)).verdict
 
 
-FOUR_DAYS = 300 + 40 * np.sin(2 * np.pi * 4 * X)
+STAIRS = 100 + 30.0 * np.searchsorted([0.35, 0.5, 0.8], X)
+DOUBLINGS = 20 + 2 ** np.floor(np.log2(X / 0.6 + 0.001) + 6)
+LATE_TEETH = 300 + 150 * (np.maximum(X - 0.3, 0) % 0.24)
 TWO_TEETH = 300 + 100 * (X % 0.6)
 # The module, the constant, another value, a series, its verdict, and its verdict with that value.
 CASES = [
     (floor, "BLOCKS", 10, 300 + 30 * ramp(0.84), "leak", "inconclusive"),
-    (growth, "STEP", 0.01, 300 + 60 * ramp(0.8, 0.85), "inconclusive", "leak"),
-    (growth, "RECENT", 0.3, 300 + 60 * ramp(0.1, 0.72), "inconclusive", "leak"),
+    (growth, "STEP", 0.25, np.cumsum([100, 50, 15, 50, 15, 50.0]), "leak", "inconclusive"),
+    (growth, "SLOW_STEP", 0.025, 300 + 60 * ramp(0.8, 0.85), "inconclusive", "leak"),
+    (growth, "RECENT", 0.05, 300 + 60 * ramp(0.1, 0.6), "clean", "inconclusive"),
+    (growth, "THIRD", 0.55, STAIRS, "leak", "inconclusive"),
     (growth, "MIN_SAMPLES", 10, np.full(19, 300.0), "inconclusive", "clean"),
     (lives, "MIN_SAMPLES_OF_LEAK", 7, 100 + 50 * np.arange(6.0), "leak", "inconclusive"),
-    (growth, "PACE", 0.25, 300 + 9 * ramp(0, 0.5) + 3 * ramp(0.5), "inconclusive", "leak"),
-    (
-        growth,
-        "PACE_WITHOUT_STEP",
-        0,
-        100 + 90 * ramp(0, 0.3) + 12 * (X > 0.9) + 4 * ramp(0.5),
-        "inconclusive",
-        "leak",
-    ),
-    (
-        growth,
-        "PATIENCE",
-        0.5,
-        20 + 2 * 2 ** np.floor(np.log2(X / 0.7 + 0.01) + 4),
-        "leak",
-        "inconclusive",
-    ),
-    (growth, "FAR", 8, 200 + 50 * X + 150 * (X % 0.4), "leak", "inconclusive"),
-    (growth, "SWING_SHARE", 0, FOUR_DAYS + 12 * ramp(0.4), "inconclusive", "leak"),
-    (growth, "MARGIN", 1, 300 + 4 * ramp(0.5), "inconclusive", "clean"),
-    (growth, "LATE_RISE", 1, 100 + 6 * (X > 0.72), "clean", "inconclusive"),
-    (growth, "EVEN", 0.1, FOUR_DAYS + 16 * X + 16 * ramp(0.7), "inconclusive", "leak"),
+    (growth, "PACE", 0.05, 300 + 60 * ramp(0.1, 0.72), "inconclusive", "leak"),
+    (growth, "DOUBLING", 2.5, DOUBLINGS, "leak", "inconclusive"),
+    (growth, "SWING_SHARE", 0, LATE_TEETH, "clean", "inconclusive"),
+    (growth, "LATE_RISE", 1, 100 + 6 * (X > 0.92), "clean", "inconclusive"),
     (lives, "COLLAPSE", 0.2, 100 + 200 * (6 * X % 1), "leak", "clean"),
     (lives, "NEAR_THE_START", 0.2, TWO_TEETH + 9 * (X >= 0.6), "inconclusive", "leak"),
     (lives, "ALONE", 0.1, TWO_TEETH + 12 * (abs(X - 0.3) < 0.002), "leak", "inconclusive"),
-    (lives, "LATITUDE", 1, 300 + 100 * (X % 0.8) + 12 * (X >= 0.8), "inconclusive", "clean"),
+    (lives, "LATITUDE", 1, TWO_TEETH + 9 * (X >= 0.6), "inconclusive", "clean"),
 ]
 
 

@@ -33,6 +33,9 @@ LEAKS = {
     "a buffer that keeps doubling": memory(50 + 900 * 2 ** np.floor(np.log2(X / 0.75 + 0.005))),
     "rising troughs under an irregular collector": memory(200 + 150 * X + GARBAGE, "heap"),
     "a leak under two deep collections": memory(200 + 50 * X + 150 * (X % 0.4), "heap"),
+    "a faint leak under a cycle that the blocks alias": memory(
+        550 + 45 * np.sin(2 * np.pi * 10 * X) + 30 * X
+    ),
     "a leak that is freed as the process exits": memory(50 + 400 * X * np.minimum(1, 50 - 50 * X)),
 }
 NO_LEAKS = {
@@ -42,6 +45,10 @@ NO_LEAKS = {
     "a warm-up and one slow step": memory(np.interp(X, [0, 0.1, 0.7, 0.79], [20, 100, 100, 124])),
     "a large warm-up that dies away": memory(2000 - 1800 * np.exp(-X / 0.15)),
     "a long tooth after a calm start": memory(200 + 3000 * (np.maximum(X - 0.3, 0) % 0.24), "heap"),
+    "a warm-up and a staircase of small sequels": memory(
+        np.minimum(30 + 1400 * X, 240) + 9.0 * np.searchsorted([0.45, 0.6, 0.85], X)
+    ),
+    "less growth than the threshold, all of it late": memory(300 + 8 * np.maximum(X - 0.5, 0)),
     "dips that get shallower": memory(100 - (50 - 45 * X) * (8 * X % 1 > 0.7) - 80 * (X < 0.02)),
 } | {
     f"{days} daily cycles from {hour} h": memory(
@@ -106,6 +113,8 @@ def test_memory_that_is_all_zero_was_not_measured():
 def test_a_short_table_shows_a_plain_leak_and_never_health(rows):
     times = 60.0 * np.arange(rows)
     assert judge_series(memory(200 + 30 * np.arange(rows), times=times)).verdict == "leak"
+    started = np.where(times > 0, 200 + 10 * np.arange(rows), 50)
+    assert judge_series(memory(started, times=times)).verdict == "leak"
     assert judge_series(memory(200 + 90 * (times > 100), times=times)).verdict == "inconclusive"
 
 
