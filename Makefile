@@ -14,6 +14,9 @@ FAILING_MALLOC := tests/native/failing_malloc.c -Wl,--wrap=malloc,--wrap=calloc,
 
 FUZZ_SECONDS ?= 20
 
+# The tests start hundreds of processes, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-slow test-lowest test-native fuzz lint format setup clean
 
 run: | $(UV)
