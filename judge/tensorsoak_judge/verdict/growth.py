@@ -34,8 +34,8 @@ class Reading:
     floor: Floor
 
 
-def read_life(times: Floats, values: Floats, bar: float) -> Reading:
-    """`bar` is the least growth that matters."""
+def read_life(times: Floats, values: Floats, bar: float, is_guessed: bool = False) -> Reading:
+    """`bar` is the least growth that matters. `is_guessed` if only a fall shows the restarts."""
     # Under long teeth the floor rests on a few troughs, each sampled up to one climb too high.
     long_teeth = find_floor(times, values, bar).falls[round(STEP * min(BLOCKS, len(times))) + 1]
     slack = float(np.clip(np.median(np.diff(values[len(values) // 2 :])), 0, long_teeth))
@@ -43,7 +43,7 @@ def read_life(times: Floats, values: Floats, bar: float) -> Reading:
     floor = find_floor(times, values, bar)
     is_few = len(times) < MIN_SAMPLES
     grows = _climbs_plainly(floor, bar) if is_few else _grows(floor, bar, slack)
-    if grows and not _came_round(floor, bar):
+    if grows and not _came_round(floor, bar) and not (is_guessed and _may_be_a_burst(floor)):
         return Reading(Verdict.LEAK, times, values, floor)
     if runaway := _runaway(times, values, bar):
         return runaway
@@ -102,6 +102,11 @@ def _came_round(floor: Floor, bar: float) -> bool:
     """It took long to come down to its floor, and is now only back where it began."""
     is_back = floor.lows[-1] - floor.lows[0] < bar + SWING_SHARE * floor.falls[1]
     return bool(is_back and floor.blocks[0] >= RECENT * len(floor.lows))
+
+
+def _may_be_a_burst(floor: Floor) -> bool:
+    """Most of its growth is one rise, and the fall that ends a burst can pass for a restart."""
+    return repeated_gain(floor.troughs, THIRD, RECENT / 2) <= THIRD * gain(floor.troughs, THIRD)
 
 
 def _climbs_plainly(floor: Floor, bar: float) -> bool:

@@ -76,7 +76,7 @@ def _without_dropouts(times: Floats, values: Floats) -> tuple[Floats, Floats]:
 def _read_unmarked_lives(times: Floats, values: Floats, bar: float, is_collected: bool) -> Lives:
     """Where nothing but the series tells its restarts. It is clean only if no near guess leaks."""
     likely = [] if is_collected else _guess_restarts(times, values, bar, False, latitude=1)
-    lives = _read_lives(times, values, likely, bar)
+    lives = _read_lives(times, values, likely, bar, is_guessed=bool(likely))
     if lives.verdict is Verdict.CLEAN:
         for other in ([], _guess_restarts(times, values, bar, is_collected, LATITUDE)):
             if other != likely and _read_lives(times, values, other, bar).verdict is Verdict.LEAK:
@@ -108,14 +108,19 @@ def _guess_restarts(
     return [float(time) for time in times[1:][restarts]]
 
 
-def _read_lives(times: Floats, values: Floats, restarts: Sequence[float], bar: float) -> Lives:
+def _read_lives(
+    times: Floats, values: Floats, restarts: Sequence[float], bar: float, is_guessed: bool = False
+) -> Lives:
     cuts = [0, *times.searchsorted(restarts), len(times)]
     lives = [slice(*cut) for cut in pairwise(cuts) if cut[1] - cut[0] >= MIN_SAMPLES_OF_LEAK]
     if not lives:
         return Lives(Verdict.INCONCLUSIVE, None)
     # A leak that is cut in two has only a part of its growth in each life.
     shares = [max(np.ptp(times[life]) / np.ptp(times), THIRD) for life in lives]
-    readings = [read_life(times[s], values[s], bar * f) for s, f in zip(lives, shares, strict=True)]
+    readings = [
+        read_life(times[life], values[life], bar * share, is_guessed)
+        for life, share in zip(lives, shares, strict=True)
+    ]
     if len(readings) == 1:
         leaks = readings[0].verdict is Verdict.LEAK
         return Lives(readings[0].verdict, readings[0], readings * leaks)

@@ -49,6 +49,9 @@ NO_LEAKS = {
         np.minimum(30 + 1400 * X, 240) + 9.0 * np.searchsorted([0.45, 0.6, 0.85], X)
     ),
     "less growth than the threshold, all of it late": memory(300 + 8 * np.maximum(X - 0.5, 0)),
+    "a burst whose end looks like a restart": memory(
+        np.where(X < 0.6, np.interp(X, [0, 0.5, 0.51, 0.6], [40, 52, 120, 122]), 42)
+    ),
     "dips that get shallower": memory(100 - (50 - 45 * X) * (8 * X % 1 > 0.7) - 80 * (X < 0.02)),
 } | {
     f"{days} daily cycles from {hour} h": memory(
@@ -67,6 +70,12 @@ def test_a_leak_in_disguise_is_found(name):
 @pytest.mark.parametrize("name", NO_LEAKS)
 def test_a_look_alike_is_no_leak(name):
     assert judge_series(NO_LEAKS[name]).verdict != "leak"
+
+
+@pytest.mark.parametrize("share", [0.02, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3])
+def test_a_climb_to_a_restart_is_a_leak_whatever_share_of_the_life_it_takes(share):
+    climb = np.clip(X / 0.7 - 1 + share, 0, None) / share
+    assert judge_series(memory(170 + 2000 * climb * (X < 0.7))).verdict == "leak"
 
 
 @pytest.mark.parametrize("last", [0.52, 0.6, 0.7, 0.8])
