@@ -17,7 +17,7 @@ FUZZ_SECONDS ?= 20
 # The tests start hundreds of processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-lowest test-native fuzz lint format setup clean
+.PHONY: run test test-slow test-lowest test-install test-native fuzz lint format setup clean
 
 run: | $(UV)
 	@$(UV) sync --frozen --quiet --no-dev --inexact
@@ -37,6 +37,9 @@ test-lowest: | $(UV)
 		pyproject.toml > $(LOWEST)/bounds.txt
 	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt --group dev -e .
 	$(LOWEST)/bin/pytest -n 4 $(ARGS)
+
+test-install: | $(UV)
+	tests/check_install.sh
 
 test-native: $(C_TESTS)
 	@set -e; for test in $^; do $$test; done

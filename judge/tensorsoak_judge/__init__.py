@@ -3,10 +3,32 @@
 The names here are the public library. The modules are internal and may change.
 """
 
-from tensorsoak_judge.errors import JudgeError
-from tensorsoak_judge.library import judge, read
-from tensorsoak_judge.probes.watch import watch
-from tensorsoak_judge.recording import Recording
-from tensorsoak_judge.verdict.findings import Judgement
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["JudgeError", "Judgement", "Recording", "judge", "read", "watch"]
+
+if TYPE_CHECKING:
+    from tensorsoak_judge.errors import JudgeError
+    from tensorsoak_judge.library import judge, read
+    from tensorsoak_judge.probes.watch import watch
+    from tensorsoak_judge.recording import Recording
+    from tensorsoak_judge.verdict.findings import Judgement
+else:
+    # Every command uses this package's units and errors, and most need none of its readers.
+    _MODULES = {
+        "JudgeError": "errors",
+        "Judgement": "verdict.findings",
+        "Recording": "recording",
+        "judge": "library",
+        "read": "library",
+        "watch": "probes.watch",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -4,6 +4,8 @@ Python ends with status 1 on any of them, and 1 must mean a finding. The imports
 they are covered too.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -16,6 +18,7 @@ INTERRUPTED = 128 + signal.SIGINT
 def run() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # it may be ignored
         signal.signal(signal.SIGINT, _interrupt)
+    atexit.register(gc.freeze)  # Collecting every module at exit is a fifth of a short command.
     try:
         from tensorsoak.cli.streams import guarded_streams
 

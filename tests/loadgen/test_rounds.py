@@ -44,6 +44,7 @@ def soak(monkeypatch):
     return soak
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_write_loses_no_round_and_rewrites_none(soak, monkeypatch, tmp_path):
     for fatal in count():
         out, syncs = tmp_path / str(fatal), count()
