@@ -3,7 +3,7 @@
 import csv
 import lzma
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from tensorsoak_judge.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.judge import judge_series
+from tensorsoak_judge.verdict.lives import read_series
+from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 FOLDER = Path(__file__).parent / "recordings"
 
@@ -49,11 +50,12 @@ def read_processes() -> list[Recorded]:
 
 
 def is_reversed_by_resampling(series: Series) -> bool:
-    rounded, first = np.unique(series.times.round(), return_index=True)
-    forms = [
-        replace(series, times=series.times[::2], values=series.values[::2]),
-        replace(series, times=series.times[1::2], values=series.values[1::2]),
-        replace(series, times=rounded, values=series.values[first]),
-    ]
-    whole = judge_series(series).verdict
-    return any({whole, judge_series(f).verdict} == {Verdict.LEAK, Verdict.CLEAN} for f in forms)
+    """Reads the lives alone. The rest of the judge is slow, and can only add doubt."""
+    times, values = series.times, series.values
+    rounded, first = np.unique(times.round(), return_index=True)
+    forms = [(times[::2], values[::2]), (times[1::2], values[1::2]), (rounded, values[first])]
+    whole, *others = (
+        read_series(*form, None, DEFAULT_MIN_BYTES, "heap" in series.name).verdict
+        for form in [(times, values), *forms]
+    )
+    return any({whole, other} == {Verdict.LEAK, Verdict.CLEAN} for other in others)

@@ -7,7 +7,14 @@ import numpy as np
 from tensorsoak_judge.recording import Floats
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_judge.verdict.floor import BLOCKS, RECENT, STEP, THIRD, Floor, find_floor
-from tensorsoak_judge.verdict.trend import climbs, gain, late_rise, repeated_gain, usual_rise
+from tensorsoak_judge.verdict.trend import (
+    climbs,
+    gain,
+    late_rise,
+    least_quarterly_rise,
+    repeated_gain,
+    usual_rise,
+)
 
 # With fewer samples a flat series proves nothing, though a plain climb does.
 MIN_SAMPLES, MIN_SAMPLES_OF_LEAK = 20, 6
@@ -43,7 +50,9 @@ def read_life(times: Floats, values: Floats, bar: float, is_guessed: bool = Fals
     floor = find_floor(times, values, bar)
     is_few = len(times) < MIN_SAMPLES
     grows = _climbs_plainly(floor, bar) if is_few else _grows(floor, bar, slack)
-    if grows and not _came_round(floor, bar) and not (is_guessed and _may_be_a_burst(floor)):
+    # The fall that ends a burst can pass for a restart.
+    may_be_a_burst = is_guessed and not _is_spread(floor.troughs, THIRD)
+    if grows and not _came_round(floor, bar) and not may_be_a_burst:
         return Reading(Verdict.LEAK, times, values, floor)
     if runaway := _runaway(times, values, bar):
         return runaway
@@ -52,7 +61,13 @@ def read_life(times: Floats, values: Floats, bar: float, is_guessed: bool = Fals
 
 
 def _grows(floor: Floor, bar: float, slack: float) -> bool:
-    goes_on = _keeps_pace(floor) or _climbs_steadily(floor, _LAST_THIRD, bar)
+    is_spread = _is_spread(floor.line, THIRD) or _is_spread(floor.troughs, THIRD)
+    goes_on = (
+        (_keeps_pace(floor) and is_spread)
+        or _climbs_steadily(floor, _LAST_THIRD, bar)
+        # It climbs in stairs, and the last third may hold only one.
+        or (_climbs_steadily(floor, _LATER, bar) and _is_spread(floor.peaks, _LATER))
+    )
     # This asks for only a part of the bar, which must still cover all of the slack.
     floor_climbs = climbs(floor.line, THIRD, bar + slack, SLOW_STEP)
     repeats = (floor_climbs and goes_on) or _doubles(floor, bar)
@@ -61,7 +76,7 @@ def _grows(floor: Floor, bar: float, slack: float) -> bool:
 
 
 def _keeps_pace(floor: Floor) -> bool:
-    """A warm-up has late sequels, but they are small beside it. A leak may come in any steps."""
+    """A warm-up has late sequels, but they are small beside it. A leak may come in large steps."""
     troughs = floor.troughs
     whole = gain(troughs, 0)
     return (
@@ -74,6 +89,11 @@ def _climbs_steadily(floor: Floor, since: float, bar: float) -> bool:
     """A leak may be small beside the warm-up too, and then shows by never letting up."""
     is_dying_away = gain(floor.peaks, 1 - _HALF / 2) <= PACE * gain(floor.peaks, _HALF)
     return _band_climbs(floor, since, bar, SLOW_STEP) and not is_dying_away
+
+
+def _is_spread(curve: Floats, since: float) -> bool:
+    """A busy spell leaves most of its growth within a tenth of the life."""
+    return repeated_gain(curve, since, RECENT / 2) > THIRD * gain(curve, since)
 
 
 def _doubles(floor: Floor, bar: float) -> bool:
@@ -104,11 +124,6 @@ def _came_round(floor: Floor, bar: float) -> bool:
     return bool(is_back and floor.blocks[0] >= RECENT * len(floor.lows))
 
 
-def _may_be_a_burst(floor: Floor) -> bool:
-    """Most of its growth is one rise, and the fall that ends a burst can pass for a restart."""
-    return repeated_gain(floor.troughs, THIRD, RECENT / 2) <= THIRD * gain(floor.troughs, THIRD)
-
-
 def _climbs_plainly(floor: Floor, bar: float) -> bool:
     """Few samples show a leak only if it rises again and again, up to the last of them."""
     steps = np.diff(floor.lows)[1:]  # The first sample may be of a process that is starting up.
@@ -136,17 +151,16 @@ def _runaway(times: Floats, values: Floats, bar: float) -> Reading | None:
 
 def _may_still_grow(floor: Floor, bar: float) -> bool:
     """Any sign of growth that falls short of a leak."""
-    line, records = floor.line, np.maximum.accumulate(floor.lows)
-    tenth, far = RECENT / 2, 2 * LATE_RISE * bar
-    rise = max(repeated_gain(floor.troughs, _HALF, tenth), late_rise(floor.lows))
+    line, far = floor.line, 2 * LATE_RISE * bar
+    rise = max(repeated_gain(floor.troughs, _HALF, RECENT / 2), late_rise(floor.lows))
     if rise > LATE_RISE * (bar + SWING_SHARE * floor.falls[1]):
         return True
     return _is_higher(floor, bar) and (
         _band_climbs(floor, _LAST_THIRD, bar / 2, SLOW_STEP)
         or _band_climbs(floor, _LATER, bar, 1 / BLOCKS)
         or (_keeps_pace(floor) and gain(line, THIRD) > far)
-        # Deep dips hold the floor down, while the level between them climbs.
-        or repeated_gain(records, _HALF, tenth) > far
+        # Dips or swings hide it from the floor.
+        or least_quarterly_rise(floor.lows) > bar
         # It takes steps, and the next may not be due yet.
         or (gain(line, _HALF) > THIRD * gain(line, 0) and repeated_gain(line, 0, SLOW_STEP) > bar)
     )

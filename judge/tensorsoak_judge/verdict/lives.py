@@ -128,12 +128,12 @@ def _read_lives(
     clean = [one for one in readings if one.verdict is Verdict.CLEAN]
     settled = max((_settled_level(one) for one in clean), default=-np.inf) + bar
     longest = max((np.ptp(one.times) for one in clean), default=0.0)
-    # A life that is below where another settled, and no older, may be only warming up.
+    # A life that is below where another settled, and hardly older, may be only warming up.
     excused = [
         replace(one, verdict=Verdict.INCONCLUSIVE)
         if one.verdict is Verdict.LEAK
         and one.values[-3:].min() <= settled
-        and np.ptp(one.times) <= longest
+        and (1 - RECENT) * np.ptp(one.times) <= longest
         else one
         for one in readings
     ]

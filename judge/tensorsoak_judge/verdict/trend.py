@@ -37,6 +37,11 @@ def late_rise(lows: Floats) -> float:
     return float(means[-1] - means[:-tenth].max())
 
 
+def least_quarterly_rise(lows: Floats) -> float:
+    """The least by which the usual level of a quarter tops that of the quarter before."""
+    return float(np.diff([np.median(quarter) for quarter in np.array_split(lows, 4)]).min())
+
+
 def _tail(curve: Floats, since: float) -> Floats:
     return curve[round(since * len(curve)) :]
 

@@ -36,6 +36,9 @@ LEAKS = {
     "a faint leak under a cycle that the blocks alias": memory(
         550 + 45 * np.sin(2 * np.pi * 10 * X) + 30 * X
     ),
+    "stairs after a large warm-up": memory(
+        np.minimum(10 + 300 * X, 74) + 8.0 * np.searchsorted([0.44, 0.64, 0.84], X)
+    ),
     "a leak that is freed as the process exits": memory(50 + 400 * X * np.minimum(1, 50 - 50 * X)),
 }
 NO_LEAKS = {
@@ -51,6 +54,12 @@ NO_LEAKS = {
     "less growth than the threshold, all of it late": memory(300 + 8 * np.maximum(X - 0.5, 0)),
     "a burst whose end looks like a restart": memory(
         np.where(X < 0.6, np.interp(X, [0, 0.5, 0.51, 0.6], [40, 52, 120, 122]), 42)
+    ),
+    "a small step, then a busy spell that is not given back": memory(
+        np.interp(X, [0, 0.1, 0.45, 0.47, 0.75, 0.81], [20, 70, 70, 79, 79, 120])
+    ),
+    "a slow warm-up, to where a slightly shorter life settled": memory(
+        np.where(X < 0.47, np.minimum(10 + 400 * X, 60), 10 + 94 * (X - 0.47))
     ),
     "dips that get shallower": memory(100 - (50 - 45 * X) * (8 * X % 1 > 0.7) - 80 * (X < 0.02)),
 } | {
@@ -90,6 +99,13 @@ def test_a_rising_heap_is_not_clean_because_its_highest_tooth_came_early():
     troughs += [152, 134, 142, 151]
     heap = np.take(troughs, (40 * X).astype(int), mode="clip") + 100.0 * (160 * X % 1)
     assert judge_series(memory(heap, "heap")).verdict != "clean"
+
+
+def test_a_climb_is_not_clean_for_a_dip_in_its_last_fifth():
+    lows = [14, 51, 53, 53, 55, 65, 52, 60, 60, 65, 65, 65, 70, 70, 64, 69, 73, 82, 83, 72, 68, 79]
+    lows += [87, 87, 87, 96, 92, 95, 95, 95, 98, 105, 105, 105, 90, 95, 91, 95, 102, 90]
+    resident = np.take(lows, (40 * X).astype(int), mode="clip") + 45.0 * (abs(X - 0.66) < 0.005)
+    assert judge_series(memory(resident)).verdict != "clean"
 
 
 def test_a_slow_climb_between_deep_dips_is_not_clean():
