@@ -16,6 +16,8 @@ FUZZ_SECONDS ?= 20
 
 # The tests start hundreds of processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
+# Each would also start NumPy's BLAS threads, which spin while the other tests wait for a core.
+test test-slow test-lowest: export OPENBLAS_NUM_THREADS := 1
 
 .PHONY: run test test-slow test-lowest test-install test-native fuzz lint format setup clean
 
