@@ -38,6 +38,7 @@ ALERTS = [rule for group in GROUPS for rule in group["rules"] if "alert" in rule
 
 
 @pytest.mark.parametrize(("every", "seconds"), [(1, 90), (15, 120), (30, 600), (60, 1200)])
+@pytest.mark.slow
 def test_nothing_fires_without_a_fault_though_every_fourth_scrape_fails(tmp_path, every, seconds):
     at = max(15, every)
     scripts = {
@@ -157,6 +158,7 @@ def test_the_forecast_counts_to_where_each_policy_is_harmed(tmp_path):
     verify(tmp_path, cases)
 
 
+@pytest.mark.slow
 def test_the_default_rules_still_catch_the_faults_with_a_scrape_every_15_s(tmp_path):
     def case(script, firing):
         return Case(scrapes(script, 120, 15), firing)

@@ -136,6 +136,7 @@ def machine_for(policy):
 
 
 @pytest.mark.parametrize("policy", list(Policy))
+@pytest.mark.slow
 def test_the_policy_behaves_as_its_dict_model(policy):
     run_state_machine_as_test(
         machine_for(policy), settings=settings(max_examples=30, stateful_step_count=25)

@@ -99,6 +99,7 @@ def test_counts_read_at_different_moments_are_not_orphans():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_a_collector_that_starts_part_way_is_clean(seed):
     rng = np.random.default_rng(seed)
     seconds, period = rng.uniform(10, 28), rng.uniform(2, 5)
