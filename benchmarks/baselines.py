@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorsoak_judge.recording import Series
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 ONE_SIDED_Z_AT_1_PERCENT = 2.326

@@ -12,12 +12,12 @@ import numpy as np
 from benchmarks.harness import FORWARD, Service, conclude, has_forwarded, serving
 from benchmarks.storm import storm
 from tensorsoak.faults.catalog import FAULTS
-from tensorsoak_judge.importers.metrics import describe_metric
-from tensorsoak_judge.probes.metrics_page import MetricsPage
-from tensorsoak_judge.probes.recorder import Recorder
-from tensorsoak_judge.probes.sampling import samples
-from tensorsoak_judge.recording import Role
-from tensorsoak_judge.verdict.judge import judge
+from tensorsoak_judge.model.recording import Role
+from tensorsoak_judge.sources.classify.metrics import describe_metric
+from tensorsoak_judge.sources.recorder import Recorder
+from tensorsoak_judge.sources.sampling import samples
+from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
+from tensorsoak_judge.verdict.overall import judge
 
 AGENT_TENSORS = 17
 WARM_UP_SHARE = 0.1

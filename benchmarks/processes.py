@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.lives import read_series
+from tensorsoak_judge.verdict.segments import read_series
 from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 FOLDER = Path(__file__).parent / "recordings"

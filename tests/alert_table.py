@@ -4,7 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from support.processes import run_cli
-from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.support.units import format_duration
 
 INTERVALS = ("15s", "30s", "60s")
 LIMITS = ("1GiB", "8GiB")

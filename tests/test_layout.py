@@ -15,7 +15,10 @@ MAY_IMPORT = {
 }
 # Every reader turns bytes into text in the same way.
 MAY_ALSO_IMPORT = {
-    "service/tensorsoak/fidelity": {"tensorsoak_judge.text", "tensorsoak_judge.errors"},
+    "service/tensorsoak/fidelity": {
+        "tensorsoak_judge.support.text",
+        "tensorsoak_judge.support.errors",
+    },
 }
 
 

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 __all__ = ["JudgeError", "Judgement", "Recording", "judge", "read", "watch"]
 
 if TYPE_CHECKING:
-    from tensorsoak_judge.errors import JudgeError
+    from tensorsoak_judge.context_manager import watch
     from tensorsoak_judge.library import judge, read
-    from tensorsoak_judge.probes.watch import watch
-    from tensorsoak_judge.recording import Recording
+    from tensorsoak_judge.model.recording import Recording
+    from tensorsoak_judge.support.errors import JudgeError
     from tensorsoak_judge.verdict.findings import Judgement
 else:
     # Every command uses this package's units and errors, and most need none of its readers.
     _MODULES = {
-        "JudgeError": "errors",
+        "JudgeError": "support.errors",
         "Judgement": "verdict.findings",
-        "Recording": "recording",
+        "Recording": "model.recording",
         "judge": "library",
         "read": "library",
-        "watch": "probes.watch",
+        "watch": "context_manager",
     }
 
     def __getattr__(name: str) -> object:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.importers.file import read_file
-from tensorsoak_judge.importers.meaning import to_series
-from tensorsoak_judge.recording import Floats, Recording, Series
-from tensorsoak_judge.request import Request
-from tensorsoak_judge.verdict import judge as verdict
+from tensorsoak_judge.model.recording import Floats, Recording, Series
+from tensorsoak_judge.sources.classify.columns import to_series
+from tensorsoak_judge.sources.files.reader import read_file
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.verdict import overall as verdict
 from tensorsoak_judge.verdict.findings import Judgement
 
 _UNNAMED = "values"

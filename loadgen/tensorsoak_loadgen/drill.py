@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from tensorsoak_judge.access import PUBLIC, Access
-from tensorsoak_judge.errors import BadInputError, FetchError
-from tensorsoak_judge.prometheus import Prometheus
-from tensorsoak_judge.recording import Note
-from tensorsoak_judge.units import format_duration
-from tensorsoak_judge.urls import without_credentials
+from tensorsoak_judge.model.recording import Note
+from tensorsoak_judge.sources.prometheus.client import Prometheus
+from tensorsoak_judge.support.auth import PUBLIC, Access
+from tensorsoak_judge.support.errors import BadInputError, FetchError
+from tensorsoak_judge.support.redaction import without_credentials
+from tensorsoak_judge.support.units import format_duration
 from tensorsoak_loadgen.lead_time import AlertOutcome, lead_seconds, timeliness
 from tensorsoak_loadgen.scenario import Expectation
 

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from tensorsoak_judge.access import redact_command
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.output import replacing
 from tensorsoak_judge.report.summary import printable
-from tensorsoak_judge.urls import without_credentials
+from tensorsoak_judge.support.auth import redact_command
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.files import replacing
+from tensorsoak_judge.support.redaction import without_credentials
 from tensorsoak_loadgen.folders import MANIFEST
 from tensorsoak_loadgen.record import Soak
 from tensorsoak_loadgen.scenario import ServiceSettings

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tensorsoak_judge.errors import FetchError, JudgeError
-from tensorsoak_judge.known_metrics import FAILED, START_TIME
-from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
-from tensorsoak_judge.probes.progress import Interruption, progress
-from tensorsoak_judge.probes.recorder import Recorder
-from tensorsoak_judge.probes.sampling import samples
-from tensorsoak_judge.recording import Note
-from tensorsoak_judge.units import format_duration, format_size
-from tensorsoak_judge.verdict.signals import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
+from tensorsoak_judge.model.recording import Note
+from tensorsoak_judge.sources.classify.known_metrics import FAILED, START_TIME
+from tensorsoak_judge.sources.recorder import Recorder
+from tensorsoak_judge.sources.sampling import samples
+from tensorsoak_judge.sources.scrape.metrics_page import GAUGES, MetricsPage
+from tensorsoak_judge.support.console import Interruption, progress
+from tensorsoak_judge.support.errors import FetchError, JudgeError
+from tensorsoak_judge.support.units import format_duration, format_size
+from tensorsoak_judge.verdict.liveness import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.suspension import SuspensionWatch
 from tensorsoak_loadgen.timeline import Timeline

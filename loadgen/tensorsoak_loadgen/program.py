@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from tensorsoak_judge.errors import BadInputError, FetchError
-from tensorsoak_judge.known_metrics import RESIDENT
-from tensorsoak_judge.probes.command import Command
-from tensorsoak_judge.probes.metrics_page import MetricsPage
-from tensorsoak_judge.recording import Note
+from tensorsoak_judge.model.recording import Note
+from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
+from tensorsoak_judge.sources.process.command import Command
+from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
+from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_loadgen.scenario import Expectation, Policy, Scenario
 from tensorsoak_loadgen.target import Target
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from tensorsoak_judge.access import PUBLIC, Access
+from tensorsoak_judge.support.auth import PUBLIC, Access
 from tensorsoak_judge.verdict.findings import Judgement
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.http_load import LoadResult

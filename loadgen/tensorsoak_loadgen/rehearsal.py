@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tensorsoak_judge.choice import Choice
-from tensorsoak_judge.errors import FetchError
-from tensorsoak_judge.importers.metrics import describe_metric
-from tensorsoak_judge.known_metrics import START_TIME
-from tensorsoak_judge.probes.metrics_page import GAUGES, MetricsPage
-from tensorsoak_judge.probes.progress import Interruption
-from tensorsoak_judge.probes.recorder import Recorder
-from tensorsoak_judge.recording import Note, Recording, Role
+from tensorsoak_judge.model.recording import Note, Recording, Role
 from tensorsoak_judge.report.files import SAMPLES
-from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.sources.classify.known_metrics import START_TIME
+from tensorsoak_judge.sources.classify.metrics import describe_metric
+from tensorsoak_judge.sources.recorder import Recorder
+from tensorsoak_judge.sources.scrape.metrics_page import GAUGES, MetricsPage
+from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.support.console import Interruption
+from tensorsoak_judge.support.errors import FetchError
+from tensorsoak_judge.support.units import format_duration
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.judge import Thresholds, judge
+from tensorsoak_judge.verdict.overall import Thresholds, judge
 from tensorsoak_loadgen.checkpoint import Checkpoint, CheckpointFile
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.host import Host

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from tensorsoak_judge.output import replacing
 from tensorsoak_judge.report import files
 from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.summary import FORMAT, as_json, printable
+from tensorsoak_judge.support.files import replacing
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.folders import JUNIT

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from tensorsoak_judge.units import parse_duration, parse_size
+from tensorsoak_judge.support.units import parse_duration, parse_size
 from tensorsoak_judge.verdict.findings import Kind, Verdict
 
 Policy = Literal["legacy", "workaround", "fixed", "pool", "wide"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.support.units import format_duration
 from tensorsoak_judge.verdict.findings import Judgement, Kind, Verdict
 from tensorsoak_loadgen.record import Evidence, Outcome
 from tensorsoak_loadgen.scenario import Expectation

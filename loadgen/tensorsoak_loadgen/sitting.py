@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tensorsoak_judge.probes.progress import Interruption
-from tensorsoak_judge.recording import Note
+from tensorsoak_judge.model.recording import Note
+from tensorsoak_judge.support.console import Interruption
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 from tensorsoak_loadgen.host import Host
 from tensorsoak_loadgen.manifest import Manifest

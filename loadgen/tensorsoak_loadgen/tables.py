@@ -7,7 +7,7 @@ from typing import Any
 from tensorsoak_judge.report.statements import LIMIT, Statement, findings
 from tensorsoak_judge.report.summary import as_text, printable, table_lines
 from tensorsoak_judge.report.table import Table
-from tensorsoak_judge.units import format_duration, format_size
+from tensorsoak_judge.support.units import format_duration, format_size
 from tensorsoak_judge.verdict.findings import Verdict
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run

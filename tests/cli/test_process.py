@@ -63,8 +63,8 @@ def test_a_light_command_loads_neither_the_core_nor_the_server(name, status):
 
 def test_the_version_loads_none_of_the_judges_readers():
     done = run_cli("--version", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "tensorsoak_judge.units" in done.stderr
-    assert "tensorsoak_judge.importers" not in done.stderr
+    assert "tensorsoak_judge.support.units" in done.stderr
+    assert "tensorsoak_judge.sources.files" not in done.stderr
 
 
 def test_the_library_has_no_other_names_than_its_own():

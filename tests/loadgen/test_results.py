@@ -8,7 +8,7 @@ import pytest
 
 from support.browser import open_page
 from support.judgements import flat, judgement_of, one_leak
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen import comparison, results, runner
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run, Soak
 from tensorsoak_loadgen.scenario import POLICIES, Expectation

@@ -9,7 +9,7 @@ import pytest
 
 from support.judgements import flat, judgement_of
 from support.soaks import contents, journal_of, result_in
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen import comparison, results, tally
 from tensorsoak_loadgen.program import Program
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run, Soak

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tensorsoak import Policy
 from tensorsoak.faults.catalog import FAULTS
 from tensorsoak.runtime.errors import ErrorKind
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.scenario import POLICIES, FailureKind
 from tensorsoak_loadgen.scenario_file import (
     adapted,

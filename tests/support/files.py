@@ -1,7 +1,7 @@
 """Reading a file's text as `judge` does."""
 
-from tensorsoak_judge.importers.file import parse, to_text
-from tensorsoak_judge.request import Request
+from tensorsoak_judge.sources.files.reader import parse, to_text
+from tensorsoak_judge.sources.request import Request
 
 
 def recording_of(text, **flags):

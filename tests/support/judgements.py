@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from tensorsoak_judge.recording import Recording, Role, Series, Unit
+from tensorsoak_judge.model.recording import Recording, Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
 
 MIB, HOUR = 2**20, 3600

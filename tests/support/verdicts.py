@@ -1,7 +1,7 @@
 """The verdict on a list of series."""
 
-from tensorsoak_judge.recording import Recording
-from tensorsoak_judge.verdict import judge as verdict
+from tensorsoak_judge.model.recording import Recording
+from tensorsoak_judge.verdict import overall as verdict
 
 
 def judge(series, *thresholds):

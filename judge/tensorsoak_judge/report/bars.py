@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tensorsoak_judge.report.charts import Mark
-from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.support.units import format_duration
 
 Span = tuple[float, float]
 

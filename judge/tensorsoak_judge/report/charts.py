@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tensorsoak_judge.recording import Floats, Role, Series, Unit
+from tensorsoak_judge.model.recording import Floats, Role, Series, Unit
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.summary import printable
-from tensorsoak_judge.units import size_scale
+from tensorsoak_judge.support.units import size_scale
 
 Mark = tuple[float, str]
 """A time on the series' clock, and what happened then."""

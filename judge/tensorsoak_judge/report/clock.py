@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from tensorsoak_judge.recording import Series
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Judgement
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-from tensorsoak_judge.output import replacing
-from tensorsoak_judge.report.judgement_page import judgement_page
+from tensorsoak_judge.model.storage import save
+from tensorsoak_judge.report.layout import judgement_page
 from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.statements import LIMIT, Fact
 from tensorsoak_judge.report.summary import as_json
-from tensorsoak_judge.request import Request
-from tensorsoak_judge.samples_file import save
-from tensorsoak_judge.urls import without_credentials
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.files import replacing
+from tensorsoak_judge.support.redaction import without_credentials
 from tensorsoak_judge.verdict.findings import Judgement, Verdict
 
 SAMPLES, RESULT, REPORT = "samples.csv", "result.json", "report.html"

@@ -9,13 +9,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from tensorsoak_judge.access import redact_command
-from tensorsoak_judge.output import replacing
 from tensorsoak_judge.report.bars import Bars
 from tensorsoak_judge.report.charts import Chart
 from tensorsoak_judge.report.statements import Fact, Statement
 from tensorsoak_judge.report.summary import printable
 from tensorsoak_judge.report.table import Cell, Table
+from tensorsoak_judge.support.auth import redact_command
+from tensorsoak_judge.support.files import replacing
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from tensorsoak_judge.recording import Unit
+from tensorsoak_judge.model.recording import Unit
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
 
 FAILURES = (Kind.CRASH, Kind.STALL)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.problems import FAILURES, Problem, problems
 from tensorsoak_judge.verdict import wording

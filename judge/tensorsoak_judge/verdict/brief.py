@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsoak_judge.names import split_name
-from tensorsoak_judge.recording import Floats, Role, Series
+from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.recording import Floats, Role, Series
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 from tensorsoak_judge.verdict.thresholds import Thresholds
 

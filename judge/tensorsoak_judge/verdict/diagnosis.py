@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Kind, SeriesFinding, Symptom, Verdict
 

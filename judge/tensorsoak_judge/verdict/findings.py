@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from tensorsoak_judge.recording import Recording, Series
+from tensorsoak_judge.model.recording import Recording, Series
 
 
 class Verdict(StrEnum):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsoak_judge.names import split_name
-from tensorsoak_judge.recording import Role, Series
-from tensorsoak_judge.units import format_duration, format_number
+from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.recording import Role, Series
+from tensorsoak_judge.support.units import format_duration, format_number
 from tensorsoak_judge.verdict.findings import Forecast
 
 _INT32_IDS = 2**31

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsoak_judge.recording import Floats
+from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.verdict.envelope import BLOCKS, RECENT, STEP, THIRD, Floor, find_floor
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.floor import BLOCKS, RECENT, STEP, THIRD, Floor, find_floor
 from tensorsoak_judge.verdict.trend import (
     climbs,
     gain,

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict import wording
+from tensorsoak_judge.verdict.envelope import RECENT, STEP, lasting_minimum
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
-from tensorsoak_judge.verdict.floor import RECENT, STEP, lasting_minimum
 from tensorsoak_judge.verdict.growth import MIN_SAMPLES, MIN_SAMPLES_OF_LEAK, Reading
-from tensorsoak_judge.verdict.lives import Lives, read_series
 from tensorsoak_judge.verdict.onset import measure
+from tensorsoak_judge.verdict.segments import Lives, read_series
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 # With no samples for this share of the run, there are two clusters and no curve.

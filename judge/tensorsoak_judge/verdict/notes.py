@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from tensorsoak_judge.choice import UNDECIDED
-from tensorsoak_judge.names import split_name
-from tensorsoak_judge.recording import SIGNAL_ROLES, Recording, Series, Unit
+from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Series, Unit
+from tensorsoak_judge.sources.selection import UNDECIDED
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.thresholds import Thresholds, may_be_bytes
 

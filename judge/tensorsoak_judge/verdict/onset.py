@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsoak_judge.recording import Floats
-from tensorsoak_judge.verdict.floor import RECENT, STEP, Floor, lasting_minimum
+from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.verdict.envelope import RECENT, STEP, Floor, lasting_minimum
 from tensorsoak_judge.verdict.growth import Reading
 
 _GRID = 400

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.recording import Role, Series, Unit
-from tensorsoak_judge.units import parse_size
+from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.units import parse_size
 
 DEFAULT_MIN_BYTES = 5.0 * 2**20
 DEFAULT_MIN_COUNT = 20.0

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tensorsoak_judge.recording import Floats
-from tensorsoak_judge.verdict.floor import RECENT
+from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.verdict.envelope import RECENT
 
 
 def gain(curve: Floats, since: float) -> float:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tensorsoak_judge.recording import Series, Unit
-from tensorsoak_judge.units import format_duration, format_number, format_size
+from tensorsoak_judge.model.recording import Series, Unit
+from tensorsoak_judge.support.units import format_duration, format_number, format_size
 
 _PERIODS = (("s", 1), ("min", 60), ("h", 3600), ("d", 86400))
 

@@ -7,14 +7,14 @@ from itertools import zip_longest
 
 import numpy as np
 
-from tensorsoak_judge.choice import Choice
-from tensorsoak_judge.errors import FetchError
-from tensorsoak_judge.known_metrics import FAILED, RESIDENT
-from tensorsoak_judge.probes.command import Command
-from tensorsoak_judge.probes.metrics_page import MetricsPage
-from tensorsoak_judge.probes.recorder import Recorder
-from tensorsoak_judge.probes.sampling import samples
-from tensorsoak_judge.recording import Note, Series
+from tensorsoak_judge.model.recording import Note, Series
+from tensorsoak_judge.sources.classify.known_metrics import FAILED, RESIDENT
+from tensorsoak_judge.sources.process.command import Command
+from tensorsoak_judge.sources.recorder import Recorder
+from tensorsoak_judge.sources.sampling import samples
+from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
+from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.support.errors import FetchError
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
 from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
 from tensorsoak_loadgen.backtest.plan import Plan

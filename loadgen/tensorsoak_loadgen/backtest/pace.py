@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tensorsoak_judge.names import split_name
-from tensorsoak_judge.recording import Floats
+from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.recording import Floats
 
 _COUNTERS = ("_total", "_bucket", "_count", "_sum")
 _AMOUNTS = ("_bytes", "_tensors", "_instances", "_fds")

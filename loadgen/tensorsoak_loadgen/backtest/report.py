@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tensorsoak_judge.importers.metrics import with_meaning
-from tensorsoak_judge.known_metrics import RESIDENT
-from tensorsoak_judge.recording import Series
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.report.bars import Bars, Row
 from tensorsoak_judge.report.charts import Chart
 from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.judgement_page import NOTES
+from tensorsoak_judge.report.layout import NOTES
 from tensorsoak_judge.report.page import Notes, Page, Section
 from tensorsoak_judge.report.statements import Fact, Statement
 from tensorsoak_judge.report.table import Cell, Table
-from tensorsoak_judge.units import format_duration, format_number, format_size
+from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
+from tensorsoak_judge.sources.classify.metrics import with_meaning
+from tensorsoak_judge.support.units import format_duration, format_number, format_size
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
 from tensorsoak_loadgen.backtest.measurement import NEXT_ID

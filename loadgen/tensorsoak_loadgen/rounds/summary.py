@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tensorsoak_judge.report.summary import FORMAT, table_lines
 from tensorsoak_judge.report.table import Table
-from tensorsoak_judge.units import format_duration
+from tensorsoak_judge.support.units import format_duration
 from tensorsoak_loadgen.junit import Case
 from tensorsoak_loadgen.record import Outcome, Soak, worst
 from tensorsoak_loadgen.rounds.journal import round_as_json

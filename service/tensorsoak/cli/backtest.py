@@ -14,8 +14,8 @@ from tensorsoak.cli.serve import DEFAULTS, parse_limit
 from tensorsoak.cli.soak import SERVE, flag, program_of
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.settings import MAX_RATE, MIN_RATE
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.units import parse_duration
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.units import parse_duration
 
 SHIPPED = "the shipped rules"
 
@@ -72,9 +72,9 @@ def backtest(
     Exits with 0 if an alert caught it, 1 if none did, 2 for bad input, 3 if inconclusive.
     """
     from tensorsoak.dashboards.rules import rules_yaml
-    from tensorsoak_judge.output import claim_folder
-    from tensorsoak_judge.probes.progress import Interruption
     from tensorsoak_judge.report.files import REPORT
+    from tensorsoak_judge.support.console import Interruption
+    from tensorsoak_judge.support.files import claim_folder
     from tensorsoak_loadgen.backtest import results, runner, wording
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
     from tensorsoak_loadgen.backtest.plan import Plan

@@ -11,10 +11,10 @@ import typer
 
 from tensorsoak.cli.errors import EXIT_STATUSES, complain
 from tensorsoak.cli.options import command_of, parser, span
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.output import claim_folder
 from tensorsoak_judge.report.summary import as_json, as_text
-from tensorsoak_judge.units import format_size, parse_duration, parse_moment, parse_size
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.files import claim_folder
+from tensorsoak_judge.support.units import format_size, parse_duration, parse_moment, parse_size
 from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES, DEFAULT_MIN_COUNT, Thresholds
 
 LIVE, HTTP, PROMETHEUS = "A page, a process or a command", "A page or Prometheus", "Prometheus"
@@ -132,9 +132,9 @@ def judge(
     """
     flags: dict[str, Any] = dict(locals()) | {"command": command_of(context)}
     from tensorsoak_judge.report import files
-    from tensorsoak_judge.request import Request
-    from tensorsoak_judge.sources import gather
-    from tensorsoak_judge.verdict.judge import judge
+    from tensorsoak_judge.sources.dispatch import gather
+    from tensorsoak_judge.sources.request import Request
+    from tensorsoak_judge.verdict.overall import judge
 
     if len(words := flags["command"] or []) == 1 and source is None and _is_a_source(words[0]):
         flags |= {"source": words[0], "command": None}

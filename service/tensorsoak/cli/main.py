@@ -10,7 +10,7 @@ import typer
 import tensorsoak
 from tensorsoak.cli.errors import BAD_INPUT, complain
 from tensorsoak.cli.options import TakesCommand
-from tensorsoak_judge.errors import JudgeError
+from tensorsoak_judge.support.errors import JudgeError
 
 # Each is a function in the module of the same name.
 COMMANDS = ("serve", "soak", "backtest", "judge", "repro", "replay", "dashboards", "tfjs")

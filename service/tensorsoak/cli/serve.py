@@ -19,8 +19,8 @@ from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_MEMORY_LIMIT, MIN_RATE, Settings
 from tensorsoak.training.trainer import Command, Trainer
-from tensorsoak_judge.errors import BadInputError
-from tensorsoak_judge.units import parse_size
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.units import parse_size
 
 DEFAULTS = Settings()
 

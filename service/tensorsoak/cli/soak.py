@@ -12,9 +12,9 @@ import typer
 from tensorsoak.cli.errors import EXIT_STATUSES, complain
 from tensorsoak.cli.options import command_of, span
 from tensorsoak.runtime.policy import Policy
-from tensorsoak_judge.access import Access, redact_command
-from tensorsoak_judge.errors import BadInputError
 from tensorsoak_judge.report.summary import aligned
+from tensorsoak_judge.support.auth import Access, redact_command
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.program import Program
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 from support.judgements import HOUR, MIB, TIMES, flat, fleet, judgement_of, leaking, symptom_of
-from tensorsoak_judge.recording import Role, Series
+from tensorsoak_judge.model.recording import Role, Series
 from tensorsoak_judge.report.charts import Chart, downsample
-from tensorsoak_judge.report.judgement_page import judgement_page
+from tensorsoak_judge.report.layout import judgement_page
 from tensorsoak_judge.verdict.findings import Kind, Symptom
 
 

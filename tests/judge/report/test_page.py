@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import open_page
 from support.judgements import HOUR, MIB, fleet, judgement_of, leaking, one_leak, symptom_of
-from tensorsoak_judge.report.judgement_page import judgement_page
+from tensorsoak_judge.report.layout import judgement_page
 from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.table import Table
 from tensorsoak_judge.verdict.findings import Forecast

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.verdicts import judge
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 
 MIB = 1 << 20
 

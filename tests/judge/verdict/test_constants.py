@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
-from tensorsoak_judge.recording import Role, Series, Unit
-from tensorsoak_judge.verdict import floor, growth, leaks, lives
-from tensorsoak_judge.verdict.judge import judge_series
+from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.verdict import envelope as floor
+from tensorsoak_judge.verdict import growth, leaks
+from tensorsoak_judge.verdict import segments as lives
+from tensorsoak_judge.verdict.overall import judge_series
 
 X = np.linspace(0, 1, 800)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from support.verdicts import judge
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Kind, Verdict
-from tensorsoak_judge.verdict.judge import Thresholds
+from tensorsoak_judge.verdict.overall import Thresholds
 
 MIB = 2**20
 TIMES = np.arange(150) / 10

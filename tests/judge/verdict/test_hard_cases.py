@@ -9,8 +9,8 @@ from benchmarks.processes import GROUPS, is_reversed_by_resampling, read_process
 import tensorsoak_judge
 from support.processes import DATA
 from support.verdicts import judge
-from tensorsoak_judge.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.judge import Thresholds, judge_series
+from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.verdict.overall import Thresholds, judge_series
 
 MIB = 2**20
 X = np.linspace(0, 1, 1200)

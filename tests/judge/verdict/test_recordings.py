@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.verdicts import judge
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Kind, Verdict
 
 RECORDINGS = Path(__file__).parents[2] / "data" / "series"

@@ -9,9 +9,9 @@ from benchmarks.series_generator import FAMILIES, generate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorsoak_judge.recording import Role, Series, Unit
-from tensorsoak_judge.units import parse_duration, parse_size
-from tensorsoak_judge.verdict.judge import Thresholds, judge_series
+from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.support.units import parse_duration, parse_size
+from tensorsoak_judge.verdict.overall import Thresholds, judge_series
 
 MIB = 2**20
 

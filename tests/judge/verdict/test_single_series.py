@@ -3,10 +3,10 @@ import pytest
 from benchmarks.series_generator import FAMILIES, generate
 
 from support.verdicts import judge
-from tensorsoak_judge.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.judge import Thresholds, judge_series
-from tensorsoak_judge.verdict.lives import read_series
+from tensorsoak_judge.verdict.overall import Thresholds, judge_series
+from tensorsoak_judge.verdict.segments import read_series
 
 MIB = 2**20
 T = np.arange(1000.0)

@@ -6,7 +6,7 @@ Scrapes come at 1 s past each half minute, and evaluations at 16 s past.
 import pytest
 
 from support.backtest import BYTES, alert, backtest_of, rule_set
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.results import as_json
 

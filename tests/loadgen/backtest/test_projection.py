@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.backtest import BYTES, HEALTHY_BYTES, RATE, TIMES, limit_after, measured
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.backtest.projection import Projection
 
 HANDLES = "tensorsoak_handles_allocated_total"

@@ -3,7 +3,7 @@
 import pytest
 
 from support.tools import require
-from tensorsoak_judge.errors import BadInputError
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.backtest.promtool import Promtool
 from tensorsoak_loadgen.backtest.rule_files import load_rules, parse_rules
 

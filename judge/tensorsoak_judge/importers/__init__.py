@@ -1,1 +1,0 @@
-"""Importers read what was recorded elsewhere. All guessing is here."""

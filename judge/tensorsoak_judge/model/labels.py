@@ -1,0 +1,95 @@
+"""Series names as Prometheus writes them, `name{label="value"}`, and selectors of them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from tensorsoak_judge.support.errors import BadInputError
+
+_LABEL = re.compile(r'\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"')
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_MATCHER = re.compile(rf"\s*\b([\w.]+)\s*(=~|!~|!=|=)\s*({_STRING})\s*(?:,|(?=\}}))")
+_SELECTOR = re.compile(rf"(.*?)\{{((?:{_MATCHER.pattern})*\s*\}})\s*", re.DOTALL)
+
+
+def join_name(metric: str, labels: Mapping[str, str]) -> str:
+    pairs = ",".join(f'{key}="{_escape(value)}"' for key, value in sorted(labels.items()))
+    return f"{metric}{{{pairs}}}" if pairs else metric
+
+
+def split_name(name: str) -> tuple[str, dict[str, str]]:
+    """The name without any of its braces, and the labels in them."""
+    metric, labels = _parse_name(name)
+    return metric, dict(labels)
+
+
+def unjoin_name(name: str) -> tuple[str, dict[str, str]]:
+    """What `join_name` was given. The first may be a query, with braces of its own."""
+    head, matchers = _parse_selector(name)
+    return head, {label: _unescape(text) for label, _, text in matchers}
+
+
+def selects(selector: str, name: str) -> bool:
+    """A selector picks a series by its whole name, or by its metric and PromQL's matchers.
+
+    Braces that hold anything else are a part of the name, so a malformed matcher selects nothing.
+    """
+    if selector == name:
+        return True
+    wanted, matchers = _parse_selector(selector)
+    metric, labels = split_name(name)
+    if wanted not in (metric, _parse_selector(name)[0]) and (wanted or not matchers):
+        return False
+    labels["__name__"] = metric
+    return all(_matches(labels.get(label, ""), op, text) for label, op, text in matchers)
+
+
+def suggest(wanted: str, names: Iterable[str]) -> str:
+    """The end of a message that says `wanted` is not among `names`."""
+    names = list(dict.fromkeys(names))
+    containing = [name for name in names if split_name(wanted)[0].lower() in name.lower()]
+    if near := containing[:4] or difflib.get_close_matches(wanted, names, n=3):
+        return f"did you mean {', '.join(near)}?"
+    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
+    return f"it has {', '.join(names[:6]) or 'none'}{more}"
+
+
+@lru_cache(maxsize=8192)
+def _parse_name(name: str) -> tuple[str, Mapping[str, str]]:
+    if "{" not in name:
+        return name.strip(), {}
+    labels = {key: _unescape(value) for key, value in _LABEL.findall(name)}
+    metric = re.sub(r"\{[^{}]*\}", "", _MATCHER.sub("", name)).strip()
+    return labels.pop("__name__", metric), labels
+
+
+@lru_cache(maxsize=8192)
+def _parse_selector(selector: str) -> tuple[str, tuple[tuple[str, str, str], ...]]:
+    """What stands before the matchers, and each one's label, operator and quoted text."""
+    match = _SELECTOR.fullmatch(selector)
+    if not match:
+        return selector.strip(), ()
+    matchers = _MATCHER.findall(match[2])
+    return match[1].strip(), tuple((label, op, text[1:-1]) for label, op, text in matchers)
+
+
+def _matches(value: str, operator: str, text: str) -> bool:
+    if operator in ("=", "!="):
+        return (value == _unescape(text)) == (operator == "=")
+    # PromQL writes a digit as \\d, and people often write \d.
+    pattern = text.replace("\\\\", "\\")
+    if re.search(r"\[:\^?[a-z]+:\]", pattern):
+        raise BadInputError(f'"{text}" has a named class, which is not supported: use \\d or a-z')
+    try:
+        return bool(re.fullmatch(pattern, value, re.DOTALL)) == (operator == "=~")
+    except re.error as error:
+        raise BadInputError(f'"{text}" is not a regular expression: {error}') from None
+
+
+def _escape(value: str) -> str:
+    return value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+
+
+def _unescape(value: str) -> str:
+    return re.sub(r"\\(.)", lambda match: "\n" if match[1] == "n" else match[1], value)

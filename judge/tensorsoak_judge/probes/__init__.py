@@ -1,1 +1,0 @@
-"""Probes sample what is alive."""

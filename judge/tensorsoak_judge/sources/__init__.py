@@ -1,0 +1,1 @@
+"""Each source makes a recording of all that it saw. None calls the verdict."""

@@ -1,0 +1,136 @@
+"""The metrics of the common clients and exporters: what each means, and which are watched."""
+
+from dataclasses import dataclass
+
+from tensorsoak_judge.model.labels import selects, split_name
+from tensorsoak_judge.model.recording import Role, Unit
+
+
+@dataclass(frozen=True)
+class Known:
+    role: Role
+    unit: Unit
+    scale: float = 1
+    """A value times this is in `unit`."""
+
+
+RESIDENT = "process_resident_memory_bytes"
+START_TIME = "process_start_time_seconds"
+FAILED = 'tensorsoak_state{state="failed"}'
+
+_MEMORY = Known(Role.MEMORY, Unit.BYTES)
+_FREE = Known(Role.FREE_MEMORY, Unit.BYTES)
+_RESOURCE = Known(Role.RESOURCE, Unit.COUNT)
+_SIZE = Known(Role.OTHER, Unit.BYTES)
+_MEBIBYTE = 1 << 20
+
+WATCHED = {
+    # Where a page has too many series, the earlier metrics are kept.
+    RESIDENT: _MEMORY,
+    "tensorsoak_logical_tensors": Known(Role.LOGICAL, Unit.COUNT),
+    "tensorsoak_native_tensors": Known(Role.NATIVE, Unit.COUNT),
+    "tensorsoak_live_tensors": Known(Role.LIVE, Unit.COUNT),
+    "tensorsoak_native_bytes": Known(Role.NATIVE_BYTES, Unit.BYTES),
+    "process_open_fds": _RESOURCE,
+    # Go
+    "go_memstats_heap_alloc_bytes": _MEMORY,
+    "go_memstats_heap_inuse_bytes": _MEMORY,
+    "go_goroutines": _RESOURCE,
+    "go_threads": _RESOURCE,
+    # Node's prom-client, whose gauges of handles end in _total
+    "nodejs_heap_size_used_bytes": _MEMORY,
+    "nodejs_external_memory_bytes": _MEMORY,
+    "nodejs_active_handles_total": _RESOURCE,
+    "nodejs_active_resources_total": _RESOURCE,
+    # Micrometer
+    "jvm_memory_used_bytes": _MEMORY,
+    "jvm_gc_live_data_size_bytes": _MEMORY,
+    "jvm_buffer_memory_used_bytes": _MEMORY,
+    "jvm_threads_live_threads": _RESOURCE,
+    "process_files_open_files": _RESOURCE,
+    # Prometheus's Java client
+    "jvm_memory_bytes_used": _MEMORY,
+    "jvm_threads_current": _RESOURCE,
+    # prometheus-net
+    "process_working_set_bytes": _MEMORY,
+    "process_private_memory_bytes": _MEMORY,
+    "dotnet_total_memory_bytes": _MEMORY,
+    "process_open_handles": _RESOURCE,
+    "process_num_threads": _RESOURCE,
+    # OpenTelemetry, from .NET 9 on and before it
+    "dotnet_process_memory_working_set_bytes": _MEMORY,
+    "dotnet_gc_last_collection_heap_size_bytes": _MEMORY,
+    "process_runtime_dotnet_gc_objects_size_bytes": _MEMORY,
+    "process_runtime_dotnet_gc_heap_size_bytes": _MEMORY,
+    "process_memory_usage_bytes": _MEMORY,
+    "process_thread_count": _RESOURCE,
+    "process_threads": _RESOURCE,
+    # cAdvisor and the kubelet
+    "container_memory_working_set_bytes": _MEMORY,
+    "container_file_descriptors": _RESOURCE,
+    "container_threads": _RESOURCE,
+    # NVIDIA's DCGM exporter, and the node exporter
+    "DCGM_FI_DEV_FB_USED": Known(Role.MEMORY, Unit.BYTES, _MEBIBYTE),
+    "node_memory_MemAvailable_bytes": _FREE,
+}
+SIGNALS = {
+    "tensorsoak_steps_total": Known(Role.PROGRESS, Unit.COUNT),
+    FAILED: Known(Role.FAILED, Unit.UNKNOWN),
+    'tensorsoak_state{state="paused"}': Known(Role.PAUSED, Unit.UNKNOWN),
+    START_TIME: Known(Role.START_TIME, Unit.UNKNOWN),
+    "container_start_time_seconds": Known(Role.START_TIME, Unit.UNKNOWN),
+    "up": Known(Role.UP, Unit.UNKNOWN),
+    "tensorsoak_next_id": Known(Role.NEXT_ID, Unit.COUNT),
+    "tensorsoak_ids_until_wrap": Known(Role.IDS_LEFT, Unit.COUNT),
+    "tensorsoak_info": Known(Role.POLICY, Unit.UNKNOWN),
+}
+"""Watched too, to tell a crash or a stall, and to forecast a wrap."""
+
+_NOT_WATCHED = {
+    "container_memory_rss": _MEMORY,
+    "container_memory_cache": _MEMORY,
+    "container_memory_swap": _MEMORY,
+    "container_sockets": _RESOURCE,
+    "container_processes": _RESOURCE,
+    "DCGM_FI_DEV_FB_FREE": Known(Role.FREE_MEMORY, Unit.BYTES, _MEBIBYTE),
+    "DCGM_FI_DEV_FB_TOTAL": Known(Role.OTHER, Unit.BYTES, _MEBIBYTE),
+    "node_memory_MemFree_bytes": _FREE,
+    "node_memory_SwapFree_bytes": _FREE,
+    "node_filefd_allocated": _RESOURCE,
+    "process_max_fds": Known(Role.OTHER, Unit.COUNT),
+    "process_files_max_files": Known(Role.OTHER, Unit.COUNT),
+    'kube_pod_container_resource_limits{resource="memory"}': _SIZE,
+    'kube_pod_container_resource_requests{resource="memory"}': _SIZE,
+}
+
+_YOUNG_POOL = "(?i).*(eden|survivor|young|nursery).*"
+_CODE_POOL = "(?i).*(code ?(heap|cache)|compressed class).*"
+PASSED_OVER = {
+    "the young generations, which fill with garbage between collections": (
+        f'jvm_memory_used_bytes{{id=~"{_YOUNG_POOL}"}}',
+        f'jvm_memory_used_bytes{{jvm_memory_pool_name=~"{_YOUNG_POOL}"}}',
+        '{__name__=~".*dotnet.*",generation=~"gen[01]"}',
+        '{__name__=~".*dotnet.*",gc_heap_generation=~"gen[01]"}',
+    ),
+    "the JVM's compiled code and class pointers, which grow for hours as it warms up": (
+        f'jvm_memory_used_bytes{{id=~"{_CODE_POOL}"}}',
+        f'jvm_memory_used_bytes{{jvm_memory_pool_name=~"{_CODE_POOL}"}}',
+        '{__name__=~"jvm_memory_.*",area="nonheap",id=""}',
+    ),
+    "pause containers, and cgroups that are no container": (
+        '{__name__=~"container_.*",container="POD"}',
+        '{__name__=~"container_.*",container="",pod!=""}',
+        '{__name__=~"container_.*",image=~"(.*/)?pause([:@-].*)?"}',
+        '{__name__=~"container_.*",container="",name="",image="",id=~"/.*"}',
+    ),
+}
+"""Series of the watched metrics that would raise false alarms, or say a thing twice."""
+
+_ALL = WATCHED | SIGNALS | _NOT_WATCHED
+
+
+def known(name: str) -> Known | None:
+    """What a series is, if its metric is one of these. The name may have labels."""
+    metric = split_name(name)[0]
+    selectors = (selector for selector in _ALL if selector.partition("{")[0] == metric)
+    return next((_ALL[selector] for selector in selectors if selects(selector, name)), None)

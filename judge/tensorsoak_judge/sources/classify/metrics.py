@@ -1,0 +1,46 @@
+"""What a series of Prometheus's kind is, and whose, from its metric and its labels."""
+
+from dataclasses import replace
+
+from tensorsoak_judge.model.labels import selects, split_name
+from tensorsoak_judge.model.recording import Series
+from tensorsoak_judge.sources.classify.columns import to_series
+from tensorsoak_judge.sources.classify.known_metrics import known
+from tensorsoak_judge.sources.selection import Choice
+
+_TARGET_LABELS = (
+    *("cluster", "namespace", "job", "instance", "service_instance_id", "host", "Hostname"),
+    *("pod", "pod_name", "kubernetes_pod_name", "container", "container_name"),
+    *("gpu", "GPU_I_ID", "pid", "worker"),
+)
+
+
+def describe_metric(name: str) -> Series:
+    """Its series, still empty."""
+    return with_meaning(Series(name))
+
+
+def with_meaning(raw: Series) -> Series:
+    """Gives a role, a unit and a target to values that are as the source wrote them."""
+    if metric := known(raw.name):
+        role, unit, scale = metric.role, metric.unit, metric.scale
+        series = replace(raw, values=raw.values * scale, role=role, unit=unit, scale=scale)
+    else:
+        (series,) = to_series([raw], lambda _: None)
+    return replace(series, target=target_of(raw.name))
+
+
+def target_of(name: str) -> str:
+    metric, labels = split_name(name)
+    keys = [key for key in _TARGET_LABELS if labels.get(key)]
+    # Outside Kubernetes, cAdvisor gives a container's name, and any other cgroup's path.
+    if "container_" in metric and not {"container", "container_name"}.intersection(keys):
+        keys += [key for key in ("name", "id") if labels.get(key)][:1]
+    return ",".join(f"{key}={labels[key]}" for key in keys)
+
+
+def is_excluded(name: str, choice: Choice) -> bool:
+    """By --ignore or by --only."""
+    if any(selects(selector, name) for selector in choice.ignored):
+        return True
+    return bool(choice.only) and not any(selects(selector, name) for selector in choice.only)

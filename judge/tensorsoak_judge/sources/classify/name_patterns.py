@@ -1,0 +1,206 @@
+"""What a name says: the unit of its series, its role, or that it is no resource at all."""
+
+import re
+from functools import lru_cache
+
+from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.recording import Role, Unit
+from tensorsoak_judge.support.units import size_unit
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_COUNTED = r"(.*_)?{0}_(tensors|handles)(_count)?|{0}(_count)?"
+_ROLES = (
+    (Role.LOGICAL, _COUNTED.format("logical") + "|num_tensors"),
+    (Role.NATIVE, _COUNTED.format("native")),
+    (Role.LIVE, _COUNTED.format("live")),
+    (Role.NATIVE_BYTES, r"(.*_)?native_bytes"),
+    (Role.PROGRESS, r"(.*tensorsoak_|train_|training_|global_)?steps(_total)?"),
+    (Role.FAILED, r"failed"),
+    (Role.PAUSED, r"paused"),
+    (Role.START_TIME, r"(.*_)?start_time(_seconds)?"),
+    (Role.UP, r"up"),
+)
+_MEMORY = _words(
+    "rss vmrss maxrss rssanon vmhwm hwm pss uss res rsz resident heap mem memory memoria mémoire"
+    " speicher ram vram footprint workingset ws external buffers swap metaspace vsz vsize vms"
+    " vmsize virt"
+)
+_VIRTUAL = _words("vsz vsize vms vmsize vmpeak virt virtual")
+_CHANGE = _words("delta diff growth change increase increment δ")
+_FREE = _words("free avail available")
+_RESOURCES = _words(
+    "tensors handles handle fds fd descriptors threads thread nlwp goroutines objects sockets"
+    " connections conns listeners timers processes procs pids nodes sessions inodes"
+    " entries depth backlog inflight"
+)
+# These make a count or a size of anything a level that is held, where it would be work done.
+_HELD = _words(
+    "open active live alive current inuse used usage retained leaked held pending backlog queue"
+    " queued cache cached buffered depth entries inflight outstanding"
+)
+_WORK = _words(
+    "requests request req reqs success successes ok errors error failures ops operations items"
+    " iterations iters cycles batches epochs episodes frames messages msgs events calls queries"
+    " jobs tokens samples rows records processed completed done handled served created opened"
+    " closed started accepted freed frees mallocs allocs allocations collections gcs faults minflt"
+    " majflt switches hits misses evictions io read reads write writes written sent recv received"
+    " rx tx net network transferred downloaded uploaded cumulative jitted"
+)
+_MEASURES = _words(
+    "cpu cores millicores load util utilization utilisation temp temperature power watts fan mhz"
+    " latency duration pause rate per throughput speed bandwidth fps"
+    " rps qps tps loss reward accuracy acc lr p50 p90 p95 p99 irate deriv"
+)
+_DURATIONS = _words("ms us ns s sec secs seconds")
+_STORAGE = _words("disk file files db wal log logs storage fs filesystem")
+_PERCENT, _RATIO = _words("percent percentage pct perc"), _words("ratio fraction")
+_SETTINGS = _words("limit limits quota budget threshold capacity")
+_INDEX = re.compile(
+    r"|unnamed_\d+|i|n|no|nr|idx|index|row|line|seq|tick|step|epoch|iter(ation)?|sample|batch"
+    r"|cycle|round|run|loop|episode|frame|(.*_)?(no|nr|number|index|idx)"
+)
+_BOOKKEEPING = re.compile(
+    rf"{_INDEX.pattern}|(.*_)?([ptu]?id|ppid|port)|ids_until_wrap"
+    r"|(.*_)?(time|timestamp|ts|date|datetime|elapsed|uptime|epoch|unix)(_(m?s|secs?|seconds))?"
+    r"|tensorsoak_(ids_until_wrap|memory_limit_bytes|episode_return|info|state|faults?_.*)"
+)
+_COUNTER = re.compile(
+    r".*_(total|sum|bucket)|.*_seconds_count|(.*_)?total_alloc.*|(.*_)?gc_.*count|num_gc"
+)
+_SPELT_OUT = re.compile(r"([kmgt])(?:(?:ilo|ega|iga|era|)|([ie]bi))bytes")
+
+
+@lru_cache(maxsize=8192)
+def words_of(name: str) -> tuple[str, ...]:
+    spaced = re.sub(
+        r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", split_name(name)[0]
+    )
+    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def bytes_per_unit(name: str) -> int | None:
+    """As a name states it: `rss (MiB)`, `rss_mb`, `heap_bytes`, but not `api-eu-gb-1`."""
+    metric, words = split_name(name)[0], words_of(name)
+    if re.search(r"[/*] *[\d(]| / ", metric) or not words:
+        return None  # A query that scales the metric has another unit than the metric.
+    bracketed = [text.strip().lower() for text in re.findall(r"[(\[]([^()\[\]]*)[)\]]", metric)]
+    if {"b", "by"}.intersection(bracketed):
+        return 1
+    about_memory = _has(name, _MEMORY | _HELD | _FREE)
+    for word in reversed(words):
+        short = _SPELT_OUT.sub(lambda match: match[1] + ("ib" if match[2] else "b"), word)
+        ends_it = word == words[-1] and not re.search(r"\w-\w+$", metric)
+        if word in ("byte", "bytes") or (
+            re.fullmatch(r"[kmgt](i|i?b)", short)
+            and (about_memory or ends_it or word in bracketed or len(short) == 3)
+        ):
+            return size_unit(short)
+    return None
+
+
+def unit_of(name: str) -> Unit:
+    if "%" in split_name(name)[0] or _has(name, _PERCENT):
+        return Unit.PERCENT
+    if _has(name, _RATIO):
+        return Unit.RATIO
+    if bytes_per_unit(name):
+        return Unit.BYTES
+    counts = role_of(name) in (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.PROGRESS)
+    return Unit.COUNT if counts or _has(name, _RESOURCES | {"count"}) else Unit.UNKNOWN
+
+
+def role_of(name: str, is_size: bool = False) -> Role:
+    """`is_size` if its cells are sizes."""
+    words = words_of(name)
+    if words[-2:] == ("tensorsoak", "state"):
+        state = split_name(name)[1].get("state", "")
+        return {"failed": Role.FAILED, "paused": Role.PAUSED}.get(state, Role.OTHER)
+    if "native" in words and "logical" in words:
+        return Role.OTHER  # An expression of both, such as their gap.
+    is_size = is_size or bool(bytes_per_unit(name))
+    if is_size and words[:1] == ("native",):
+        return Role.NATIVE_BYTES
+    for role, pattern in _ROLES:
+        if re.fullmatch(pattern, "_".join(words)):
+            return role
+    if is_measure(name) or is_work(name):
+        return Role.OTHER
+    if not is_size and _has(name, _RESOURCES | {"count"}):
+        return Role.RESOURCE if _has(name, _RESOURCES | _HELD) else Role.OTHER
+    if _names_memory(name) or (is_size and not _has(name, _STORAGE)):
+        return Role.FREE_MEMORY if _has(name, _FREE) and "used" not in words else Role.MEMORY
+    return Role.OTHER
+
+
+def is_measure(name: str) -> bool:
+    """A speed, a duration or the like, which holds nothing."""
+    if _is_host_name(name):
+        return False
+    if _DURATIONS.intersection(words_of(name)[-1:]):
+        return not (_names_memory(name) or _has(name, _RESOURCES))
+    if re.search(r"/ ?(\d+ )?(s|sec|min|h)\b", split_name(name)[0]):
+        return True
+    # In `cpu_mem_mb` and `rss_after_load` the memory is the subject.
+    timed = _has(name, _words("rate per irate deriv util utilization temperature mhz ms seconds"))
+    if _names_memory(name):
+        shared_out = re.search(r"_per_(worker|process|pod|gpu|rank)", "_".join(words_of(name)))
+        return timed and not (shared_out or _has(name, _words("util utilization")))
+    return _has(name, _MEASURES) and (timed or not (_has(name, _RESOURCES) or bytes_per_unit(name)))
+
+
+def is_work(name: str) -> bool:
+    """Something that is done and counted, such as requests or bytes sent."""
+    if _is_host_name(name):
+        return False
+    if _COUNTER.fullmatch("_".join(words_of(name))) and not _names_memory(name):
+        return not _has(name, _HELD)
+    return _has(name, _WORK) and not (_has(name, _HELD) or _names_memory(name))
+
+
+def is_counter(name: str) -> bool:
+    """It is named as a running total. `heap_total` is a sum of parts, and is none."""
+    words = words_of(name)
+    sums_memory = _names_memory(name) and not _has(name, _WORK | _words("alloc allocated"))
+    return bool(_COUNTER.fullmatch("_".join(words))) and not sums_memory
+
+
+def is_held(name: str) -> bool:
+    return _has(name, _HELD | {"size", "len", "length"})
+
+
+def is_bookkeeping(name: str) -> bool:
+    words = "_".join(words_of(name))
+    if not words:
+        return name.strip() in ("", "#")
+    return not _is_host_name(name) and (
+        _has(name, _SETTINGS) or bool(_BOOKKEEPING.fullmatch(words) and not _names_memory(name))
+    )
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX.fullmatch("_".join(words_of(name)))) and is_bookkeeping(name)
+
+
+def is_virtual(name: str) -> bool:
+    return _has(name, _VIRTUAL)
+
+
+def is_change(name: str) -> bool:
+    return _has(name, _CHANGE)
+
+
+def _is_host_name(name: str) -> bool:
+    """A legend such as `load-balancer-1` names a pod, and says nothing of what is measured."""
+    return bool(re.fullmatch(r"[a-z0-9.]+([-:][a-z0-9.]+)+", name))
+
+
+def _names_memory(name: str) -> bool:
+    return _has(name, _MEMORY) or "working_set" in "_".join(words_of(name))
+
+
+def _has(name: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(words_of(name))

@@ -1,0 +1,1 @@
+"""Reads a file: its format, then its clock, keys and numbers."""

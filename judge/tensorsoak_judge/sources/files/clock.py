@@ -1,0 +1,207 @@
+"""The time of each row, and the order that it puts the rows in."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+
+import numpy as np
+
+from tensorsoak_judge.model.recording import Floats, Note, Series
+from tensorsoak_judge.sources.classify.name_patterns import words_of
+from tensorsoak_judge.sources.files.cells import Cells, Rows
+from tensorsoak_judge.sources.files.dates import DAY, is_date_or_clock, read_dates
+from tensorsoak_judge.sources.files.numbers import NumberReader
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.units import parse_duration
+
+SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+UNIT_WORDS = {
+    word: SECONDS_IN[words.split()[0]]
+    for words in (
+        "ns nanos nanoseconds",
+        "us µs micros microseconds",
+        "ms msec millis milliseconds",
+        "s sec secs second seconds",
+        "min mins minute minutes",
+        "h hr hrs hour hours",
+        "d day days",
+    )
+    for word in words.split()
+}
+# Epoch times of this century, by their least magnitude.
+_EPOCHS = ((1e17, 1e-9), (1e14, 1e-6), (1e11, 1e-3))
+_FIRST_EPOCH_SECOND = 1e8
+_HOUR = 3600
+_SPREADSHEET_1970 = 25_569
+_MAX_ROWS_AT_ONE_TIME = 100
+
+
+@dataclass(frozen=True)
+class Clock:
+    cells: Cells | None = None
+    times: Floats | None = None
+    """Of each row, in seconds. None if the file has no clock, and only its order counts."""
+    interval: float | None = None
+    newest_first: bool = False
+    has_unit: bool = True
+    """Without one the times give only the order of the rows."""
+    has_days: bool = False
+    zone: tzinfo | None = None
+    epoch: float | None = None
+    """What to add to a time for seconds since 1970, if the date is known."""
+    assumption: str = ""
+
+    @property
+    def by_row(self) -> bool:
+        return not self.interval if self.times is None else not self.has_unit
+
+    def date_of(self, seconds: float) -> datetime | None:
+        if self.epoch is None or not 0 < seconds + self.epoch < 1e11:
+            return None
+        return datetime.fromtimestamp(seconds + self.epoch, self.zone or UTC).replace(
+            tzinfo=self.zone
+        )
+
+    def arrange(self, rows: Rows, note: Note) -> tuple[Rows, Floats]:
+        """These rows from the oldest to the newest, and their strictly rising times."""
+        if self.times is None or self.cells is None:
+            return rows[:: -1 if self.newest_first else 1], np.arange(
+                len(rows), dtype=np.float64
+            ) * (self.interval or 1.0)
+        steps = np.diff(self.times[rows])
+        if np.sum(steps < 0) > np.sum(steps > 0):
+            rows = rows[::-1]
+        times = self._undo_clock_changes(self.times[rows], self.cells.lines[rows], note)
+        steps = np.diff(times)
+        falls = np.flatnonzero(steps < -5 * _usual(steps))
+        # Sorting suits shuffled rows, but would weave two runs that each start at 0 into one.
+        if 0 < len(falls) <= len(steps) / 10 and times.max() < _FIRST_EPOCH_SECOND:
+            raise self.cells.error(
+                rows[falls[0] + 1], "goes back in time: judge each run alone, or sort the rows"
+            )
+        order = np.argsort(times, kind="stable")
+        if not self.has_unit:
+            return rows[order], np.arange(len(rows), dtype=float)
+        return rows[order], _spread_repeats(self.cells, rows[order], times[order], note)
+
+    def _undo_clock_changes(self, times: Floats, lines: Rows, note: Note) -> Floats:
+        steps = np.diff(times)
+        usual = _usual(steps)
+        if not self.has_days or self.zone or np.sum(steps < 0) > max(1, len(steps) / 10):
+            return times
+        # Clocks change in the small hours of a weekend. Day 0 was a Thursday.
+        at_night = (times[:-1] % DAY < 4 * _HOUR) | (times[:-1] % DAY >= 23 * _HOUR)
+        back = at_night & (steps < 0) & (np.abs(steps + _HOUR - usual) <= min(5 * usual, 900))
+        sunday = times[1:] // DAY % 7 == 3
+        ahead = at_night & sunday & (np.abs(steps - _HOUR - usual) < min(usual / 2, 900))
+        for line in lines[1:][back]:
+            note(f"line {line}: read as the clocks going back an hour")
+        for line in lines[1:][ahead]:
+            note(f"line {line}: read as an hour's gap, but may be a clock change")
+        times[1:] += _HOUR * np.cumsum(back)
+        return times
+
+
+def read_clock(cells: Cells, numbers: NumberReader, options: Request, first_day: str) -> Clock:
+    stated = SECONDS_IN[options.time_unit] if options.time_unit else None
+    if cells.mostly(is_date_or_clock):
+        clock = _from_dates(cells, options.date_order, stated, first_day)
+    elif cells.mostly(is_duration):
+        clock = Clock(cells, np.fromiter((_duration(text, stated or 1) for text in cells), float))
+        if not stated and cells.mostly(lambda text: _duration(text) != _duration(text, 60)):
+            clock = replace(
+                clock, assumption=f"{cells.name!r} is read as seconds (see --time-unit)"
+            )
+    else:
+        clock = _from_numbers(cells, numbers.read(cells, Series(cells.name)).values, stated)
+    assert clock.times is not None
+    if not (usable := np.abs(clock.times) < 1e12).all():
+        raise cells.error(int(np.argmin(usable)), "is not a time")
+    return clock
+
+
+def is_duration(text: str) -> bool:
+    return any(map(str.islower, text)) and not np.isnan(_duration(text))
+
+
+def _from_dates(cells: Cells, order: str | None, stated: float | None, first_day: str) -> Clock:
+    dates = read_dates(cells, order)
+    clock = Clock(cells, dates.seconds, has_days=dates.has_days, zone=dates.zone)
+    if dates.has_days:
+        return replace(clock, epoch=0.0 if dates.is_dated else None)
+    if dates.has_two_fields and stated == 60:
+        return replace(clock, times=dates.seconds / 60)
+    if dates.has_two_fields and stated != _HOUR:
+        doubt = f"{cells.name!r} may start with hours or minutes: add --time-unit h or min"
+        clock = replace(clock, has_unit=False, assumption=doubt)
+    # Midnight sets a time of day back, or ahead where the newest row is first.
+    midnights = np.round(np.diff(dates.seconds, prepend=dates.seconds[0]) / DAY / 1.01)
+    times = dates.seconds - DAY * np.cumsum(midnights * (dates.seconds < DAY))
+    return replace(clock, times=times, epoch=_start_of(first_day, order))
+
+
+def _start_of(day: str, order: str | None) -> float | None:
+    try:
+        dates = read_dates(Cells("day", day, np.ones(1, np.intp)), order) if day else None
+    except BadInputError:
+        return None
+    return float(dates.seconds[0]) if dates and dates.is_dated else None
+
+
+def _from_numbers(cells: Cells, values: Floats, stated: float | None) -> Clock:
+    finite, words = values[np.isfinite(values)], words_of(cells.name)
+    middle = float(np.median(finite)) if len(finite) else 0.0
+    if middle > _FIRST_EPOCH_SECOND * 10 and finite.min() > middle / 2:
+        unit = stated or next((unit for least, unit in _EPOCHS if middle > least), 1.0)
+        return Clock(cells, values * unit, zone=UTC, epoch=0.0 if middle * unit < 4e9 else None)
+    unit = stated or next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), 0)
+    # A spreadsheet counts days from 1900, so a date of this century is such a number.
+    if 36_000 < middle < 73_000 and np.ptp(finite) < 3660:
+        if unit == DAY or (not unit and {"date", "datetime", "datum"}.intersection(words)):
+            said = "" if stated else f"{cells.name!r} is read as a spreadsheet's day numbers"
+            seconds = np.round(values * DAY, 3)
+            return Clock(cells, seconds, epoch=-_SPREADSHEET_1970 * DAY, assumption=said)
+        if not unit and _usual(np.diff(finite)) < 0.5:
+            doubt = f"{cells.name!r} may be a spreadsheet's day numbers: add --time-unit d or s"
+            return Clock(cells, values, has_unit=False, assumption=doubt)
+    said = "" if unit else f"{cells.name!r} is read as seconds (see --time-unit)"
+    return Clock(cells, values * (unit or 1.0), assumption=said)
+
+
+def _spread_repeats(cells: Cells, rows: Rows, times: Floats, note: Note) -> Floats:
+    """A spreadsheet may drop the seconds, which leaves several samples on each minute."""
+    if np.diff(times).all():
+        return times
+    ticks, first, counts = np.unique(times, return_index=True, return_counts=True)
+    if len(ticks) == 1 or counts.max() > _MAX_ROWS_AT_ONE_TIME:
+        raise cells.error(
+            rows[first[counts.argmax()] + 1],
+            f"is the time of {counts.max():,} rows: export finer times, or add --interval",
+        )
+    note("rows that repeat a time are spread evenly up to the next time")
+    position = np.arange(len(times)) - np.repeat(first, counts)
+    room = np.minimum(np.append(np.diff(ticks), np.inf), _usual(np.diff(ticks)))
+    spread: Floats = times + position * np.repeat(room / counts, counts)
+    return spread
+
+
+def _usual(steps: Floats) -> float:
+    moving = np.abs(steps[steps != 0])
+    return float(np.median(moving)) if len(moving) else 0.0
+
+
+def _duration(text: str, unit: float = 1) -> float:
+    """Tables in issues also say `start`, `T+5m`, `after 10 min`, `day 3` and `2 hours ago`.
+
+    `unit` is that of a bare number, as in `t+60`.
+    """
+    plain = re.sub(r"^(t ?[+=]|\+|after )\s*", "", text.strip().lower())
+    if plain in ("start", "startup", "initial", "baseline", "now"):
+        return 0.0
+    plain = re.sub(r"^([a-z]+) (\d+)$", r"\2 \1", plain)
+    factor = -1 if plain.endswith(" ago") else unit if plain[-1:].isdigit() else 1
+    try:
+        return parse_duration(plain.removesuffix(" ago")) * factor
+    except ValueError:
+        return np.nan

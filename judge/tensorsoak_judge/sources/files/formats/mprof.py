@@ -1,0 +1,39 @@
+"""memory_profiler's mprofile_*.dat: a line for the process, and one for each child, in MiB."""
+
+import re
+from collections.abc import Iterator
+
+from tensorsoak_judge.model.recording import Note
+from tensorsoak_judge.sources.files.cells import Row, Table, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
+from tensorsoak_judge.sources.request import Request
+
+_SAMPLE = re.compile(
+    r"^[ \t]*(?:MEM|CHLD[ \t]+(\d+))[ \t]+(-?\d+\.\d+)[ \t]+(\d{9,}\.\d{4,})\b", re.M
+)
+
+
+def recognises(text: str) -> bool:
+    return bool(_SAMPLE.search(head_of(text)))
+
+
+def read(text: str, options: Request, note: Note) -> Table:
+    keys = ["run"] * (len(re.findall(r"^CMDLINE ", text, re.M)) > 1)
+    keys += ["process"] * ("\nCHLD" in text)
+    columns = to_columns(["time", "run", "process", "memory (MiB)"], _rows(text, note))
+    kept = [cells for cells in columns if cells.name not in {"run", "process"} - {*keys}]
+    return Table(kept, clock="time", keys=keys, known=lambda _: MEBIBYTES)
+
+
+def _rows(text: str, note: Note) -> Iterator[Row]:
+    """mprof appends to its file, which may so hold several runs."""
+    run, unread = 0, Unread()
+    for line, words in enumerate(lines_of(text), 1):
+        run += words.startswith("CMDLINE ")
+        if sample := _SAMPLE.match(words):
+            child, size, time = sample.groups()
+            if float(size) > 0:  # A process that has just exited is written as 0 or -1.
+                yield line, [time, str(run), f"child {child}" if child else "main", size]
+        elif words.startswith(("MEM", "CHLD")):
+            unread.add(line)
+    unread.tell(note)

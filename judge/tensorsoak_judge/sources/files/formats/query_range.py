@@ -1,0 +1,56 @@
+"""A saved answer of Prometheus's /api/v1/query_range."""
+
+import re
+
+from pydantic import ValidationError
+
+from tensorsoak_judge.model.labels import join_name
+from tensorsoak_judge.model.recording import Note, Recording, Series
+from tensorsoak_judge.sources.classify.metrics import with_meaning
+from tensorsoak_judge.sources.prometheus import matrix
+from tensorsoak_judge.sources.prometheus.answer import Answer
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.errors import BadInputError
+
+NAMELESS = "value"
+"""Arithmetic and aggregation drop the metric's name, and the file does not hold the query."""
+
+_MARKS = re.compile(r'"(resultType|errorType)"\s*:|"result"\s*:\s*\[\s*\{\s*"metric"')
+_MARKS_WITHIN = 1 << 16
+
+
+def recognises(text: str) -> bool:
+    head = text[:_MARKS_WITHIN].lstrip()
+    starts = re.match(r'\{\s*"(status|data|error|errorType|warnings|infos|isPartial)"\s*:', head)
+    return bool(starts and _MARKS.search(head))
+
+
+def read(text: str, options: Request, note: Note) -> Recording:
+    try:
+        answer = Answer.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join(map(str, (*first["loc"], first["msg"])))
+        raise BadInputError(f"it is not one whole answer of Prometheus: {cause}") from None
+    if answer.status != "success":
+        raise BadInputError(f"its status is {answer.status!r}, not 'success': {answer.error[:500]}")
+    notes, doubts = matrix.remarks_of(answer)
+    rows = matrix.rows_of(answer)
+    if not rows:
+        raise BadInputError("; ".join(["its query matched no series with a number", *doubts]))
+    if len(rows) > matrix.MAX_SERIES:
+        raise BadInputError(
+            f"it has {len(rows):,} series, and the limit is {matrix.MAX_SERIES}:"
+            " narrow its query by label"
+        )
+    series = []
+    for row in rows:
+        labels = dict(row.labels)
+        name = join_name(labels.pop("__name__", NAMELESS), labels)
+        scraped = matrix.without_repeats(row)
+        series.append(with_meaning(Series(name, scraped.times, scraped.values)))
+    if sum(len(one.times) for one in series) < sum(len(row.times) for row in rows):
+        notes.append("the step is finer than the scrapes, so repeated values count once")
+    for remark in notes:
+        note(remark)
+    return matrix.to_recording(series, doubts, options.choice)

@@ -1,0 +1,207 @@
+"""A recording from named columns of text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tensorsoak_judge.model.labels import join_name, split_name
+from tensorsoak_judge.model.recording import Floats, Note, Recording, Role, Series, Unit
+from tensorsoak_judge.sources.classify import name_patterns
+from tensorsoak_judge.sources.classify.columns import BOOKKEEPING, to_series
+from tensorsoak_judge.sources.classify.containers import join_restarts
+from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
+from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, Table
+from tensorsoak_judge.sources.files.clock import Clock
+from tensorsoak_judge.sources.files.clock_column import find_clock, is_time_name
+from tensorsoak_judge.sources.files.keys import (
+    METRIC_KEYS,
+    count_in_turn,
+    find_keys,
+    find_separating_key,
+    group_rows,
+)
+from tensorsoak_judge.sources.files.numbers import NumberReader, is_number
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.errors import BadInputError, FormError
+
+Group = tuple[dict[str, str], Rows]
+"""The labels and the rows of one process, or of one metric."""
+
+_VALUE = "value"
+_FEWEST_ROWS = 3
+_MOST_UNTIMED = 0.1
+
+
+def to_recording(table: Table, options: Request, note: Note) -> Recording:
+    if not len(table.columns[0]):
+        if not any(map(is_time_name, table.names)):
+            raise FormError("no row holds numbers")
+        return Recording([Series(name) for name in table.names if not is_time_name(name)])
+    numbers = NumberReader(table, options.decimal, note)
+    clock, others = find_clock(table, numbers, options, note)
+    named = [cells for cells in others if cells.name in (table.keys or ())]
+    keys = find_keys(others, clock.times) if table.keys is None else named
+    readings = [_blank_if_unwanted(c, numbers, options) for c in others if c not in keys]
+    numeric = _numeric(readings, options, note)
+    memories = (c for c in numeric if c.sample and name_patterns.role_of(c.name) is Role.MEMORY)
+    memory = next(memories, numeric[-1])
+    levels = numbers.read(memory, Series(memory.name, unit=Unit.BYTES)).values
+    words = [cells for cells in readings if cells not in numeric]
+    if table.keys is None and not keys and (key := find_separating_key(words, levels)):
+        keys = [key]
+    groups = _groups(keys, levels, clock, note)
+    if len(groups) * len(numeric) > MAX_COLUMNS:
+        raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
+
+    columns: list[Series] = []
+    parts = zip(*(cells.split([rows for _, rows in groups]) for cells in numeric), strict=True)
+    for (labels, rows), part in zip(groups, parts, strict=True):
+        read = []
+        for cells in part:
+            column = _describe(cells.name, labels, len(numeric) == 1, table, options)
+            read.append(numbers.read(cells, column))
+        kept = _without_copies(rows, clock, [column.values for column in read])
+        ordered, times = clock.arrange(rows[kept], note)
+        order = slice(None) if np.array_equal(ordered, rows) else rows.searchsorted(ordered)
+        columns += [
+            replace(c, times=times, values=c.values[order], by_row=clock.by_row) for c in read
+        ]
+
+    start = min(column.times[0] for column in columns)
+    # Rounding takes off what subtracting from an epoch time leaves in the last bits.
+    shifted = {id(c.times): c.times for c in columns}
+    shifted = {key: np.round(times - start, 6) for key, times in shifted.items()}
+    series = to_series(_numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note)
+    if table.judges_all:
+        series = [replace(one, left_out="") for one in series]
+    doubts = [*_doubts_of_order(series[0], clock), *_doubts_of_untimed(table, memory)]
+    recording = Recording(series, clock.date_of(start), doubts=doubts)
+    if not keys and not clock.by_row:
+        recording = join_restarts(recording, options.choice)  # Grafana's legends keep their labels.
+    first_is_open = clock.times is None and numeric[0] is table.columns[0] and not table.judges_all
+    return _wary_of_first_column(recording, options) if first_is_open else recording
+
+
+def _blank_if_unwanted(cells: Cells, numbers: NumberReader, options: Request) -> Cells:
+    """A column that the user leaves out need not be readable."""
+    try:
+        if options.choice.ignores(cells.name):
+            numbers.read(cells, Series(cells.name))
+    except BadInputError:
+        return replace(cells, joined="\n" * (len(cells) - 1))
+    return cells
+
+
+def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cells]:
+    numeric = []
+    for cells in columns:
+        is_named = options.choice.includes(cells.name) or options.choice.ignores(cells.name)
+        if cells.mostly(is_number) or is_named:
+            numeric.append(cells)
+        elif not cells.sample:
+            if cells.name:
+                note(f"not judged, as it is empty: {cells.name}")
+        elif any(map(is_number, cells.sample)) or cells.mostly(_starts_with_digits):
+            shown = next(text for text in cells.sample if not is_number(text))[:40]
+            # Without its memory, the rest of the file might pass for clean.
+            if name_patterns.role_of(cells.name) is Role.MEMORY and not is_excluded(
+                cells.name, options.choice
+            ):
+                raise FormError(
+                    f"{cells.name} holds {shown!r}, which is not one number"
+                    " (--ignore leaves it out)"
+                )
+            note(f"not judged, as it holds text such as {shown!r}: {cells.name}")
+    if not numeric:
+        raise FormError("it has no column of numbers to judge")
+    return numeric
+
+
+def _starts_with_digits(text: str) -> bool:
+    return any(map(str.isdigit, text[:3]))
+
+
+def _groups(keys: Sequence[Cells], levels: Floats, clock: Clock, note: Note) -> list[Group]:
+    groups: list[Group] = []
+    for labels, rows in group_rows(keys, len(levels)):
+        # A key may stand for several processes, as a command's name does for its workers.
+        times = None if clock.times is None else clock.times[rows]
+        if (count := count_in_turn(levels[rows], times)) == 1:
+            groups.append((labels, rows))
+            continue
+        note(f"the rows are read as {count} series that take turns, since no column names them")
+        groups += [(labels | {"turn": str(i + 1)}, rows[i::count]) for i in range(count)]
+    lasting = [group for group in groups if len(group[1]) >= _FEWEST_ROWS]
+    if lasting and len(lasting) < len(groups):
+        note(f"not judged, with under {_FEWEST_ROWS} rows: {len(groups) - len(lasting):,} series")
+    return lasting or groups
+
+
+def _describe(
+    name: str, labels: dict[str, str], alone: bool, table: Table, options: Request
+) -> Series:
+    """The series' name and target, and what its format and the user say of it."""
+    labels = dict(labels)
+    if alone and name.lower() == _VALUE:
+        name = next((labels.pop(key) for key in METRIC_KEYS if key in labels), name)
+    column = table.known(name) or Series(name)
+    if labels:
+        metric, own_labels = split_name(name)
+        name = join_name(metric, own_labels | labels)
+    target = ",".join(map("=".join, labels.items())) or target_of(name)
+    unit, scale = options.choice.unit_of(name) or (column.unit, column.scale)
+    return replace(column, name=name, target=target, unit=unit, scale=scale)
+
+
+def _without_copies(rows: Rows, clock: Clock, columns: Sequence[Floats]) -> Rows | slice:
+    """Overlapping exports repeat whole rows."""
+    if clock.times is None or len(np.unique(clock.times[rows])) == len(rows):
+        return slice(None)
+    whole = np.nan_to_num(np.column_stack([clock.times[rows], *columns]), nan=-np.inf)
+    first = np.sort(np.unique(whole, axis=0, return_index=True)[1])
+    # Where the rows of one time differ, equal ones are samples too.
+    return first if len(first) == len(np.unique(whole[:, 0])) else slice(None)
+
+
+def _numbered(columns: list[Series]) -> list[Series]:
+    """Grafana gives the series of several targets the same legend."""
+    seen: dict[str, int] = {}
+    for i, column in enumerate(columns):
+        seen[column.name] = nth = seen.get(column.name, 0) + 1
+        if nth > 1:
+            metric, labels = split_name(column.name)
+            name = join_name(metric, labels | {"column": str(nth)})
+            columns[i] = replace(column, name=name, target=column.target or f"column={nth}")
+    return columns
+
+
+def _doubts_of_order(first: Series, clock: Clock) -> Iterator[str]:
+    if clock.times is not None or first.role is not Role.OTHER or len(first.values) < _FEWEST_ROWS:
+        return
+    if name_patterns.is_work(first.name) and (np.diff(first.values) < 0).all():
+        yield f"{first.name} only falls, so the newest row may be first: see --time-column"
+
+
+def _doubts_of_untimed(table: Table, timed: Cells) -> Iterator[str]:
+    """`timed` is a column in only those rows that have a time."""
+    if len(timed) < len(table.columns[0]):
+        whole = next(cells for cells in table.columns if cells.name == timed.name)
+        if (lost := whole.filled.sum() - timed.filled.sum()) > _MOST_UNTIMED * whole.filled.sum():
+            yield f"{lost:,} samples of {timed.name} have no time, and are not judged"
+
+
+def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
+    """With no clock, a first column that only rises may be an index, or may be the leak."""
+    first, *rest = recording.series
+    steps = np.diff(first.values)
+    settled = first.left_out or first.role is not Role.OTHER or options.choice.includes(first.name)
+    if settled or not rest or not len(steps) or not (steps > 0).all():
+        return recording
+    recording = replace(recording, series=[replace(first, left_out=BOOKKEEPING), *rest])
+    if first.values[0] <= 2 * np.median(steps) or is_excluded(first.name, options.choice):
+        return recording  # An index starts from nothing, and memory does not.
+    doubt = (
+        f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"
+    )
+    return replace(recording, doubts=[*recording.doubts, doubt])

@@ -1,0 +1,1 @@
+"""Samples a process, or a whole process tree, through /proc."""

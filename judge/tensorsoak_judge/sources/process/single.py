@@ -1,0 +1,63 @@
+"""Samples of a process that exports nothing, alone or with all that descend from it."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tensorsoak_judge.model.recording import Note, Recording, Role, Series, Unit
+from tensorsoak_judge.sources.classify.known_metrics import RESIDENT, START_TIME
+from tensorsoak_judge.sources.process.tree_probe import record_command, record_tree
+from tensorsoak_judge.sources.recorder import Recorder
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.sources.sampling import watch
+from tensorsoak_judge.support.errors import BadInputError
+
+DESCRIPTORS, THREADS = "process_open_fds", "process_threads"
+SERIES = {
+    RESIDENT: Series(RESIDENT, role=Role.MEMORY, unit=Unit.BYTES),
+    DESCRIPTORS: Series(DESCRIPTORS, role=Role.RESOURCE, unit=Unit.COUNT),
+    THREADS: Series(THREADS, role=Role.RESOURCE, unit=Unit.COUNT),
+    START_TIME: Series(START_TIME, role=Role.START_TIME),
+    "up": Series("up", role=Role.UP),
+}
+
+
+def record_process(request: Request, samples: Path | None, note: Note) -> Recording:
+    if request.command:
+        return record_command(request, samples)
+    assert request.pid is not None
+    process = Process(request.pid)
+    if request.children:
+        return record_tree(request, samples, note)
+    request.choice.check(list(first := process.sample()))
+    recorder = Recorder(SERIES.__getitem__, samples)
+    if DESCRIPTORS not in first:
+        recorder.notes.append(f"this user may not count the descriptors of process {request.pid}")
+    return watch(process.sample, recorder, request, note, len(SERIES))
+
+
+class Process:
+    def __init__(self, pid: int) -> None:
+        try:
+            self._process = psutil.Process(pid)
+            self._started = self._process.create_time()
+            self._process.memory_info()
+        except psutil.AccessDenied:
+            raise BadInputError(f"process {pid} may not be read by this user") from None
+        except (psutil.Error, OverflowError):
+            raise BadInputError(f"there is no process {pid}") from None
+        if not self.sample()["up"]:
+            raise BadInputError(f"process {pid} has already exited, or has no memory of its own")
+
+    def sample(self) -> dict[str, float]:
+        """`{"up": 0}` once it has exited, even if it is not yet reaped or its ID is reused."""
+        with suppress(psutil.Error):
+            counts = {THREADS: float(self._process.num_threads())}
+            with suppress(psutil.AccessDenied):
+                counts[DESCRIPTORS] = float(self._process.num_fds())
+            resident = self._process.memory_info().rss
+            # A process gives up its memory a moment before it turns zombie.
+            if resident and self._process.is_running():
+                return {RESIDENT: float(resident), **counts, START_TIME: self._started, "up": 1.0}
+        return {"up": 0.0}

@@ -1,0 +1,1 @@
+"""Reads the past from a Prometheus server."""

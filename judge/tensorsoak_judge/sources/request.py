@@ -1,0 +1,92 @@
+"""What `judge` was asked to read."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+
+from tensorsoak_judge.sources.selection import Choice, parse_unit
+from tensorsoak_judge.support.auth import redact_command
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.redaction import without_credentials
+
+FILE, PAGE, PROMETHEUS = "a file", "a metrics page", "Prometheus"
+PROCESS, COMMAND = "--pid", "a command"
+_CHOICE = {"metric", "logical", "native", "ignore", "only", "unit", "skip"}
+_HTTP = {"header", "ca_file"}
+_FLAGS = {
+    FILE: {"time_column", "time_unit", "date_order", "decimal", "pattern", "interval", *_CHOICE},
+    PAGE: {"duration", "interval", *_HTTP, *_CHOICE},
+    PROMETHEUS: {"query", "range", "end", "interval", *_HTTP, *_CHOICE},
+    PROCESS: {"pid", "children", "duration", "interval", "ignore", "only", "skip"},
+    COMMAND: {"command", "duration", "interval", "ignore", "only", "skip"},
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """Each field but the first is a flag, and is None if that was not given."""
+
+    source: str | None = None
+    command: Sequence[str] | None = None
+    pid: int | None = None
+    children: bool | None = None
+    duration: float | None = None
+    interval: float | None = None
+    query: Sequence[str] | None = None
+    range: float | None = None
+    end: float | None = None
+    header: Sequence[str] | None = field(default=None, repr=False)
+    ca_file: Path | None = None
+    metric: Sequence[str] | None = None
+    logical: str | None = None
+    native: str | None = None
+    ignore: Sequence[str] | None = None
+    only: Sequence[str] | None = None
+    unit: Sequence[str] | None = None
+    skip: float | None = None
+    pattern: str | None = None
+    time_column: str | None = None
+    time_unit: str | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if [self.source, self.pid, self.command].count(None) != 2:
+            raise BadInputError(
+                "give one source: a URL, a file, - for standard input, --pid N, or -- COMMAND"
+            )
+        for flag in fields(self)[1:]:
+            if getattr(self, flag.name) is not None and flag.name not in _FLAGS[self.kind]:
+                suits = " or ".join(kind for kind in _FLAGS if flag.name in _FLAGS[kind])
+                name = flag.name.replace("_", "-")
+                raise BadInputError(f"--{name} is for {suits}, not for {self.kind}")
+        if self.kind == PROMETHEUS and not (self.query and self.range):
+            raise BadInputError("Prometheus needs both --query and --range, such as --range 12h")
+        if self.logical and self.logical == self.native:
+            raise BadInputError("--logical and --native must name different series")
+
+    @property
+    def kind(self) -> str:
+        if self.source is None:
+            return COMMAND if self.command else PROCESS
+        if "://" not in self.source:
+            return FILE
+        return PROMETHEUS if self.query or self.range else PAGE
+
+    @property
+    def title(self) -> str:
+        if self.source is None:
+            return shlex.join(redact_command(self.command or ())) or f"process {self.pid}"
+        return "standard input" if self.source == "-" else without_credentials(self.source)
+
+    @cached_property
+    def choice(self) -> Choice:
+        units = {}
+        for name, _, unit in (given.rpartition("=") for given in self.unit or ()):
+            if not name:
+                raise BadInputError(f"--unit {unit} names no series: write it as --unit rss=KiB")
+            units[name.strip()] = parse_unit(unit)
+        lists = self.metric or (), self.ignore or (), self.only or ()
+        return Choice(self.logical, self.native, *lists, units, self.skip)

@@ -1,0 +1,84 @@
+"""The one sampling loop, and the watch that `judge` keeps with it."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+from tensorsoak_judge.model.recording import Note, Recording
+from tensorsoak_judge.sources.recorder import Recorder
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.console import Interruption, progress
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.units import format_duration
+from tensorsoak_judge.verdict.liveness import MIN_DOWN_SAMPLES
+
+Sample = Mapping[str, float]
+
+DEFAULT_DURATION = 60.0
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.05, 15.0
+MAX_SAMPLES, MAX_VALUES = 3_000_000, 15_000_000
+
+
+def samples(
+    probe: Callable[[], Sample], recorder: Recorder, interval: float, first: float = 0.0
+) -> Iterator[tuple[float, Sample]]:
+    """Records a sample, and yields it with its time, until the caller stops asking.
+
+    The clock starts at `first`, for a recording that goes on after a gap.
+    """
+    return paced_samples(lambda _: probe(), recorder, lambda _: interval, first=first)
+
+
+def paced_samples(
+    probe: Callable[[float], Sample],
+    recorder: Recorder,
+    interval_at: Callable[[float], float],
+    wait: Callable[[float], object] = time.sleep,
+    first: float = 0.0,
+) -> Iterator[tuple[float, Sample]]:
+    """As `samples`, at a pace that may change. A `wait` that returns true ends them."""
+    start, due = time.monotonic() - first, first
+    while True:
+        elapsed = round(time.monotonic() - start, 3)
+        values = probe(elapsed)
+        recorder.add(elapsed, values)
+        yield elapsed, values
+        # A slow answer skips the samples that it overran; they are not made up in a burst.
+        interval, now = interval_at(elapsed), time.monotonic() - start
+        due += interval * (1 + (max(now, elapsed + 0.002) - due) // interval)
+        if wait(due - now):
+            return
+
+
+def check_schedule(duration: float, interval: float, width: int) -> None:
+    """`width` is the number of values in a sample."""
+    if interval > duration:
+        raise BadInputError(f"--interval is longer than --duration, which is {duration:g} s")
+    if duration / interval > (most := min(MAX_SAMPLES, MAX_VALUES // width)):
+        raise BadInputError(
+            f"that is over the limit of {most:,} samples:"
+            f" use --interval {math.ceil(duration / most)}s or more"
+        )
+
+
+def watch(
+    probe: Callable[[], Sample], recorder: Recorder, request: Request, note: Note, width: int
+) -> Recording:
+    """Ctrl-C, SIGTERM or SIGHUP ends it early, and leaves the samples so far to be judged."""
+    duration = request.duration or DEFAULT_DURATION
+    # About 300 samples, but no slower than Prometheus commonly scrapes.
+    interval = request.interval or min(LONGEST_INTERVAL, max(SHORTEST_INTERVAL, duration / 300))
+    check_schedule(duration, interval, width)
+    elapsed, down = 0.0, 0
+    try:
+        with Interruption(), progress(duration, note) as show:
+            for taken, (elapsed, values) in enumerate(samples(probe, recorder, interval), 1):
+                down = 0 if values["up"] else down + 1
+                show(elapsed, f"sample {taken:,}" + (", no answer" if down else ""))
+                # A miss at the very end earns a few more tries, to tell a death from a hiccup.
+                gone, over = down >= MIN_DOWN_SAMPLES, elapsed + interval / 2 >= duration
+                if (gone and request.pid) or (over and (gone or not down)):
+                    break
+    except KeyboardInterrupt:
+        recorder.notes.append(f"the watch was stopped after {format_duration(elapsed)}")
+    return recorder.recording()

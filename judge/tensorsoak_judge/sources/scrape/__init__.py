@@ -1,0 +1,1 @@
+"""Samples a /metrics page."""

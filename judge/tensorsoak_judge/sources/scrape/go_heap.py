@@ -1,0 +1,48 @@
+"""Go's heap climbs until it is collected, and in a short watch that looks like a leak."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.recording import Recording, Series
+from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
+
+GOAL = "go_memstats_next_gc_bytes"
+"""The size at which the heap is next collected. Each collection sets it anew."""
+_HEAPS = ("go_memstats_heap_alloc_bytes", "go_memstats_heap_inuse_bytes")
+MIN_COLLECTIONS = 3
+
+
+class GoHeap:
+    def __init__(self) -> None:
+        self._goals: set[float] = set()
+
+    def observe(self, values: Mapping[str, float]) -> None:
+        if len(self._goals) <= MIN_COLLECTIONS:
+            self._goals |= {value for name, value in values.items() if name.startswith(GOAL)}
+
+    def without_garbage(self, recording: Recording) -> Recording:
+        """A rise that may all be garbage is neither a leak nor clean."""
+        heaps = [s for s in recording.series if split_name(s.name)[0] in _HEAPS and len(s.values)]
+        if not (0 < len(self._goals) <= MIN_COLLECTIONS and any(map(_has_risen, heaps))):
+            return recording
+        if min(heap.values.max() for heap in heaps) > max(self._goals):
+            return recording
+        doubt = (
+            f"Go's heap rose, but was collected fewer than {MIN_COLLECTIONS} times, so the rise"
+            " may be garbage: watch for 10 minutes or more"
+        )
+        series = [
+            replace(s, left_out="it may be garbage") if split_name(s.name)[0] in _HEAPS else s
+            for s in recording.series
+        ]
+        return replace(recording, series=series, doubts=[*recording.doubts, doubt])
+
+
+def _has_risen(heap: Series) -> bool:
+    quarter = max(1, len(heap.values) // 4)
+    rise = np.min(heap.values[-quarter:]) - np.min(heap.values[:quarter])
+    # The last quarter starts three quarters of the way up a steady climb.
+    return bool(rise >= 0.75 * DEFAULT_MIN_BYTES)

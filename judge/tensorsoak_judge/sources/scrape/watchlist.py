@@ -1,0 +1,107 @@
+"""Which of a page's series are watched."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from tensorsoak_judge.model.labels import selects, split_name
+from tensorsoak_judge.model.recording import SIGNAL_ROLES
+from tensorsoak_judge.sources.classify.known_metrics import PASSED_OVER, SIGNALS, WATCHED, known
+from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
+from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.support.errors import BadInputError
+
+MAX_SERIES = 200
+MAX_SERIES_EVER = 500
+"""With those that appear during the watch. Signals count towards neither limit."""
+
+
+class Watchlist:
+    """What the user named, the known metrics, and the signals of their targets."""
+
+    def __init__(self, choice: Choice) -> None:
+        self.notes: list[str] = []
+        self.doubts: list[str] = []
+        self.gauges: list[str] = []
+        self._choice = choice
+        # An --only of labels alone narrows the known metrics, and names no other.
+        self._named = [s for s in choice.names if split_name(s)[0] or s not in choice.only]
+        metrics = [split_name(s)[0] for s in (*WATCHED, *SIGNALS, *self._named)]
+        self._ranks = {metric: rank for rank, metric in enumerate(dict.fromkeys(metrics))}
+        self._metrics = {*metrics, *filter(None, (split_name(s)[0] for s in choice.ignored))}
+        self._defaults = list(WATCHED)
+        self._watched_whole: set[str] = set()
+        self._is_watched: dict[str, bool] = {}
+        self._is_target_watched: dict[str, bool] = {}
+
+    def may_hold(self, metric: str) -> bool:
+        return metric in self._metrics or "" in self._metrics
+
+    def settle(self, names: Collection[str]) -> None:
+        """From the page as it is at the start, choose a list that stays within the limit."""
+        # Where nothing else would be left of a metric, as on a host with no containers.
+        usual = {split_name(name)[0] for name in names if not _passed_over(name)}
+        self._watched_whole = {split_name(name)[0] for name in names} - usual
+        while len(wanted := list(filter(self._is_wanted, names))) > MAX_SERIES:
+            self._shed_a_metric(wanted)
+        self.pick(names)
+        left_out = (n for n in names if split_name(n)[0] in WATCHED and not self._is_watched[n])
+        for reason, count in Counter(filter(None, map(_passed_over, left_out))).items():
+            self.notes.append(f"{count} series not watched: {reason} (--metric includes them)")
+
+    def pick(self, names: Collection[str]) -> list[str]:
+        new = [name for name in names if name not in self._is_watched]
+        # A signal follows the gauges of its target, so it is decided after them.
+        for name in sorted(new, key=is_signal):
+            self._is_watched[name] = self._admit(name)
+        watched = [name for name in names if self._is_watched[name]]
+        return sorted(watched, key=lambda name: self._ranks.get(name.partition("{")[0], 0))
+
+    def _admit(self, name: str) -> bool:
+        target = target_of(name)
+        if is_signal(name):
+            return not target or self._is_target_watched.get(target, True)
+        wanted = self._is_wanted(name)
+        if wanted and len(self.gauges) >= MAX_SERIES_EVER:
+            wanted = False
+            self.doubts = [f"series that came after the first {MAX_SERIES_EVER} were not watched"]
+        if wanted:
+            self.gauges.append(name)
+        self._is_target_watched[target] = wanted or self._is_target_watched.get(target, False)
+        return wanted
+
+    def _is_wanted(self, name: str) -> bool:
+        if is_signal(name) or is_excluded(name, self._choice):
+            return False
+        if _any_selects(self._named, name):
+            return True
+        metric = split_name(name)[0]
+        return metric in self._defaults and (
+            metric in self._watched_whole or not _passed_over(name)
+        )
+
+    def _shed_a_metric(self, wanted: Collection[str]) -> None:
+        counts = Counter(split_name(n)[0] for n in wanted if not _any_selects(self._named, n))
+        # The first metric with many series is what the page is about, such as containers' memory.
+        crowded = [metric for metric in self._defaults if counts[metric] > 1]
+        if len(crowded) < (1 if self._named else 2):
+            raise BadInputError(
+                f"{len(wanted):,} series match, and the limit is {MAX_SERIES}:"
+                " pick some by label, as in --only '{namespace=\"shop\"}'"
+            )
+        self._defaults.remove(crowded[-1])
+        self.notes.append(f"{crowded[-1]} is not watched, to stay within {MAX_SERIES} series")
+
+
+def _any_selects(selectors: Iterable[str], name: str) -> bool:
+    return any(selects(selector, name) for selector in selectors)
+
+
+@lru_cache(maxsize=8192)
+def is_signal(name: str) -> bool:
+    metric = known(name)
+    return metric is not None and metric.role in SIGNAL_ROLES
+
+
+def _passed_over(name: str) -> str | None:
+    return next((why for why, which in PASSED_OVER.items() if _any_selects(which, name)), None)

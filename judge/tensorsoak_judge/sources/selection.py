@@ -1,0 +1,108 @@
+"""The user's word on the series, which outranks their names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tensorsoak_judge.model.labels import selects, suggest
+from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.units import size_unit
+
+StatedUnit = tuple[Unit, float]
+"""A unit, and the bytes in it if it is a size."""
+
+UNDECIDED = "it only rises, and may count work or be the leak (--metric or --ignore settles it)"
+"""While a series is left out for this reason, the rest cannot be called clean."""
+
+_PLAIN_UNITS = {
+    "count": Unit.COUNT,
+    "ratio": Unit.RATIO,
+    "percent": Unit.PERCENT,
+    "%": Unit.PERCENT,
+}
+
+
+def parse_unit(text: str) -> StatedUnit:
+    if plain := _PLAIN_UNITS.get(text.strip().lower()):
+        return plain, 1
+    if text.strip() and (scale := size_unit(text.strip())):
+        return Unit.BYTES, scale
+    raise BadInputError(f"{text!r} is not a unit such as bytes, KiB, MB, count, ratio or percent")
+
+
+@dataclass(frozen=True)
+class Choice:
+    logical: str | None = None
+    native: str | None = None
+    metrics: Sequence[str] = ()
+    """Judged even where they look like counters or clocks."""
+    ignored: Sequence[str] = ()
+    only: Sequence[str] = ()
+    units: Mapping[str, StatedUnit] = field(default_factory=dict)
+    skip: float | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """All that the user wants judged."""
+        return [*filter(None, (self.logical, self.native)), *self.metrics, *self.only, *self.units]
+
+    def includes(self, name: str) -> bool:
+        return _any_selects(self.names, name)
+
+    def ignores(self, name: str) -> bool:
+        return _any_selects(self.ignored, name)
+
+    def unit_of(self, name: str) -> StatedUnit | None:
+        return next((unit for wanted, unit in self.units.items() if selects(wanted, name)), None)
+
+    def check(self, names: Sequence[str]) -> None:
+        for wanted in (*self.names, *self.ignored):
+            if not any(selects(wanted, name) for name in names):
+                raise BadInputError(f"there is no series {wanted}; {suggest(wanted, names)}")
+
+    def apply(self, recording: Recording) -> Recording:
+        """Every sample stays in the recording, judged or not."""
+        self.check([series.name for series in recording.series])
+        series = [
+            replace(self._with_role(self._with_unit(one)), left_out=self._why_left_out(one))
+            for one in recording.series
+        ]
+        # A saved recording has the doubts of an earlier choice.
+        doubts = [doubt for doubt in recording.doubts if not doubt.endswith(UNDECIDED)]
+        doubts += [
+            f"{s.name} is not judged: {UNDECIDED}" for s in series if s.left_out == UNDECIDED
+        ]
+        skip = recording.skip if self.skip is None else self.skip
+        return replace(recording, series=series, doubts=doubts, skip=skip)
+
+    def _why_left_out(self, series: Series) -> str:
+        if self.ignores(series.name):
+            return "--ignore names it"
+        if self.only and not (series.role in SIGNAL_ROLES or _any_selects(self.only, series.name)):
+            return "--only does not name it"
+        return "" if self.includes(series.name) else series.left_out
+
+    def _with_unit(self, series: Series) -> Series:
+        if not (stated := self.unit_of(series.name)):
+            return series
+        unit, scale = stated
+        return replace(
+            series,
+            role=Role.MEMORY if (series.role, unit) == (Role.OTHER, Unit.BYTES) else series.role,
+            unit=unit,
+            scale=scale,
+            values=series.values / series.scale * scale,
+            resolution=series.resolution / series.scale * scale,
+        )
+
+    def _with_role(self, series: Series) -> Series:
+        chosen = {Role.LOGICAL: self.logical, Role.NATIVE: self.native}
+        for role, selector in chosen.items():
+            if selector and selects(selector, series.name):
+                unit = Unit.COUNT if series.unit is Unit.UNKNOWN else series.unit
+                return replace(series, role=role, unit=unit)
+        return replace(series, role=Role.OTHER) if chosen.get(series.role) else series
+
+
+def _any_selects(selectors: Sequence[str], name: str) -> bool:
+    return any(selects(selector, name) for selector in selectors)

@@ -1,0 +1,76 @@
+"""What a server wants before it answers, and keeping that out of every output."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.redaction import without_credentials
+
+HIDDEN = "REDACTED"
+
+_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*(.*?)\s*", re.ASCII | re.DOTALL)
+# The name of a flag or a variable. Only its ending counts, so that `--tokenizer` is no secret.
+_SECRET = re.compile(r"[\w.-]*(token|secret|passw(or)?d|(api|access|secret|private).?key)", re.I)
+
+
+@dataclass(frozen=True)
+class Access:
+    headers: Sequence[tuple[str, str]] = field(default=(), repr=False)
+    ca_file: Path | None = None
+
+    @classmethod
+    def from_flags(cls, headers: Iterable[str] | None, ca_file: Path | str | None) -> "Access":
+        return cls(tuple(map(_parse_header, headers or ())), Path(ca_file) if ca_file else None)
+
+    def redact(self, text: str) -> str:
+        """For what a server or a library says, either of which may quote the request."""
+        values = {value for _, value in self.headers}
+        # A server may quote the token of "Bearer token" or "session=token" alone.
+        parts = {part for value in values for part in re.findall(r"[ =]([^ =;]+)", value)}
+        for secret in sorted(values | parts, key=len, reverse=True):
+            # A tenant called 1 must not garble "status 401".
+            edge = r"[\w.]" if len(secret) < 4 else "(?!)"
+            text = re.sub(f"(?<!{edge}){re.escape(secret)}(?!{edge})", HIDDEN, text)
+        return without_credentials(text)
+
+
+PUBLIC = Access()
+"""For a server that wants nothing."""
+
+
+def redact_command(words: Sequence[str]) -> list[str]:
+    """A command line without its headers' values, its URLs' credentials, or its named secrets."""
+    shown = []
+    for before, word in pairwise(["", *words]):
+        name, has_value, _ = word.partition("=")
+        if before == "--header":
+            shown.append(_without_value(word))
+        elif word.startswith("--header="):
+            shown.append("--header=" + _without_value(word.removeprefix("--header=")))
+        elif has_value and _SECRET.fullmatch(name):
+            shown.append(f"{name}={HIDDEN}")
+        elif before.startswith("-") and _SECRET.fullmatch(before) and not word.startswith("--"):
+            shown.append(HIDDEN)
+        else:
+            shown.append(without_credentials(word))
+    return shown
+
+
+def _parse_header(text: str) -> tuple[str, str]:
+    match = _HEADER.fullmatch(text)
+    if not match:
+        raise BadInputError("--header takes a name, a colon and a value: 'X-Scope-OrgID: team'")
+    name, value = match.groups()
+    if not value:
+        raise BadInputError(f"--header {name} has no value: is a shell variable unset?")
+    if not (value.isascii() and value.isprintable()):
+        raise BadInputError(f"the value of --header {name} must be one line of printable ASCII")
+    return name, value
+
+
+def _without_value(header: str) -> str:
+    match = _HEADER.fullmatch(header)
+    return f"{match[1]}: {HIDDEN}" if match else HIDDEN

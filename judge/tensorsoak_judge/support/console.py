@@ -1,0 +1,109 @@
+"""What a long run shows while it goes, and how it is stopped."""
+
+import os
+import select
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from rich.console import Console
+
+from tensorsoak_judge.model.recording import Note
+from tensorsoak_judge.support.units import format_duration
+
+_LOGGED_LINES = 10
+_STDOUT, _STDERR = 1, 2
+
+
+class Interruption:
+    """Ctrl-C, SIGTERM or SIGHUP raises KeyboardInterrupt, but only once, and not while held.
+
+    So a second signal cannot cut short the saving of what the first one stopped.
+    """
+
+    def __init__(self) -> None:
+        self.by: int | None = None
+        """The first signal."""
+        self.held = False
+        self._hung_up = False
+
+    @property
+    def requested(self) -> bool:
+        return self.by is not None
+
+    def __enter__(self) -> Self:
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+            numbers.append(signal.SIGHUP)
+        self._previous = {number: signal.signal(number, self._on_signal) for number in numbers}
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._hung_up:
+            # Both the shell and the kernel send one, and the second must not stop the verdict.
+            self._previous[signal.SIGHUP] = signal.SIG_IGN
+            _discard_if_closed(_STDOUT, _STDERR)
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def release(self) -> None:
+        """Ends a hold, and raises for a signal that came during it."""
+        self.held = False
+        if self.requested:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        """A break in a hold."""
+        try:
+            self.release()
+            yield
+        finally:
+            self.held = True
+
+    def _on_signal(self, number: int, _: object) -> None:
+        if number == signal.SIGHUP:
+            self._hung_up = True
+            _discard_if_closed(_STDOUT, _STDERR)
+        raises, self.by = not (self.requested or self.held), self.by or number
+        if raises:
+            raise KeyboardInterrupt
+
+
+def _discard_if_closed(*descriptors: int) -> None:
+    """A write to a terminal that is gone would raise, and the results would never be saved."""
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLHUP | select.POLLERR)
+    for descriptor, _ in poll.poll(0):
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, descriptor)
+        os.close(nowhere)
+
+
+@contextmanager
+def progress(duration: float, note: Note) -> Iterator[Callable[[float, str], None]]:
+    """One changing line on a terminal, and ten lines in a log."""
+    console = Console(stderr=True)
+
+    def line(elapsed: float, counts: str) -> str:
+        return f"{format_duration(round(elapsed))} of {format_duration(duration)}, {counts}"
+
+    if console.is_terminal:
+        with console.status("", refresh_per_second=4) as status:
+            try:
+                yield lambda time, counts: status.update(f"{line(time, counts)} (Ctrl-C judges)")
+            finally:
+                _discard_if_closed(_STDERR)
+        return
+    logged = -1
+
+    def log(elapsed: float, counts: str) -> None:
+        nonlocal logged
+        if (part := int(elapsed / max(1, duration / _LOGGED_LINES))) > logged:
+            logged = part
+            with suppress(OSError):  # a log that is full or closed must not end the run
+                note(line(elapsed, counts))
+
+    yield log

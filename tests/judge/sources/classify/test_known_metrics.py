@@ -1,0 +1,15 @@
+from tensorsoak_judge.sources.dispatch import gather
+from tensorsoak_judge.sources.request import Request
+
+
+def test_a_known_metric_means_the_same_in_a_file(tmp_path):
+    (tmp_path / "export.csv").write_text(
+        "time,DCGM_FI_DEV_FB_USED,node_memory_MemAvailable_bytes,nodejs_active_handles_total\n"
+        "0,2,9,3\n60,3,8,4\n120,4,7,5\n"
+    )
+    recording = gather(Request(str(tmp_path / "export.csv")), None, print)
+    assert [(s.role, s.unit, s.values[0]) for s in recording.series] == [
+        ("memory", "bytes", 2 << 20),
+        ("free_memory", "bytes", 9),
+        ("resource", "count", 3),
+    ]

@@ -1,0 +1,174 @@
+"""Whatever could hide a leak is judged, or else stands in the way of `clean`."""
+
+import json
+
+import numpy as np
+import pytest
+
+from support.files import recording_of
+from tensorsoak_judge.model import storage
+from tensorsoak_judge.sources.files.reader import read_file
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.errors import BadInputError
+
+ROWS = np.arange(40)
+FLAT, RISING = 200 + ROWS % 3, 200 + 10 * ROWS
+ANSWER = json.dumps(
+    {
+        "status": "success",
+        "data": {
+            "resultType": "matrix",
+            "result": [{"metric": {}, "values": [[1.7e9 + i, str(i)] for i in range(9)]}],
+        },
+    }
+)
+
+
+def csv(header, *columns):
+    return "\n".join([header, *(",".join(map(str, r)) for r in zip(*columns, strict=True)), ""])
+
+
+def judged(text, **flags):
+    return {series.name: series for series in recording_of(text, **flags).chosen()}
+
+
+def saved(text, folder):
+    storage.save(recording_of(text), folder / "samples.csv")
+    return lambda **flags: read_file(str(folder / "samples.csv"), Request("-", **flags))
+
+
+def test_an_unknown_column_that_rises_from_a_level_is_a_doubt_until_a_flag_settles_it(tmp_path):
+    read = saved(csv("time,rss_mb,watchers", ROWS, FLAT, RISING), tmp_path)
+    (doubt,) = read().doubts
+    assert "watchers" in doubt
+    assert not read(ignore=["watchers"]).doubts
+    assert not read(metric=["watchers"]).doubts
+
+
+@pytest.mark.parametrize("values", [7 * ROWS, 4 + 4 * (ROWS > 20)], ids=["counter", "setting"])
+def test_a_count_from_nothing_and_a_changed_setting_are_no_doubt(values):
+    recording = recording_of(csv("time,rss_mb,orders", ROWS, FLAT, values))
+    assert [series.name for series in recording.chosen()] == ["rss_mb"]
+    assert not recording.doubts
+
+
+@pytest.mark.parametrize("name", ["map_len", "heap_capacity_mb", "memory_per_worker_mb"])
+def test_a_rising_level_is_judged_beside_flat_memory(name):
+    assert name in judged(csv(f"time,rss_mb,{name}", ROWS, FLAT, RISING))
+
+
+@pytest.mark.parametrize("name", ["swap_mb", "mem_total_mb"])
+def test_free_memory_is_judged_where_nothing_shows_the_memory_in_use(name):
+    assert "mem_free_mb" in judged(csv(f"time,{name},mem_free_mb", ROWS, [9] * 40, RISING[::-1]))
+
+
+def test_workers_that_share_a_name_are_separate_series():
+    rss = np.where(ROWS % 2, RISING, 900)
+    first, second = judged(csv("time,name,rss_mb", ROWS // 2, ["python"] * 40, rss)).values()
+    assert first.values == pytest.approx(900e6)
+    assert second.values == pytest.approx(RISING[1::2] * 1e6)
+
+
+def test_processes_sampled_at_different_moments_are_told_apart_by_their_label():
+    rss = np.where(ROWS % 2, RISING, 1100 - RISING)
+    series = judged(csv("time,label,rss_mb", ROWS, ["db", "api"] * 20, rss))
+    assert series['rss_mb{label="api"}'].values == pytest.approx(RISING[1::2] * 1e6)
+
+
+def test_the_phases_of_one_run_are_one_series():
+    phases = np.where(ROWS < 10, "warmup", "load")
+    assert [*judged(csv("time,phase,rss_mb", ROWS, phases, RISING))] == ["rss_mb"]
+
+
+def test_many_samples_without_a_time_are_a_doubt():
+    (doubt,) = recording_of(csv("time,rss_mb", [*range(25), *[""] * 15], RISING)).doubts
+    assert "15 samples" in doubt
+
+
+def test_memory_that_turns_to_words_is_refused_unless_it_is_ignored():
+    text = csv("time,rss_mb,heap", ROWS, FLAT, [*RISING[:15], *["error"] * 25])
+    with pytest.raises(BadInputError, match="heap holds 'error'"):
+        recording_of(text)
+    assert [*judged(text, ignore=["heap"])] == ["rss_mb"]
+
+
+def test_rows_of_another_form_above_the_table_are_noted():
+    text = "2024-01-01 09:59; 5\n" + "".join(f"2024-01-01 10:{i:02}|7|{i}\n" for i in ROWS)
+    assert "lines above the table are left out: 1, from line 1" in recording_of(text).notes
+
+
+def test_work_that_counts_down_casts_doubt_on_the_order():
+    (doubt,) = recording_of(csv("requests,rss_mb", 100 * ROWS[::-1], RISING[::-1])).doubts
+    assert "newest row" in doubt
+
+
+@pytest.mark.parametrize("name", ["budget", "ids_until_wrap"])
+def test_only_an_index_that_falls_turns_the_rows_around(name):
+    series = judged(csv(f"{name},rss_mb", RISING[::-1], RISING))
+    assert series["rss_mb"].values == pytest.approx(RISING * 1e6)
+
+
+def test_times_ago_put_the_oldest_row_first():
+    (series,) = judged(csv("when,rss_mb", [f"{i} min ago" for i in ROWS], RISING[::-1])).values()
+    assert series.times == pytest.approx(60 * ROWS)
+    assert series.values == pytest.approx(RISING * 1e6)
+
+
+@pytest.mark.parametrize("cells", [[f"t+{i}" for i in ROWS], ROWS], ids=["t+", "unnamed"])
+def test_time_unit_is_that_of_a_bare_clock(cells):
+    series = judged(csv("x,rss_mb", cells, RISING), time_unit="min")
+    assert series["rss_mb"].times == pytest.approx(60 * ROWS)
+
+
+def test_time_unit_without_a_clock_is_refused():
+    with pytest.raises(BadInputError, match="--time-unit is for a clock"):
+        recording_of(csv("rss_mb", RISING), time_unit="min")
+
+
+def test_interval_gives_a_clock_to_saved_rows_but_not_to_saved_seconds(tmp_path):
+    (series,) = saved(csv("rss_mb", RISING), tmp_path)(interval=5).series
+    assert not series.by_row
+    assert series.times == pytest.approx(5 * ROWS)
+    with pytest.raises(BadInputError, match="--interval is for a file with no clock"):
+        saved(csv("time,rss_mb", ROWS, RISING), tmp_path)(interval=5)
+
+
+def test_a_pattern_reads_a_saved_recording_as_text(tmp_path):
+    (series,) = saved(csv("time,rss_mb", ROWS, RISING), tmp_path)(pattern=r",(?P<x>\d+)$").series
+    assert series.name == "x"
+
+
+def test_a_flag_that_cannot_apply_to_prometheus_is_refused():
+    with pytest.raises(BadInputError, match="--interval is not for Prometheus"):
+        recording_of(ANSWER, interval=5)
+
+
+def test_an_answer_is_read_in_its_code_fence():
+    assert recording_of(f"```json\n{ANSWER}\n```\n").series[0].values.tolist() == [*range(9)]
+
+
+def test_terminal_codes_are_no_part_of_a_cell():
+    series = judged(csv("time,rss_mb", ROWS, [f"\x1b[32m{value}\x1b[0m" for value in RISING]))
+    assert series["rss_mb"].values == pytest.approx(RISING * 1e6)
+
+
+def test_a_programs_own_dotnet_gauge_is_judged_whatever_columns_were_added():
+    text = csv(
+        "Timestamp,Provider,Counter Name,Counter Type,Mean/Increment,Remark",
+        [f"07/15/2026 15:00:{i:02}" for i in ROWS],
+        *([word] * 40 for word in ("Shop", "shop.buffer.used_bytes", "Metric")),
+        RISING,
+        [""] * 40,
+    )
+    assert judged(text)["shop.buffer.used_bytes"].values == pytest.approx(RISING)
+
+
+def test_a_json_key_that_comes_late_keeps_its_rows():
+    rows = ({"t": i, "rss_mb": 1} | ({"fds": i} if i >= 4000 else {}) for i in range(4005))
+    late = judged("\n".join(map(json.dumps, rows)))["fds"]
+    assert late.times.tolist() == late.values.tolist() == [*range(4000, 4005)]
+
+
+def test_a_pidstat_header_that_was_wrapped_is_refused():
+    with pytest.raises(BadInputError, match="--pattern"):
+        recording_of("10:00:00 UID PID minflt/s\n majflt/s VSZ RSS %MEM Command\n")

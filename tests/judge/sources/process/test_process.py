@@ -1,0 +1,48 @@
+import os
+import subprocess
+
+import psutil
+import pytest
+
+from support.processes import wait_for
+from tensorsoak_judge.sources.dispatch import gather
+from tensorsoak_judge.sources.process.single import Process
+from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.verdict.overall import judge
+
+
+def watched(**flags):
+    return judge(gather(Request(interval=0.01, **flags), None, print))
+
+
+def test_a_process_is_down_once_it_is_a_zombie():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        process = Process(child.pid)
+        assert process.sample()["process_resident_memory_bytes"] > 0
+        child.kill()
+        wait_for(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE)
+        assert process.sample() == {"up": 0}
+        with pytest.raises(BadInputError, match="exited"):
+            Process(child.pid)
+    assert process.sample() == {"up": 0}
+
+
+def test_a_process_that_exits_ends_the_watch_as_a_crash():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        request = Request(pid=child.pid, duration=3600, interval=0.01)
+        recording = gather(request, None, note=lambda _: child.kill())
+    assert judge(recording).diagnosis == "crash"
+
+
+def test_a_watch_too_long_to_read_back_is_refused_at_once():
+    with pytest.raises(BadInputError, match="use --interval 1s"):
+        watched(pid=os.getpid(), duration=7 * 86400)
+
+
+def test_a_lone_process_keeps_its_released_series_and_gains_descriptors_and_threads():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        findings = watched(pid=child.pid, duration=0.3).series
+    last = {finding.series.name: finding.series.values[-1] for finding in findings}
+    assert last.pop("process_resident_memory_bytes") > 0
+    assert last == {"process_open_fds": 3, "process_threads": 1}

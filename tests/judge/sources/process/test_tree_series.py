@@ -1,0 +1,172 @@
+"""Whole runs of made-up trees, read through a stand-in for /proc, with no waiting."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+from tensorsoak_judge.report.summary import sentence
+from tensorsoak_judge.sources import sampling
+from tensorsoak_judge.sources.process import procfs
+from tensorsoak_judge.sources.process.tree import Tree
+from tensorsoak_judge.sources.process.tree_probe import TreeProbe
+from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.verdict.overall import judge
+
+MIB = 2**20
+ROOT = 5_000_000  # above any real pid
+
+
+@dataclass
+class Fake:
+    """Times are shares of the run. `memory` gives MiB by the share of its own life."""
+
+    memory: object = field(default=lambda _: 30)
+    start: float = 0.0
+    end: float = 1.0
+    program: str = "python work.py"
+    is_fork: bool = False
+
+
+def leaking(age):
+    return 30 + 40 * age
+
+
+@pytest.fixture
+def run(monkeypatch):
+    def run(*fakes, seconds=15.0, ended_normally=True, ignored=()):
+        """The first is the root, and the nth has the pid ROOT + n."""
+        clock = [0.0]
+        starts, ends = np.array([(fake.start, fake.end) for fake in fakes]).T
+
+        def listed():
+            now = clock[0] / seconds
+            return {(ROOT + int(n), 0) for n in np.flatnonzero((starts <= now) & (now <= ends))}
+
+        def lineage(pid):
+            return procfs.Lineage(ROOT if pid != ROOT else 1, 1, 1, pid, fakes[pid - ROOT].is_fork)
+
+        def status(pid):
+            fake = fakes[pid - ROOT]
+            age = (clock[0] / seconds - fake.start) / (fake.end - fake.start)
+            return procfs.Status(b"", int(fake.memory(age) * MIB), 0, 1)
+
+        def wait(pause):
+            clock[0] += pause
+            return clock[0] > seconds
+
+        class Time:
+            monotonic = staticmethod(lambda: clock[0])
+
+        monkeypatch.setattr(sampling, "time", Time)
+        monkeypatch.setattr(procfs, "list_processes", listed)
+        monkeypatch.setattr(procfs, "read_lineage", lineage)
+        monkeypatch.setattr(procfs, "read_status", status)
+        monkeypatch.setattr(procfs, "read_program", lambda pid: fakes[pid - ROOT].program)
+        monkeypatch.setattr(procfs, "count_descriptors", lambda _: 8)
+        run.probe = TreeProbe(Tree(ROOT), None, None)
+        list(run.probe.samples(wait=wait))
+        choice = Choice(ignored=ignored)
+        return judge(choice.apply(run.probe.recording(ended_normally, choice)))
+
+    return run
+
+
+def warming(age):
+    return min(60, 300 * age)
+
+
+HEALTHY = {
+    "saves at the end": [Fake(lambda age: 30 if age < 0.9 else 30 + 2000 * (age - 0.9))],
+    "saves slowly": [Fake(lambda age: 30 + max(0, 900 * (age - 0.84)))],
+    "holds a result at the end": [Fake(lambda age: 30 if age < 0.8 else 300)],
+    "a late burst": [Fake(lambda age: 130 if 0.65 < age < 0.72 else 30)],
+    "a late pool": [Fake(), *[Fake(warming, 0.7) for _ in range(8)]],
+    "a gradual pool": [Fake(), *[Fake(warming, n / 7) for n in range(6)]],
+    "recycled workers that grow": [Fake(), *[Fake(leaking, n / 3, (n + 1) / 3) for n in range(3)]],
+    "a last worker of one second": [Fake(), Fake(leaking, 0.93)],
+    "a last crowd": [Fake(), *[Fake(leaking, 0.97) for _ in range(40)]],
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_tree_is_clean(run, name):
+    assert run(*HEALTHY[name]).verdict == "clean"
+
+
+@pytest.mark.parametrize("name", [name for name in HEALTHY if len(HEALTHY[name]) > 1])
+def test_workers_raise_no_alarm_in_a_run_that_is_stopped(run, name):
+    assert run(*HEALTHY[name], ended_normally=False).verdict == "clean"
+
+
+# The last process leaks.
+LEAKING = {
+    "then frees and lingers": [Fake(lambda age: leaking(age) if age < 0.75 else 10)],
+    "then frees slowly": [Fake(lambda age: leaking(age) if age < 0.7 else 58 - 150 * (age - 0.7))],
+    "then saves and frees": [
+        Fake(lambda age: leaking(age) if age < 0.85 else 300 if age < 0.92 else 10)
+    ],
+    "from late on": [Fake(lambda age: 30 + max(0, 200 * (age - 0.75)))],
+    "beside one that shrinks": [Fake(), Fake(lambda age: 200 - 150 * age), Fake(leaking)],
+    "in a late worker": [Fake(), Fake(leaking, 0.6)],
+    "in a worker that ends early": [Fake(), Fake(leaking, 0, 0.4)],
+    "after a healthy worker": [Fake(), Fake(end=0.5), Fake(leaking, 0.5)],
+    "among more workers than get a series": [
+        *[Fake(lambda age: min(90, 900 * age)) for _ in range(35)],
+        Fake(leaking),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", LEAKING)
+def test_the_headline_names_the_process_that_leaks(run, name):
+    judgement = run(*LEAKING[name])
+    assert judgement.diagnosis == "host_leak"
+    assert f"pid {ROOT + len(LEAKING[name]) - 1}" in sentence(judgement)
+    assert "python work.py" in sentence(judgement)
+
+
+def test_a_leak_spread_thinly_shows_in_the_sum(run):
+    judgement = run(Fake(), *[Fake(lambda age: 30 + 3 * age) for _ in range(8)])
+    assert [f.series.name for f in judgement.series if f.verdict == "leak"] == [
+        'memory_bytes{pid="all"}'
+    ]
+
+
+def test_an_ignored_program_is_left_out_of_the_sum_too(run):
+    fakes = Fake(lambda age: 30 + age), Fake(lambda age: 30 + age), Fake(leaking, program="cache")
+    assert run(*fakes).verdict == "leak"
+    assert run(*fakes, ignored=['memory_bytes{program="cache"}']).verdict == "clean"
+
+
+def test_ignoring_what_never_appeared_does_not_lose_the_run(run):
+    assert run(Fake(), ignored=["shared_memory_bytes"]).verdict == "clean"
+
+
+def test_pages_from_before_a_fork_count_once(run):
+    forks = [Fake(lambda _: 500, 0.1, is_fork=True) for _ in range(8)]
+    series = run(Fake(lambda _: 500), *forks, Fake(lambda _: 20)).recording.series
+    assert next(s for s in series if s.name == "tree_memory_bytes").values.max() == 520 * MIB
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "kind"), [(40, 0, "resource_leak"), (12, 30, "host_leak")]
+)
+def test_processes_that_pile_up_are_a_leak(run, count, size, kind):
+    pile = [Fake(lambda _: size, n / count) for n in range(count)]
+    assert run(Fake(), *pile).diagnosis == kind
+
+
+def test_what_was_taken_as_teardown_is_noted(run):
+    notes = run(*HEALTHY["holds a result at the end"]).notes
+    assert any("teardown" in note and "270 MiB" in note for note in notes)
+
+
+def test_a_day_of_short_workers_is_clean_and_leaves_few_histories(run):
+    workers = [Fake(leaking, n / 3000, (n + 4) / 3000) for n in range(3000)]
+    judgement = run(Fake(), *workers, seconds=86400.0)
+    assert judgement.verdict == "clean"
+    assert run.probe.tree.brief_lives > 2900
+    assert len(run.probe.tree.members) < 10
+    assert len(judgement.recording.series) < 10
+    assert max(len(series.times) for series in judgement.recording.series) < 6000
