@@ -12,12 +12,9 @@ import numpy as np
 from benchmarks.harness import FORWARD, Service, conclude, has_forwarded, serving
 from benchmarks.storm import storm
 from tensorsoak.faults.catalog import FAULTS
-from tensorsoak_judge.model.recording import Role
-from tensorsoak_judge.sources.classify.metrics import describe_metric
-from tensorsoak_judge.sources.recorder import Recorder
-from tensorsoak_judge.sources.sampling import samples
-from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
-from tensorsoak_judge.verdict.overall import judge
+from tensorsoak_judge.model import Role
+from tensorsoak_judge.sources import MetricsPage, Recorder, describe_metric, samples
+from tensorsoak_judge.verdict import judge
 
 AGENT_TENSORS = 17
 WARM_UP_SHARE = 0.1

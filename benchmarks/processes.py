@@ -9,10 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.segments import read_series
-from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
+from tensorsoak_judge.model import Role, Series, Unit
+from tensorsoak_judge.verdict import DEFAULT_MIN_BYTES, Verdict, read_series
 
 FOLDER = Path(__file__).parent / "recordings"
 

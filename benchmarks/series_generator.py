@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from tensorsoak_judge.model.recording import Floats, Role, Series, Unit
+from tensorsoak_judge.model import Floats, Role, Series, Unit
 
 MIB = 2**20
 LEAST_LEAK = 12.0

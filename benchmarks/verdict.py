@@ -11,9 +11,8 @@ import numpy as np
 from benchmarks.baselines import BASELINES
 from benchmarks.processes import GROUPS, is_reversed_by_resampling, read_processes
 from benchmarks.series_generator import FAMILIES, generate
-from tensorsoak_judge.model.recording import Series
-from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.model import Series
+from tensorsoak_judge.verdict import Verdict, judge_series
 
 # The method's constants were chosen on seeds below this.
 FIRST_UNSEEN_SEED = 10_000

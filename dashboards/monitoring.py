@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from urllib.parse import urldefrag
 
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError
 
 DEFAULT_JOB = "tensorsoak"
 DEFAULT_SCRAPE_INTERVAL = 1.0

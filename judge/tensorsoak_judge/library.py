@@ -59,9 +59,9 @@ def judge(
         unit = {series.name: unit for series in recording.series if not series.left_out}
     units = [f"{name}={text}" for name, text in (unit or {}).items()]
     names = [only] if isinstance(only, str) else only
-    choice = Request("-", unit=units, only=names, skip=skip).choice
+    selection = Request("-", unit=units, only=names, skip=skip).selection
     thresholds = verdict.Thresholds.of(min_growth, min_count, limit)
-    return verdict.judge(choice.apply(recording), thresholds)
+    return verdict.judge(selection.apply(recording), thresholds)
 
 
 def _from_arrays(arrays: Mapping[str, Any], times: ArrayLike | None) -> Recording:

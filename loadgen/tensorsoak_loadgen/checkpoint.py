@@ -7,8 +7,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.files import replacing
+from tensorsoak_judge.support import BadInputError, replacing
 from tensorsoak_loadgen.target import Json
 from tensorsoak_loadgen.timeline import Position
 

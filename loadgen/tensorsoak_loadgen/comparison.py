@@ -5,9 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tensorsoak_judge.report.files import REPORT, RESULT
-from tensorsoak_judge.report.summary import printable
-from tensorsoak_judge.support.errors import BadInputError, FetchError
+from tensorsoak_judge.report import REPORT, RESULT
+from tensorsoak_judge.support import BadInputError, FetchError, printable
 from tensorsoak_loadgen import folders, results, stored, tables
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 from tensorsoak_loadgen.play import PATIENCE_SECONDS, play

@@ -8,12 +8,16 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.sources.prometheus.client import Prometheus
-from tensorsoak_judge.support.auth import PUBLIC, Access
-from tensorsoak_judge.support.errors import BadInputError, FetchError
-from tensorsoak_judge.support.redaction import without_credentials
-from tensorsoak_judge.support.units import format_duration
+from tensorsoak_judge.sources import Prometheus
+from tensorsoak_judge.support import (
+    NO_AUTH,
+    BadInputError,
+    FetchError,
+    HttpAuth,
+    Note,
+    format_duration,
+    without_credentials,
+)
 from tensorsoak_loadgen.lead_time import AlertOutcome, lead_seconds, timeliness
 from tensorsoak_loadgen.scenario import Expectation
 
@@ -55,7 +59,7 @@ class AlertResult:
 
 class Drill:
     def __init__(
-        self, url: str, expectation: Expectation, alert_within: float, access: Access = PUBLIC
+        self, url: str, expectation: Expectation, alert_within: float, access: HttpAuth = NO_AUTH
     ) -> None:
         self._expectation = expectation
         self.alert_within = alert_within
@@ -66,7 +70,7 @@ class Drill:
         """Since before the run, without a break, so the run says nothing about them."""
         self._fired: dict[str, float] = {}
         self._last_poll = self._last_answer = 0.0
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
         self.crash_time: float | None = None
         """When the target was last seen sound, if it no longer is."""
 
@@ -86,7 +90,7 @@ class Drill:
                 longest = format_duration(QUIET_SECONDS)
                 note(f"waiting up to {longest} for {', '.join(left_over)} to clear")
             if not _wait(lambda: not self._left_over(), QUIET_SECONDS):
-                self.doubts.append(f"{', '.join(self._left_over())} fired before the run began")
+                self.warnings.append(f"{', '.join(self._left_over())} fired before the run began")
             self._already_firing = self._firing() - set(self._expectation.alerts)
         except FetchError as error:
             raise BadInputError(f"cannot read Prometheus at {shown}: {error}") from None
@@ -98,14 +102,14 @@ class Drill:
             "rules": sorted(self._rules),
             "already_firing": sorted(self._already_firing),
             "fired": dict(self._fired),
-            "doubts": list(self.doubts),
+            "doubts": list(self.warnings),
         }
 
     def go_on(self, memory: dict[str, Any], since: float, now: float) -> None:
         """In place of `prepare`. Prometheus's own record tells what fired between those times."""
         self._instance, self._rules = memory["instance"], set(memory["rules"])
         self._already_firing = set(memory["already_firing"])
-        self._fired, self.doubts = dict(memory["fired"]), list(memory["doubts"])
+        self._fired, self.warnings = dict(memory["fired"]), list(memory["doubts"])
         self._last_answer = now
         firing = f'ALERTS{{alertstate="firing"}}[{math.ceil(now - since)}s]'
         try:
@@ -130,8 +134,8 @@ class Drill:
                 self._fired.setdefault(name, now)
             self._last_answer = now
         except FetchError:
-            if now - self._last_answer > BLIND_SECONDS and not self.doubts:
-                self.doubts.append("Prometheus stopped answering")
+            if now - self._last_answer > BLIND_SECONDS and not self.warnings:
+                self.warnings.append("Prometheus stopped answering")
 
     def is_waiting(self, since_fault: float) -> bool:
         """Silence, too, is proved only by waiting out the time."""

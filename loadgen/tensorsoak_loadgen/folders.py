@@ -8,10 +8,9 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from tensorsoak_judge.model.storage import description_of
-from tensorsoak_judge.report.files import NAMES, REPORT, RESULT, SAMPLES
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.files import make_folder, partial_of, sync_folder
+from tensorsoak_judge.model import description_of
+from tensorsoak_judge.report import NAMES, REPORT, RESULT, SAMPLES
+from tensorsoak_judge.support import BadInputError, make_folder, partial_of, sync_folder
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 
 JUNIT, MANIFEST, JOURNAL = "junit.xml", "resume.json", "rounds.jsonl"

@@ -4,8 +4,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.support.errors import BadInputError, FetchError, JudgeError
+from tensorsoak_judge.support import BadInputError, FetchError, JudgeError, Note
 from tensorsoak_loadgen.launch import launched
 from tensorsoak_loadgen.record import Plan
 from tensorsoak_loadgen.scenario import POLICIES, ServiceSettings

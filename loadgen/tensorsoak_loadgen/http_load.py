@@ -15,7 +15,7 @@ from typing import Self
 
 import httpx
 
-from tensorsoak_judge.support.http import open_client
+from tensorsoak_judge.support import open_client
 from tensorsoak_loadgen.target import READ_ROUTES
 
 WORKERS = 16

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tensorsoak_judge.report.summary import printable
-from tensorsoak_judge.support.files import replacing
+from tensorsoak_judge.support import printable, replacing
 from tensorsoak_loadgen.record import Outcome
 
 _ELEMENTS = {

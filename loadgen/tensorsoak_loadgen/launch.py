@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError
 
 START_SECONDS = 60
 STOP_SECONDS = 5

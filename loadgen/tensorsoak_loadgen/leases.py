@@ -4,7 +4,7 @@ import math
 import time
 from contextlib import suppress
 
-from tensorsoak_judge.support.errors import BadInputError, JudgeError
+from tensorsoak_judge.support import BadInputError, JudgeError
 from tensorsoak_loadgen.target import EXPIRY, Json, Target
 
 # Long enough for a few requests that time out, or for a container to be started again.

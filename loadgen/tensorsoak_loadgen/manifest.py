@@ -9,11 +9,13 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from tensorsoak_judge.report.summary import printable
-from tensorsoak_judge.support.auth import redact_command
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.files import replacing
-from tensorsoak_judge.support.redaction import without_credentials
+from tensorsoak_judge.support import (
+    BadInputError,
+    printable,
+    redact_command,
+    replacing,
+    without_credentials,
+)
 from tensorsoak_loadgen.folders import MANIFEST
 from tensorsoak_loadgen.record import Soak
 from tensorsoak_loadgen.scenario import ServiceSettings

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.sources.classify.known_metrics import FAILED, START_TIME
-from tensorsoak_judge.sources.recorder import Recorder
-from tensorsoak_judge.sources.sampling import samples
-from tensorsoak_judge.sources.scrape.metrics_page import GAUGES, MetricsPage
-from tensorsoak_judge.support.console import Interruption, progress
-from tensorsoak_judge.support.errors import FetchError, JudgeError
-from tensorsoak_judge.support.units import format_duration, format_size
-from tensorsoak_judge.verdict.liveness import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
+from tensorsoak_judge.sources import FAILED, GAUGES, START_TIME, MetricsPage, Recorder, samples
+from tensorsoak_judge.support import (
+    FetchError,
+    Interruption,
+    JudgeError,
+    Note,
+    format_duration,
+    format_size,
+    progress,
+)
+from tensorsoak_judge.verdict import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.suspension import SuspensionWatch
 from tensorsoak_loadgen.timeline import Timeline

@@ -4,16 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tensorsoak_judge.model.recording import Role, Series
-from tensorsoak_judge.model.storage import load
-from tensorsoak_judge.report.charts import Chart
-from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.files import REPORT, SAMPLES
-from tensorsoak_judge.report.layout import NOTES, judgement_page
-from tensorsoak_judge.report.page import Notes, Page, Section
-from tensorsoak_judge.report.statements import KIND_TITLES, Fact, Statement
-from tensorsoak_judge.report.table import Cell, Table
-from tensorsoak_judge.verdict.findings import Kind
+from tensorsoak_judge.model import Role, Series, load
+from tensorsoak_judge.report import (
+    KIND_TITLES,
+    NOTES,
+    REPORT,
+    SAMPLES,
+    Cell,
+    Chart,
+    Clock,
+    Fact,
+    Notes,
+    Page,
+    Section,
+    Statement,
+    Table,
+    judgement_page,
+)
+from tensorsoak_judge.verdict import Kind
 from tensorsoak_loadgen.record import Outcome, Plan, Run, overall
 from tensorsoak_loadgen.scenario import Expectation
 from tensorsoak_loadgen.tables import opening, report_tables, run_title, what_happened

@@ -2,8 +2,7 @@
 
 import time
 
-from tensorsoak_judge.support.errors import FetchError
-from tensorsoak_judge.support.units import format_duration
+from tensorsoak_judge.support import FetchError, format_duration
 from tensorsoak_loadgen import folders
 from tensorsoak_loadgen.host import Host
 from tensorsoak_loadgen.record import Evidence, Outcome, Run

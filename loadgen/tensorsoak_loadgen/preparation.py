@@ -1,6 +1,6 @@
 """What comes before a run's first sample: checking its actions, and resetting the target."""
 
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.leases import Leases
 from tensorsoak_loadgen.scenario import Arm, Disarm, Jump, Policy, Scenario, ServiceSettings
 from tensorsoak_loadgen.target import EXPIRY, Json, Target

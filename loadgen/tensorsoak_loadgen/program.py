@@ -11,11 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
-from tensorsoak_judge.sources.process.command import Command
-from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
-from tensorsoak_judge.support.errors import BadInputError, FetchError
+from tensorsoak_judge.sources import RESIDENT, Command, MetricsPage
+from tensorsoak_judge.support import BadInputError, FetchError, Note
 from tensorsoak_loadgen.scenario import Expectation, Policy, Scenario
 from tensorsoak_loadgen.target import Target
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from tensorsoak_judge.support.auth import PUBLIC, Access
-from tensorsoak_judge.verdict.findings import Judgement
+from tensorsoak_judge.support import NO_AUTH, HttpAuth
+from tensorsoak_judge.verdict import Judgement
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.http_load import LoadResult
 from tensorsoak_loadgen.program import Program, own_policy
@@ -48,7 +48,7 @@ class Plan:
     url: str | None = None
     token: str | None = None
     prometheus: str | None = None
-    prometheus_access: Access = PUBLIC
+    prometheus_access: HttpAuth = NO_AUTH
     http_rate: float | None = None
 
     def policies_on(self, usual: ServiceSettings) -> Sequence[Policy]:
@@ -89,7 +89,7 @@ class Evidence:
     shortened: bool = False
     settings: Json = field(default_factory=dict)
     marks: Sequence[tuple[float, str]] = ()
-    doubts: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     """Reasons why the run proves nothing, such as a fault that never fired."""
     failure: Json | None = None
     forensics: Json | None = None

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tensorsoak_judge.model.recording import Note, Recording, Role
-from tensorsoak_judge.report.files import SAMPLES
-from tensorsoak_judge.sources.classify.known_metrics import START_TIME
-from tensorsoak_judge.sources.classify.metrics import describe_metric
-from tensorsoak_judge.sources.recorder import Recorder
-from tensorsoak_judge.sources.scrape.metrics_page import GAUGES, MetricsPage
-from tensorsoak_judge.sources.selection import Choice
-from tensorsoak_judge.support.console import Interruption
-from tensorsoak_judge.support.errors import FetchError
-from tensorsoak_judge.support.units import format_duration
-from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.overall import Thresholds, judge
+from tensorsoak_judge.model import Recording, Role
+from tensorsoak_judge.report import SAMPLES
+from tensorsoak_judge.sources import (
+    GAUGES,
+    START_TIME,
+    MetricsPage,
+    Recorder,
+    SeriesSelection,
+    describe_metric,
+)
+from tensorsoak_judge.support import FetchError, Interruption, Note, format_duration
+from tensorsoak_judge.verdict import Thresholds, Verdict, judge
 from tensorsoak_loadgen.checkpoint import Checkpoint, CheckpointFile
 from tensorsoak_loadgen.drill import Drill
 from tensorsoak_loadgen.host import Host
@@ -35,7 +35,7 @@ from tensorsoak_loadgen.witness import Witness, own_reset
 
 _SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
 # Not its descriptors too, since the connections of --http-rate are the runner's doing.
-_WATCHED = Choice(only=GAUGES)
+_WATCHED = SeriesSelection(only=GAUGES)
 _OLD_SERVICE = (
     "the target is of release 0.1.0: a fault stays armed if the runner dies, a jump whose answer"
     " is lost may be made twice, and another client's command may go unseen"
@@ -103,7 +103,7 @@ class Rehearsal:
             recorder.recording(),
             Thresholds(limit=checkpoint.settings["memory_limit_bytes"], bounded=Role.NATIVE_BYTES),
             checkpoint.settings | {"start_id": scenario.service.start_id},
-            drill.doubts if drill else [],
+            drill.warnings if drill else [],
             failure=failure,
             forensics=forensics,
             alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
@@ -132,17 +132,17 @@ class Rehearsal:
             with suppress(FetchError):
                 timeline.settle(observer.elapsed)
             command.wait(0)
-        recording, doubts = recorder.recording(), []
+        recording, warnings = recorder.recording(), []
         answered = (one.times[-1] for one in recording.series if one.role is Role.NATIVE)
         last_answer = max(answered, default=0)
         if command.returncode == 0:
             recording = _until(recording, last_answer)
-            doubts.append("the program ended before the scenario")
+            warnings.append("the program ended before the scenario")
         elif command.returncode:
             timeline.note_a_death(last_answer)
         expectation = observable(scenario.expectation(self.policy, None))
         settings = {"policy": self.policy, "rate": round(status["rate"])}
-        return self._evidence(observer, expectation, recording, Thresholds(), settings, doubts)
+        return self._evidence(observer, expectation, recording, Thresholds(), settings, warnings)
 
     def _begin(
         self, host: Host, target: Target, page: MetricsPage, drill: Drill | None
@@ -182,7 +182,7 @@ class Rehearsal:
         recording: Recording,
         thresholds: Thresholds,
         settings: dict[str, Any],
-        doubts: list[str],
+        warnings: list[str],
         **of_a_service: Any,
     ) -> Evidence:
         timeline = observer.timeline
@@ -197,7 +197,7 @@ class Rehearsal:
             shortened=self.plan.shortened,
             settings=settings | {"duration_seconds": self.plan.scenario.duration},
             marks=timeline.marks,
-            doubts=[*timeline.misses(), *doubts],
+            warnings=[*timeline.misses(), *warnings],
             disturbance=observer.disturbance,
             **of_a_service,
         )

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from tensorsoak_judge.report import files
-from tensorsoak_judge.report.page import write_page
-from tensorsoak_judge.report.summary import FORMAT, as_json, printable
-from tensorsoak_judge.support.files import replacing
-from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_judge.report import FORMAT, REPORT, RESULT, as_json, write_page
+from tensorsoak_judge.support import printable, replacing
+from tensorsoak_judge.verdict import Verdict
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.folders import JUNIT
 from tensorsoak_loadgen.junit import Case, write_junit
@@ -82,7 +80,7 @@ def write_run(
     try:
         write_junit(folder / JUNIT, plan.name, [_case(plan, run)])
         if with_report:
-            write_page(folder / files.REPORT, run_page(plan, run))
+            write_page(folder / REPORT, run_page(plan, run))
     finally:
         write_result(folder, run_as_json(plan, run) | (more or {}))
 
@@ -90,13 +88,13 @@ def write_run(
 def write_comparison(folder: Path, plan: Plan, runs: Sequence[Run]) -> None:
     try:
         write_junit(folder / JUNIT, plan.name, [_case(plan, run) for run in runs])
-        write_page(folder / files.REPORT, comparison_page(plan, runs, folder))
+        write_page(folder / REPORT, comparison_page(plan, runs, folder))
     finally:
         write_result(folder, soak_as_json(plan, runs))
 
 
 def write_result(folder: Path, result: Json, indent: int | None = 2) -> None:
-    with replacing(folder / files.RESULT) as file:
+    with replacing(folder / RESULT) as file:
         file.write(json.dumps(result, indent=indent) + "\n")
 
 

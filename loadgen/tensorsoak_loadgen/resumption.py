@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tensorsoak_judge.model.recording import Recording
-from tensorsoak_judge.model.storage import load
-from tensorsoak_judge.report.files import SAMPLES
-from tensorsoak_judge.sources.classify.known_metrics import START_TIME
-from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
-from tensorsoak_judge.support.errors import BadInputError, FetchError
-from tensorsoak_judge.verdict.liveness import START_TIME_JITTER_SECONDS
+from tensorsoak_judge.model import Recording, load
+from tensorsoak_judge.report import SAMPLES
+from tensorsoak_judge.sources import START_TIME, MetricsPage
+from tensorsoak_judge.support import BadInputError, FetchError
+from tensorsoak_judge.verdict import START_TIME_JITTER_SECONDS
 from tensorsoak_loadgen.checkpoint import Checkpoint, CheckpointFile
 from tensorsoak_loadgen.target import Target
 from tensorsoak_loadgen.witness import Witness

@@ -5,10 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.support.console import Interruption
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.files import claim_folder
+from tensorsoak_judge.support import BadInputError, Interruption, Note, claim_folder
 from tensorsoak_loadgen import folders, stored
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 from tensorsoak_loadgen.comparison import Comparison, stored_ending

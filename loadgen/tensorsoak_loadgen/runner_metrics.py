@@ -10,8 +10,7 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError, Note
 from tensorsoak_loadgen import drill, folders, program
 from tensorsoak_loadgen.record import Plan
 from tensorsoak_loadgen.tally import Tally

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from tensorsoak_judge.support.units import parse_duration, parse_size
-from tensorsoak_judge.verdict.findings import Kind, Verdict
+from tensorsoak_judge.support import parse_duration, parse_size
+from tensorsoak_judge.verdict import Kind, Verdict
 
 Policy = Literal["legacy", "workaround", "fixed", "pool", "wide"]
 POLICIES: tuple[Policy, ...] = get_args(Policy)

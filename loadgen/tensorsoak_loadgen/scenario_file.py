@@ -9,8 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.text import decode, read_bytes
+from tensorsoak_judge.support import BadInputError, decode, read_bytes
 from tensorsoak_loadgen.scenario import Arm, Scenario
 
 MAX_BYTES = 2**20

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tensorsoak_judge.support.units import format_duration
-from tensorsoak_judge.verdict.findings import Judgement, Kind, Verdict
+from tensorsoak_judge.support import format_duration
+from tensorsoak_judge.verdict import Judgement, Kind, Verdict
 from tensorsoak_loadgen.record import Evidence, Outcome
 from tensorsoak_loadgen.scenario import Expectation
 
@@ -27,15 +27,15 @@ def score(evidence: Evidence) -> tuple[Outcome, str]:
     unfinished = expected.before_patch and (evidence.interrupted or evidence.shortened)
     if crashed or (expected.verdict == "clean" and found.symptoms and not unfinished):
         return Outcome.FAILED, "; ".join(problems)
-    doubts = list(evidence.doubts)
+    warnings = list(evidence.warnings)
     if evidence.interrupted and (problems or found.verdict is Verdict.CLEAN):
-        doubts.append("the run was interrupted")
+        warnings.append("the run was interrupted")
     if evidence.shortened and any(_verdict_problems(evidence)):
-        doubts.append(f"--duration may be too short: {problems[0]}")
+        warnings.append(f"--duration may be too short: {problems[0]}")
     if found.verdict is Verdict.INCONCLUSIVE:
-        doubts.append("the samples allow no verdict")
-    if doubts:
-        return Outcome.INCONCLUSIVE, "; ".join(doubts)
+        warnings.append("the samples allow no verdict")
+    if warnings:
+        return Outcome.INCONCLUSIVE, "; ".join(warnings)
     if problems:
         return Outcome.FAILED, "; ".join(problems)
     cliff = ", up to the memory limit" if _leaked_to_the_cliff(evidence) else ""
@@ -69,7 +69,7 @@ def _as_expected(evidence: Evidence) -> bool:
     expected, found = evidence.expectation, evidence.judgement
     if found.diagnosis is Kind.CRASH and not evidence.failure:
         # A death is not the failure that the scenario staged, unless it was seen to be staged.
-        return expected.verdict == found.verdict and not (evidence.doubts or expected.failure)
+        return expected.verdict == found.verdict and not (evidence.warnings or expected.failure)
     same = expected.verdict == found.verdict and expected.diagnosis in (None, found.diagnosis)
     return same or _leaked_to_the_cliff(evidence)
 

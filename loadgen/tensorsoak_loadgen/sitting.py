@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.support.console import Interruption
+from tensorsoak_judge.support import Interruption, Note
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 from tensorsoak_loadgen.host import Host
 from tensorsoak_loadgen.manifest import Manifest

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from tensorsoak_judge.report.files import RESULT
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.report import RESULT
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.manifest import difference
 from tensorsoak_loadgen.record import Outcome, Plan, Run
 from tensorsoak_loadgen.scenario import POLICIES, Policy

@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tensorsoak_judge.report.statements import LIMIT, Statement, findings
-from tensorsoak_judge.report.summary import as_text, printable, table_lines
-from tensorsoak_judge.report.table import Table
-from tensorsoak_judge.support.units import format_duration, format_size
-from tensorsoak_judge.verdict.findings import Verdict
+from tensorsoak_judge.report import LIMIT, Statement, Table, as_text, findings, table_lines
+from tensorsoak_judge.support import format_duration, format_size, printable
+from tensorsoak_judge.verdict import Verdict
 from tensorsoak_loadgen.drill import AlertResult
 from tensorsoak_loadgen.record import Evidence, Outcome, Plan, Run
 from tensorsoak_loadgen.scoring import in_words

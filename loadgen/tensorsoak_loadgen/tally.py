@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import FiniteFloat
 
-from tensorsoak_judge.report.summary import printable
+from tensorsoak_judge.support import printable
 from tensorsoak_loadgen.record import Outcome, Run
 
 LATEST_ROUNDS = 30

@@ -6,9 +6,7 @@ from urllib.parse import quote
 
 import httpx
 
-from tensorsoak_judge.support.errors import BadInputError, FetchError
-from tensorsoak_judge.support.http import open_client
-from tensorsoak_judge.support.redaction import without_credentials
+from tensorsoak_judge.support import BadInputError, FetchError, open_client, without_credentials
 
 TIMEOUT_SECONDS = 10
 READ_ROUTES = ("/v1/status", "/metrics", "/v1/events", "/v1/faults", "/healthz")

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.leases import Leases
 from tensorsoak_loadgen.scenario import (
     Action,

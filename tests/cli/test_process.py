@@ -62,7 +62,7 @@ def test_a_light_command_loads_neither_the_core_nor_the_server(name, status):
 
 
 def test_the_version_loads_none_of_the_judges_readers():
-    done = run_cli("--version", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = run_cli("--version", env={"PYTHONVERBOSE": "1"})
     assert "tensorsoak_judge.support.units" in done.stderr
     assert "tensorsoak_judge.sources.files" not in done.stderr
 

@@ -30,7 +30,7 @@ def watched(monkeypatch, firing_at, crash=None, **expected):
         for time, firing in firing_at.items():  # noqa: B007
             drill.poll(time)
         drill.crash_time = crash
-        assert not drill.doubts
+        assert not drill.warnings
         return {alert.name: alert for alert in drill.results(first_action=3, fault_time=10)}
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.recorder import Recorder
-from tensorsoak_judge.support.console import Interruption
+from tensorsoak_judge.support.signals import Interruption
 from tensorsoak_loadgen.observer import Observer
 from tensorsoak_loadgen.scenario import Scenario
 from tensorsoak_loadgen.timeline import Timeline

@@ -25,9 +25,9 @@ OUT_OF_MEMORY = {"failure": {"kind": "out_of_memory"}}
         (A_LEAK, LEAK, {}, "passed", "as expected"),
         (A_LEAK, CLEAN, {}, "failed", "but found clean"),
         (A_LEAK, found("leak", "host_leak"), {}, "failed", "found leak (host_leak)"),
-        (NOTHING, LEAK, {"doubts": ["unfired"]}, "failed", "expected clean"),
-        (NOTHING, CLEAN, {"doubts": ["unfired"]}, "inconclusive", "unfired"),
-        (A_LEAK, CLEAN, {"doubts": ["no wrap"]}, "inconclusive", "no wrap"),
+        (NOTHING, LEAK, {"warnings": ["unfired"]}, "failed", "expected clean"),
+        (NOTHING, CLEAN, {"warnings": ["unfired"]}, "inconclusive", "unfired"),
+        (A_LEAK, CLEAN, {"warnings": ["no wrap"]}, "inconclusive", "no wrap"),
         (NOTHING, found("inconclusive"), {}, "inconclusive", "no verdict"),
         (NOTHING, CLEAN, {"interrupted": True}, "inconclusive", "interrupted"),
         (
@@ -43,7 +43,7 @@ OUT_OF_MEMORY = {"failure": {"kind": "out_of_memory"}}
         (A_LEAK, CLIFF, OUT_OF_MEMORY, "passed", "up to the memory limit"),
         (A_LEAK, CLIFF, {}, "failed", "but a crash"),
         (NOTHING, CLIFF, OUT_OF_MEMORY, "failed", "expected clean"),
-        (A_CRASH, found("failed", "crash"), {"doubts": ["too soon"]}, "failed", "but a crash"),
+        (A_CRASH, found("failed", "crash"), {"warnings": ["too soon"]}, "failed", "but a crash"),
         (Expectation(verdict="failed", failure="kernel"), CLIFF, OUT_OF_MEMORY, "failed", "kernel"),
         (
             Expectation(verdict="failed", also=["orphans"]),

@@ -7,4 +7,4 @@ from tensorsoak_judge.sources.request import Request
 def recording_of(text, **flags):
     request = Request("-", **flags)
     data = text if isinstance(text, bytes) else text.encode()
-    return request.choice.apply(parse(to_text(data), request))
+    return request.selection.apply(parse(to_text(data), request))

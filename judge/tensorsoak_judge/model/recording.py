@@ -1,18 +1,20 @@
 """What every source makes, and the verdict reads."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-Note = Callable[[str], None]
-"""Tells the user something."""
 Floats = NDArray[np.float64]
+
+UNDECIDED = "it only rises, and may count work or be the leak (--metric or --ignore settles it)"
+"""While a series is left out for this reason, the rest cannot be called clean."""
 
 
 class Role(StrEnum):
@@ -92,7 +94,7 @@ class Recording:
     """When its clock reads 0. It has a zone only if the source had one."""
     notes: Sequence[str] = ()
     """What the source left out or assumed."""
-    doubts: Sequence[str] = ()
+    warnings: Annotated[Sequence[str], Field(alias="doubts")] = ()
     """Why the samples may be incomplete. With any, the verdict is never clean."""
     skip: float = 0.0
     """The warm-up that is not judged."""

@@ -36,7 +36,9 @@ def save(recording: Recording, path: Path) -> None:
             table = [block, *(_cells(series, block) for series in recording.series)]
             file.writelines(map(as_line, np.column_stack(table).tolist()))
     with replacing(description_of(path)) as file:
-        file.write(_RECORDING.dump_json(recording, exclude=_SAMPLES, indent=2).decode())
+        file.write(
+            _RECORDING.dump_json(recording, exclude=_SAMPLES, by_alias=True, indent=2).decode()
+        )
 
 
 def load(path: Path) -> Recording | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tensorsoak_judge.report.charts import Mark
+from tensorsoak_judge.report.charts import Annotation
 from tensorsoak_judge.support.units import format_duration
 
 Span = tuple[float, float]
@@ -16,7 +16,7 @@ _EDGE = 15
 
 
 @dataclass(frozen=True)
-class Row:
+class BarRow:
     name: str
     spans: Sequence[Span]
     tone: str
@@ -31,9 +31,9 @@ class Bars:
     title: str
     start: float
     end: float
-    rows: Sequence[Row]
-    fault: Mark | None = None
-    crash: Mark | None = None
+    rows: Sequence[BarRow]
+    fault: Annotation | None = None
+    crash: Annotation | None = None
     origin: float = 0.0
     """The ticks count from it."""
     note: str = ""

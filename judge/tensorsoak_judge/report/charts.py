@@ -10,10 +10,10 @@ import numpy as np
 
 from tensorsoak_judge.model.recording import Floats, Role, Series, Unit
 from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.summary import printable
+from tensorsoak_judge.support.printing import printable
 from tensorsoak_judge.support.units import size_scale
 
-Mark = tuple[float, str]
+Annotation = tuple[float, str]
 """A time on the series' clock, and what happened then."""
 
 MAX_POINTS = 2000
@@ -31,9 +31,9 @@ class Chart:
     """Of one unit, and at most MAX_LINES."""
     clock: Clock
     target: str = ""
-    events: Sequence[Mark] = ()
+    events: Sequence[Annotation] = ()
     """What went wrong. Each is labelled on the chart."""
-    actions: Sequence[Mark] = ()
+    actions: Sequence[Annotation] = ()
     """What was done. Each is numbered on the chart, and listed below it."""
     onsets: Mapping[str, float] = field(default_factory=dict)
     """By the name of a line that leaks."""
@@ -52,7 +52,7 @@ class Chart:
         units = {Unit.BYTES: size_scale(largest), Unit.PERCENT: (1, "%")}
         scale, unit = units.get(self.lines[0].unit, (1, ""))
 
-        def marks(given: Sequence[Mark]) -> list[dict[str, Any]]:
+        def marks(given: Sequence[Annotation]) -> list[dict[str, Any]]:
             return [{"x": axis.at(time), "label": printable(label)} for time, label in given]
 
         return {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.report.charts import MAX_LINES, Chart, Mark, without_labels
+from tensorsoak_judge.report.charts import MAX_LINES, Annotation, Chart, without_labels
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.page import Notes, Page, Section
 from tensorsoak_judge.report.problems import FAILURES, by_urgency, problems
@@ -26,7 +26,7 @@ def judgement_page(
     judgement: Judgement,
     title: str,
     command: Sequence[str],
-    actions: Sequence[Mark] = (),
+    actions: Sequence[Annotation] = (),
     earlier: Judgement | None = None,
 ) -> Page:
     """`earlier` is of the first part of the same samples. Its leaks are marked too."""
@@ -70,7 +70,7 @@ def _about(judgement: Judgement, troubled: set[str]) -> Iterator[Fact]:
 
 
 def _charts(
-    judgement: Judgement, actions: Sequence[Mark], earlier: Judgement | None
+    judgement: Judgement, actions: Sequence[Annotation], earlier: Judgement | None
 ) -> Iterator[Chart]:
     clock = Clock.of(judgement)
     onsets = {

@@ -12,10 +12,10 @@ from plotly.offline import get_plotlyjs
 from tensorsoak_judge.report.bars import Bars
 from tensorsoak_judge.report.charts import Chart
 from tensorsoak_judge.report.statements import Fact, Statement
-from tensorsoak_judge.report.summary import printable
 from tensorsoak_judge.report.table import Cell, Table
 from tensorsoak_judge.support.auth import redact_command
 from tensorsoak_judge.support.files import replacing
+from tensorsoak_judge.support.printing import printable
 
 
 @dataclass(frozen=True)

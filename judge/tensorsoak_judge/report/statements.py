@@ -139,7 +139,7 @@ def _no_problem(judgement: Judgement) -> str:
         return _no_leak([found.series for found in judgement.series if len(found.series.times)])
     first = next((f for f in judgement.series if f.verdict is judgement.verdict), None)
     if first is None:
-        cause = next(iter(judgement.recording.doubts), "there is no series to judge")
+        cause = next(iter(judgement.recording.warnings), "there is no series to judge")
         return f"{judgement.verdict.capitalize()}: {cause}."
     series = first.series
     where = _where(series.target, series.name) if has_several_targets(judgement) else ""

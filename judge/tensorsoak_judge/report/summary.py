@@ -1,11 +1,8 @@
 """A judgement as JSON, as a sentence, and as text for a terminal."""
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Any
-
-from rich.cells import cell_len
 
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.statements import (
@@ -16,13 +13,10 @@ from tensorsoak_judge.report.statements import (
     wrap_time,
 )
 from tensorsoak_judge.report.table import Table, series_table
+from tensorsoak_judge.support.printing import aligned, printable
 from tensorsoak_judge.verdict.findings import Judgement, SeriesFinding
 
 FORMAT = 1
-# Controls, line breaks, overrides of the writing direction, and what UTF-8 or XML cannot hold.
-_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# A longer cell overruns its column, so that it does not push every other row off the screen.
-_WIDEST_COLUMN = 120
 
 
 def as_json(judgement: Judgement) -> dict[str, Any]:
@@ -82,23 +76,6 @@ def as_text(judgement: Judgement, opening: Sequence[Statement] = (), verdict: st
 def table_lines(table: Table) -> list[str]:
     rows = [[printable(str(cell)) for cell in row] for row in table.rows]
     return aligned([[title.upper() for title in table.header], *rows])
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [
-        max((width for width in map(cell_len, column) if width <= _WIDEST_COLUMN), default=0)
-        for column in zip(*rows, strict=True)
-    ]
-    return ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
-
-
-def printable(text: str) -> str:
-    """A name must not move a terminal's cursor, or reverse the text after it."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def _padded(cell: str, width: int) -> str:
-    return cell + " " * (width - cell_len(cell))
 
 
 def _finding_as_json(finding: SeriesFinding, clock: Clock) -> dict[str, Any]:

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 
-from tensorsoak_judge.sources.selection import Choice, parse_unit
+from tensorsoak_judge.sources.selection import SeriesSelection, parse_unit
 from tensorsoak_judge.support.auth import redact_command
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.redaction import without_credentials
 
 FILE, PAGE, PROMETHEUS = "a file", "a metrics page", "Prometheus"
 PROCESS, COMMAND = "--pid", "a command"
-_CHOICE = {"metric", "logical", "native", "ignore", "only", "unit", "skip"}
+_SELECTION = {"metric", "logical", "native", "ignore", "only", "unit", "skip"}
 _HTTP = {"header", "ca_file"}
 _FLAGS = {
-    FILE: {"time_column", "time_unit", "date_order", "decimal", "pattern", "interval", *_CHOICE},
-    PAGE: {"duration", "interval", *_HTTP, *_CHOICE},
-    PROMETHEUS: {"query", "range", "end", "interval", *_HTTP, *_CHOICE},
+    FILE: {"time_column", "time_unit", "date_order", "decimal", "pattern", "interval", *_SELECTION},
+    PAGE: {"duration", "interval", *_HTTP, *_SELECTION},
+    PROMETHEUS: {"query", "range", "end", "interval", *_HTTP, *_SELECTION},
     PROCESS: {"pid", "children", "duration", "interval", "ignore", "only", "skip"},
     COMMAND: {"command", "duration", "interval", "ignore", "only", "skip"},
 }
@@ -82,11 +82,11 @@ class Request:
         return "standard input" if self.source == "-" else without_credentials(self.source)
 
     @cached_property
-    def choice(self) -> Choice:
+    def selection(self) -> SeriesSelection:
         units = {}
         for name, _, unit in (given.rpartition("=") for given in self.unit or ()):
             if not name:
                 raise BadInputError(f"--unit {unit} names no series: write it as --unit rss=KiB")
             units[name.strip()] = parse_unit(unit)
         lists = self.metric or (), self.ignore or (), self.only or ()
-        return Choice(self.logical, self.native, *lists, units, self.skip)
+        return SeriesSelection(self.logical, self.native, *lists, units, self.skip)

@@ -4,15 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tensorsoak_judge.model.labels import selects, suggest
-from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
+from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Role, Series, Unit
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.units import size_unit
 
 StatedUnit = tuple[Unit, float]
 """A unit, and the bytes in it if it is a size."""
-
-UNDECIDED = "it only rises, and may count work or be the leak (--metric or --ignore settles it)"
-"""While a series is left out for this reason, the rest cannot be called clean."""
 
 _PLAIN_UNITS = {
     "count": Unit.COUNT,
@@ -31,7 +28,7 @@ def parse_unit(text: str) -> StatedUnit:
 
 
 @dataclass(frozen=True)
-class Choice:
+class SeriesSelection:
     logical: str | None = None
     native: str | None = None
     metrics: Sequence[str] = ()
@@ -67,13 +64,13 @@ class Choice:
             replace(self._with_role(self._with_unit(one)), left_out=self._why_left_out(one))
             for one in recording.series
         ]
-        # A saved recording has the doubts of an earlier choice.
-        doubts = [doubt for doubt in recording.doubts if not doubt.endswith(UNDECIDED)]
-        doubts += [
+        # A saved recording has the warnings of an earlier selection.
+        warnings = [warning for warning in recording.warnings if not warning.endswith(UNDECIDED)]
+        warnings += [
             f"{s.name} is not judged: {UNDECIDED}" for s in series if s.left_out == UNDECIDED
         ]
         skip = recording.skip if self.skip is None else self.skip
-        return replace(recording, series=series, doubts=doubts, skip=skip)
+        return replace(recording, series=series, warnings=warnings, skip=skip)
 
     def _why_left_out(self, series: Series) -> str:
         if self.ignores(series.name):

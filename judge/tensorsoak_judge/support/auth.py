@@ -17,12 +17,12 @@ _SECRET = re.compile(r"[\w.-]*(token|secret|passw(or)?d|(api|access|secret|priva
 
 
 @dataclass(frozen=True)
-class Access:
+class HttpAuth:
     headers: Sequence[tuple[str, str]] = field(default=(), repr=False)
     ca_file: Path | None = None
 
     @classmethod
-    def from_flags(cls, headers: Iterable[str] | None, ca_file: Path | str | None) -> "Access":
+    def from_flags(cls, headers: Iterable[str] | None, ca_file: Path | str | None) -> "HttpAuth":
         return cls(tuple(map(_parse_header, headers or ())), Path(ca_file) if ca_file else None)
 
     def redact(self, text: str) -> str:
@@ -37,7 +37,7 @@ class Access:
         return without_credentials(text)
 
 
-PUBLIC = Access()
+NO_AUTH = HttpAuth()
 """For a server that wants nothing."""
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 import httpx
 from socksio import SOCKSError
 
-from tensorsoak_judge.support.auth import PUBLIC, Access
+from tensorsoak_judge.support.auth import NO_AUTH, HttpAuth
 from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_judge.support.redaction import without_credentials
 from tensorsoak_judge.support.units import format_duration, format_size
@@ -18,7 +18,7 @@ from tensorsoak_judge.support.units import format_duration, format_size
 MAX_QUOTED_CHARACTERS = 300
 
 
-def open_client(url: str, timeout: float, access: Access = PUBLIC) -> httpx.Client:
+def open_client(url: str, timeout: float, auth: HttpAuth = NO_AUTH) -> httpx.Client:
     """A client that suits this URL, which is checked first."""
     try:
         parsed = httpx.URL(url)
@@ -31,14 +31,14 @@ def open_client(url: str, timeout: float, access: Access = PUBLIC) -> httpx.Clie
     def set_headers(request: httpx.Request) -> None:
         """Runs for each redirect too, to which httpx has copied the headers."""
         if _origin(request.url) == _origin(parsed):
-            request.headers.update(access.headers)
+            request.headers.update(auth.headers)
             return
-        for name, value in access.headers:
+        for name, value in auth.headers:
             if value in request.headers.get(name, ""):
                 del request.headers[name]
 
     is_remote = not _is_loopback(parsed.host)
-    authorities = _authorities(access, from_environment=is_remote or parsed.scheme == "https")
+    authorities = _authorities(auth, from_environment=is_remote or parsed.scheme == "https")
     try:
         return httpx.Client(
             timeout=timeout,
@@ -58,9 +58,9 @@ def open_client(url: str, timeout: float, access: Access = PUBLIC) -> httpx.Clie
 
 
 class Fetcher:
-    def __init__(self, url: str, timeout: float, max_bytes: int, access: Access = PUBLIC) -> None:
-        self._client = open_client(url, timeout, access)
-        self._url, self._timeout, self._max_bytes, self._access = url, timeout, max_bytes, access
+    def __init__(self, url: str, timeout: float, max_bytes: int, auth: HttpAuth = NO_AUTH) -> None:
+        self._client = open_client(url, timeout, auth)
+        self._url, self._timeout, self._max_bytes, self._auth = url, timeout, max_bytes, auth
 
     def get(
         self, accept: str, params: Mapping[str, str] | None = None, route: str = ""
@@ -75,7 +75,7 @@ class Fetcher:
                 f"no complete answer within {format_duration(self._timeout)}"
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:
-            cause = self._access.redact(str(error)) or type(error).__name__
+            cause = self._auth.redact(str(error)) or type(error).__name__
             if re.search("self.signed|local issuer", cause):
                 cause += "; give the certificate of its authority with --ca-file"
             raise FetchError(cause) from None
@@ -85,7 +85,7 @@ class Fetcher:
 
     def describe(self, status: int, body: bytes) -> str:
         """An answer that is of no use, with what the server said in it."""
-        text = self._access.redact(body[: 1 << 16].decode(errors="replace"))
+        text = self._auth.redact(body[: 1 << 16].decode(errors="replace"))
         said = " ".join(re.sub(r"<[^<>]*>", " ", text).split())[:MAX_QUOTED_CHARACTERS]
         return f"it answers with status {status}" + (f" and says {said!r}" if said else "")
 
@@ -107,7 +107,7 @@ class Fetcher:
             return answer.result(self._timeout)
         except TimeoutError:
             self._client.close()  # This ends the thread, at its next read.
-            self._client = open_client(self._url, self._timeout, self._access)
+            self._client = open_client(self._url, self._timeout, self._auth)
             raise
 
     def _read(self, client: httpx.Client, url: httpx.URL, accept: str) -> tuple[int, bytes]:
@@ -122,8 +122,8 @@ class Fetcher:
     def _advice(self, body: bytes) -> str:
         if re.search(rb"org.?id|tenant", body, re.IGNORECASE):
             return "name the tenant with --header 'X-Scope-OrgID: TENANT'"
-        if self._access.headers:
-            names = ", ".join(dict.fromkeys(name for name, _ in self._access.headers))
+        if self._auth.headers:
+            names = ", ".join(dict.fromkeys(name for name, _ in self._auth.headers))
             return f"check the --header that you gave ({names}), or add the one that it wants"
         return (
             "give what it wants with --header, such as 'Authorization: Bearer TOKEN'"
@@ -131,20 +131,20 @@ class Fetcher:
         )
 
 
-def _authorities(access: Access, from_environment: bool) -> ssl.SSLContext:
+def _authorities(auth: HttpAuth, from_environment: bool) -> ssl.SSLContext:
     """The public authorities, or those of SSL_CERT_FILE, and the user's own."""
     try:
         context = httpx.create_ssl_context(trust_env=from_environment)
     except OSError as error:
         raise BadInputError(f"cannot load SSL_CERT_FILE: {error.strerror}") from None
-    if access.ca_file:
+    if auth.ca_file:
         try:
-            context.load_verify_locations(access.ca_file)
+            context.load_verify_locations(auth.ca_file)
         except OSError as error:
             cause = (
                 "it is no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
             )
-            raise BadInputError(f"cannot load --ca-file {access.ca_file}: {cause}") from None
+            raise BadInputError(f"cannot load --ca-file {auth.ca_file}: {cause}") from None
     return context
 
 

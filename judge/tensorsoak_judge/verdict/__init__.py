@@ -1,1 +1,5 @@
 """The blind verdict: does a series leak, and what kind of failure do several show?"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from tensorsoak_judge.model.labels import split_name
-from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Series, Unit
-from tensorsoak_judge.sources.selection import UNDECIDED
+from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Series, Unit
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.thresholds import Thresholds, may_be_bytes
 
@@ -13,7 +12,7 @@ _MOST_NAMES = 12
 
 
 def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
-    yield from (*recording.doubts, *recording.notes)
+    yield from (*recording.warnings, *recording.notes)
     for reason in dict.fromkeys(series.left_out for series in recording.series if series.left_out):
         if reason == UNDECIDED:
             continue  # Its doubt has said it.

@@ -52,10 +52,10 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
             symptoms.append(replace(symptom, target=target))
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
 
-    if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.doubts:
-        recording = replace(recording, doubts=[*recording.doubts, _ALL_YOUNG])
+    if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.warnings:
+        recording = replace(recording, warnings=[*recording.warnings, _ALL_YOUNG])
     verdict = _overall(symptoms, in_order)
-    if verdict is Verdict.CLEAN and recording.doubts:
+    if verdict is Verdict.CLEAN and recording.warnings:
         verdict = Verdict.INCONCLUSIVE
     notes = (*notes_on(recording, thresholds), *note_on_brief(brief))
     forecasts = tuple(filter(None, map(forecast, targets.values())))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.model import Floats
 from tensorsoak_loadgen.backtest.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.engine import Schedule, Written
 from tensorsoak_loadgen.backtest.rule_files import Rule

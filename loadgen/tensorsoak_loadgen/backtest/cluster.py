@@ -8,9 +8,8 @@ from functools import partial
 import numpy as np
 from promql_parser import MatchOp, VectorSelector
 
-from tensorsoak_judge.model.labels import split_name
-from tensorsoak_judge.model.recording import Floats
-from tensorsoak_judge.sources.classify.known_metrics import START_TIME
+from tensorsoak_judge.model import Floats, split_name
+from tensorsoak_judge.sources import START_TIME
 from tensorsoak_loadgen.backtest.measurement import OUT_OF_MEMORY
 from tensorsoak_loadgen.backtest.projection import Projection
 from tensorsoak_loadgen.scenario import POLICIES

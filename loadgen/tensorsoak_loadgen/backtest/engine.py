@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import join_name
-from tensorsoak_judge.model.recording import Floats
-from tensorsoak_judge.support.errors import JudgeError
+from tensorsoak_judge.model import Floats, join_name
+from tensorsoak_judge.support import JudgeError
 from tensorsoak_loadgen.backtest.cluster import Labels, Scraped
 from tensorsoak_loadgen.backtest.dependencies import Dependencies, selects
 from tensorsoak_loadgen.backtest.errors import PromtoolError

@@ -1,6 +1,6 @@
 """What a backtest raises, besides bad input."""
 
-from tensorsoak_judge.support.errors import JudgeError
+from tensorsoak_judge.support import JudgeError
 
 
 class InconclusiveError(JudgeError):

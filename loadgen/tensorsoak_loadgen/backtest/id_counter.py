@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.model import Floats
 from tensorsoak_loadgen.backtest.measurement import HANDLES, IDS_UNTIL_WRAP, NEXT_ID, Measurement
 
 WRAP, BACK_AT_ZERO = "wrap", "ID 0 again"

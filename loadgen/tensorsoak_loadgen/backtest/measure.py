@@ -7,14 +7,17 @@ from itertools import zip_longest
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Note, Series
-from tensorsoak_judge.sources.classify.known_metrics import FAILED, RESIDENT
-from tensorsoak_judge.sources.process.command import Command
-from tensorsoak_judge.sources.recorder import Recorder
-from tensorsoak_judge.sources.sampling import samples
-from tensorsoak_judge.sources.scrape.metrics_page import MetricsPage
-from tensorsoak_judge.sources.selection import Choice
-from tensorsoak_judge.support.errors import FetchError
+from tensorsoak_judge.model import Series
+from tensorsoak_judge.sources import (
+    FAILED,
+    RESIDENT,
+    Command,
+    MetricsPage,
+    Recorder,
+    SeriesSelection,
+    samples,
+)
+from tensorsoak_judge.support import FetchError, Note
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
 from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
 from tensorsoak_loadgen.backtest.plan import Plan
@@ -35,7 +38,7 @@ TAIL_RATE = 20_000
 SETTLE_SECONDS = 5.0
 STILL_SECONDS = 1.0
 PLAIN_GROWTH_BYTES = 16 * 2**20
-_EVERYTHING = Choice(metrics=['{__name__=~".+"}'])
+_EVERYTHING = SeriesSelection(metrics=['{__name__=~".+"}'])
 
 
 def measure(plan: Plan, scenarios: Sequence[Scenario], note: Note) -> list[Measurement]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.model import Floats
 
 HANDLES = "tensorsoak_handles_allocated_total"
 NEXT_ID = "tensorsoak_next_id"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tensorsoak_judge.support.units import format_duration
+from tensorsoak_judge.support import format_duration
 from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS
 from tensorsoak_loadgen.backtest.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.id_counter import BACK_AT_ZERO, WRAP

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import split_name
-from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.model import Floats, split_name
 
 _COUNTERS = ("_total", "_bucket", "_count", "_sum")
 _AMOUNTS = ("_bytes", "_tensors", "_instances", "_fds")

@@ -11,11 +11,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import split_name
-from tensorsoak_judge.model.recording import Floats
-from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.units import format_size
+from tensorsoak_judge.model import Floats, split_name
+from tensorsoak_judge.sources import RESIDENT
+from tensorsoak_judge.support import BadInputError, format_size
 from tensorsoak_loadgen.backtest import pace
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
 from tensorsoak_loadgen.backtest.id_counter import read_counter

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
-from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model import split_name
 from tensorsoak_loadgen.backtest.errors import PromtoolError
 from tensorsoak_loadgen.backtest.rule_files import Rule
 from tensorsoak_loadgen.target import Json

@@ -4,17 +4,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Series
-from tensorsoak_judge.report.bars import Bars, Row
-from tensorsoak_judge.report.charts import Chart
-from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.layout import NOTES
-from tensorsoak_judge.report.page import Notes, Page, Section
-from tensorsoak_judge.report.statements import Fact, Statement
-from tensorsoak_judge.report.table import Cell, Table
-from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
-from tensorsoak_judge.sources.classify.metrics import with_meaning
-from tensorsoak_judge.support.units import format_duration, format_number, format_size
+from tensorsoak_judge.model import Series
+from tensorsoak_judge.report import (
+    NOTES,
+    BarRow,
+    Bars,
+    Cell,
+    Chart,
+    Clock,
+    Fact,
+    Notes,
+    Page,
+    Section,
+    Statement,
+    Table,
+)
+from tensorsoak_judge.sources import RESIDENT, with_meaning
+from tensorsoak_judge.support import format_duration, format_number, format_size
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
 from tensorsoak_loadgen.backtest.measurement import NEXT_ID
@@ -91,9 +97,9 @@ def _bars(result: Backtest) -> Iterator[Bars]:
     seconds = format_duration(sum(end - start for start, end in stretches))
     detail = f"{seconds}; the hatched rest is projected"
     fired = [alert for alert in wording.ranked(result) if alert.spans]
-    rows = [Row("Measured", stretches, "measured", detail=detail, hatched=True)]
+    rows = [BarRow("Measured", stretches, "measured", detail=detail, hatched=True)]
     rows += [
-        Row(names[each], each.spans, each.outcome, each.outcome, wording.when(result, each))
+        BarRow(names[each], each.spans, each.outcome, each.outcome, wording.when(result, each))
         for each in fired
     ]
     note = "A bar is the time that an alert is firing."

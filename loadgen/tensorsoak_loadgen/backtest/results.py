@@ -5,10 +5,8 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tensorsoak_judge.report.files import REPORT, RESULT
-from tensorsoak_judge.report.page import write_page
-from tensorsoak_judge.report.summary import FORMAT, printable
-from tensorsoak_judge.support.files import replacing
+from tensorsoak_judge.report import FORMAT, REPORT, RESULT, write_page
+from tensorsoak_judge.support import printable, replacing
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.alerts import AlertResult
 from tensorsoak_loadgen.backtest.openmetrics import write_openmetrics

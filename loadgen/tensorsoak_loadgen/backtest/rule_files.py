@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.text import decode, read_bytes
+from tensorsoak_judge.support import BadInputError, decode, read_bytes
 
 MAX_BYTES = 8 * 2**20
 _UNIT_SECONDS = {

@@ -6,9 +6,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.units import format_duration, format_size
+from tensorsoak_judge.support import BadInputError, Note, format_duration, format_size
 from tensorsoak_loadgen.backtest import scenarios
 from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer, States, has_fired
 from tensorsoak_loadgen.backtest.cluster import (

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tensorsoak_judge.report.summary import aligned, printable
-from tensorsoak_judge.support.units import format_duration, format_size
+from tensorsoak_judge.support import aligned, format_duration, format_size, printable
 from tensorsoak_loadgen.backtest.alerts import AlertResult
 from tensorsoak_loadgen.backtest.engine import series_name
 from tensorsoak_loadgen.backtest.measurement import OUT_OF_MEMORY

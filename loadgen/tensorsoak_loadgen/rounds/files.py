@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tensorsoak_judge.report.files import REPORT
-from tensorsoak_judge.report.page import write_page
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.report import REPORT, write_page
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen import folders, results
 from tensorsoak_loadgen.checkpoint import CHECKPOINT
 from tensorsoak_loadgen.junit import write_junit

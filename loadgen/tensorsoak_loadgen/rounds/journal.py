@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.folders import JOURNAL
 from tensorsoak_loadgen.tally import Round
 from tensorsoak_loadgen.target import Json

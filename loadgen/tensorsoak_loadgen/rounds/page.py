@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tensorsoak_judge.report.files import REPORT, RESULT
-from tensorsoak_judge.report.page import Page, Section
-from tensorsoak_judge.report.statements import Fact, Statement
-from tensorsoak_judge.report.table import Cell, Table
+from tensorsoak_judge.report import REPORT, RESULT, Cell, Fact, Page, Section, Statement, Table
 from tensorsoak_loadgen.folders import JOURNAL
 from tensorsoak_loadgen.record import Outcome
 from tensorsoak_loadgen.rounds.summary import Summary

@@ -8,10 +8,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tensorsoak_judge.report.files import REPORT
-from tensorsoak_judge.report.summary import printable
-from tensorsoak_judge.support.errors import BadInputError, FetchError, JudgeError
-from tensorsoak_judge.support.units import format_duration
+from tensorsoak_judge.report import REPORT
+from tensorsoak_judge.support import (
+    BadInputError,
+    FetchError,
+    JudgeError,
+    format_duration,
+    printable,
+)
 from tensorsoak_loadgen import folders, stored, tables
 from tensorsoak_loadgen.play import PATIENCE_SECONDS, play
 from tensorsoak_loadgen.preparation import check_the_jumps, start_afresh, try_the_faults

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tensorsoak_judge.report.summary import printable
+from tensorsoak_judge.support import printable
 from tensorsoak_loadgen.folders import round_folder
 from tensorsoak_loadgen.record import Plan, Soak
 from tensorsoak_loadgen.scenario import Policy, ServiceSettings

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from tensorsoak_judge.report.summary import FORMAT, table_lines
-from tensorsoak_judge.report.table import Table
-from tensorsoak_judge.support.units import format_duration
+from tensorsoak_judge.report import FORMAT, Table, table_lines
+from tensorsoak_judge.support import format_duration
 from tensorsoak_loadgen.junit import Case
 from tensorsoak_loadgen.record import Outcome, Soak, worst
 from tensorsoak_loadgen.rounds.journal import round_as_json

@@ -8,14 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from tensorsoak.cli.errors import EXIT_STATUSES, FAILED, complain
+from tensorsoak.cli.errors import EXIT_STATUSES, FAILED, log
 from tensorsoak.cli.options import command_of, parser
 from tensorsoak.cli.serve import DEFAULTS, parse_limit
 from tensorsoak.cli.soak import SERVE, flag, program_of
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.settings import MAX_RATE, MIN_RATE
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.units import parse_duration
+from tensorsoak_judge.support import BadInputError, parse_duration
 
 SHIPPED = "the shipped rules"
 
@@ -72,9 +71,8 @@ def backtest(
     Exits with 0 if an alert caught it, 1 if none did, 2 for bad input, 3 if inconclusive.
     """
     from tensorsoak.dashboards.rules import rules_yaml
-    from tensorsoak_judge.report.files import REPORT
-    from tensorsoak_judge.support.console import Interruption
-    from tensorsoak_judge.support.files import claim_folder
+    from tensorsoak_judge.report import REPORT
+    from tensorsoak_judge.support import Interruption, claim_folder
     from tensorsoak_loadgen.backtest import results, runner, wording
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
     from tensorsoak_loadgen.backtest.plan import Plan
@@ -113,14 +111,14 @@ def backtest(
         claim_folder(out, results.NAMES, overwrite)
     try:
         with Interruption():
-            result = runner.backtest(plan, complain)
+            result = runner.backtest(plan, log)
     except (InconclusiveError, KeyboardInterrupt) as error:
-        complain(f"inconclusive: {str(error) or 'interrupted'}")
+        log(f"inconclusive: {str(error) or 'interrupted'}")
         raise typer.Exit(EXIT_STATUSES["inconclusive"]) from None
     print(json.dumps(results.as_json(result), indent=2) if as_json else wording.describe(result))
     if out:
         results.write_files(out, result)
-        complain(f"the report is {out / REPORT}")
+        log(f"the report is {out / REPORT}")
     raise typer.Exit(0 if result.caught else FAILED)
 
 

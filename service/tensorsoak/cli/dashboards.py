@@ -7,7 +7,7 @@ import typer
 
 from tensorsoak.cli.options import span
 from tensorsoak.dashboards.monitoring import DEFAULT_JOB, DEFAULT_SCRAPE_INTERVAL, Monitoring
-from tensorsoak_judge.support.files import write_out
+from tensorsoak_judge.support import write_out
 
 
 def dashboards(

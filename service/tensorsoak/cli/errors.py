@@ -21,7 +21,7 @@ class OutputError(TensorsoakError):
     """A write to stdout failed. It is no OSError, so that nothing on its way out handles it."""
 
 
-def complain(message: str) -> None:
-    from tensorsoak_judge.report.summary import printable
+def log(message: str) -> None:
+    from tensorsoak_judge.support import printable
 
     print(f"tensorsoak: {printable(' '.join(message.split()))}", file=sys.stderr)

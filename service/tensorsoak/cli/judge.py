@@ -9,13 +9,18 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tensorsoak.cli.errors import EXIT_STATUSES, complain
+from tensorsoak.cli.errors import EXIT_STATUSES, log
 from tensorsoak.cli.options import command_of, parser, span
-from tensorsoak_judge.report.summary import as_json, as_text
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.files import claim_folder
-from tensorsoak_judge.support.units import format_size, parse_duration, parse_moment, parse_size
-from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES, DEFAULT_MIN_COUNT, Thresholds
+from tensorsoak_judge.report import as_json, as_text
+from tensorsoak_judge.support import (
+    BadInputError,
+    claim_folder,
+    format_size,
+    parse_duration,
+    parse_moment,
+    parse_size,
+)
+from tensorsoak_judge.verdict import DEFAULT_MIN_BYTES, DEFAULT_MIN_COUNT, Thresholds
 
 LIVE, HTTP, PROMETHEUS = "A page, a process or a command", "A page or Prometheus", "Prometheus"
 FILE, SERIES, VERDICT, OUTPUT = "A file", "Series", "Verdict", "Output"
@@ -131,10 +136,9 @@ def judge(
     Exits with 0 if clean, 1 for a leak, a stall or a crash, 2 for bad input, 3 if inconclusive.
     """
     flags: dict[str, Any] = dict(locals()) | {"command": command_of(context)}
-    from tensorsoak_judge.report import files
-    from tensorsoak_judge.sources.dispatch import gather
-    from tensorsoak_judge.sources.request import Request
-    from tensorsoak_judge.verdict.overall import judge
+    from tensorsoak_judge.report import NAMES, REPORT, SAMPLES, write_results
+    from tensorsoak_judge.sources import Request, gather
+    from tensorsoak_judge.verdict import judge
 
     if len(words := flags["command"] or []) == 1 and source is None and _is_a_source(words[0]):
         flags |= {"source": words[0], "command": None}
@@ -147,16 +151,16 @@ def judge(
         raise BadInputError("--overwrite is for --out")
     request = Request(**{flag.name: flags[flag.name] for flag in fields(Request)})
     if out:
-        claim_folder(out, files.NAMES, overwrite)
-    recording = gather(request, out / files.SAMPLES if out else None, complain)
+        claim_folder(out, NAMES, overwrite)
+    recording = gather(request, out / SAMPLES if out else None, log)
     judgement = judge(recording, Thresholds(min_growth, min_count, limit))
     try:
         # First, so that a full disk does not lose the verdict.
         print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
     finally:
         if out:
-            files.write_results(out, judgement, request, again)
-            complain(f"the report is {out / files.REPORT}")
+            write_results(out, judgement, request, again)
+            log(f"the report is {out / REPORT}")
     raise typer.Exit(EXIT_STATUSES[judgement.verdict])
 
 

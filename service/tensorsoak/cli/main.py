@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 import tensorsoak
-from tensorsoak.cli.errors import BAD_INPUT, complain
+from tensorsoak.cli.errors import BAD_INPUT, log
 from tensorsoak.cli.options import TakesCommand
-from tensorsoak_judge.support.errors import JudgeError
+from tensorsoak_judge.support import JudgeError
 
 # Each is a function in the module of the same name.
 COMMANDS = ("serve", "soak", "backtest", "judge", "repro", "replay", "dashboards", "tfjs")
@@ -45,13 +45,13 @@ def main() -> None:
     try:
         status = _invoke(sys.argv[1:])
     except (JudgeError, OSError) as error:
-        complain(str(error))
+        log(str(error))
         status = BAD_INPUT
     except Exception as error:
         # Typer would draw a box of several lines, and does not export its usage error's class.
         if not hasattr(error, "format_message"):
             raise
-        complain(error.format_message().replace("Value error, ", ""))
+        log(error.format_message().replace("Value error, ", ""))
         status = BAD_INPUT
     sys.exit(status)
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
-from tensorsoak_judge.support.units import parse_duration
+from tensorsoak_judge.support import parse_duration
 
 Value = TypeVar("Value")
 _COMMAND = "tensorsoak.command"

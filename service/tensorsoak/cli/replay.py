@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tensorsoak.cli.errors import BAD_INPUT, FAILED, complain
+from tensorsoak.cli.errors import BAD_INPUT, FAILED, log
 from tensorsoak.fidelity.errors import MalformedTraceError
 from tensorsoak.fidelity.replay import replay as replay_trace
 
@@ -27,7 +27,7 @@ def _replay_one(path: Path, as_json: bool) -> int:
     try:
         outcome = replay_trace(path)
     except MalformedTraceError as error:
-        complain(f"{path}: {error}")
+        log(f"{path}: {error}")
         return BAD_INPUT
     if as_json:
         print(json.dumps({"trace": str(path), **asdict(outcome)}))

@@ -12,15 +12,14 @@ import typer
 
 from tensorsoak.api.errors import CannotListenError, UnknownNameError
 from tensorsoak.cli.background_stream import BackgroundStream
-from tensorsoak.cli.errors import BAD_INPUT, FAILED, complain
+from tensorsoak.cli.errors import BAD_INPUT, FAILED, log
 from tensorsoak.cli.options import parser
 from tensorsoak.runtime.errors import ErrorKind, UnsupportedError
 from tensorsoak.runtime.policy import MAX_ID_BITS, MIN_ID_BITS, Policy
 from tensorsoak.training.errors import BadValueError
 from tensorsoak.training.settings import MAX_RATE, MAX_SEED, MIN_MEMORY_LIMIT, MIN_RATE, Settings
 from tensorsoak.training.trainer import Command, Trainer
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.units import parse_size
+from tensorsoak_judge.support import BadInputError, parse_size
 
 DEFAULTS = Settings()
 
@@ -93,8 +92,8 @@ def serve(
     from tensorsoak.api import server
 
     # For good, since an error on the way out must not block the exit either.
-    sys.stderr = log = BackgroundStream(sys.stderr)
-    atexit.register(log.drain)
+    sys.stderr = stderr = BackgroundStream(sys.stderr)
+    atexit.register(stderr.drain)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     token = _token()
     settings = Settings(
@@ -117,9 +116,9 @@ def serve(
         stdout.drain()
 
     failure = server.serve(trainer, listener, token, on_failure is OnFailure.EXIT, announce)
-    log.drain()  # so that a write that fails still decides the exit status
+    stderr.drain()  # so that a write that fails still decides the exit status
     if failure:
-        complain(f"failed at step {failure.step} ({failure.kind}): {failure.message}")
+        log(f"failed at step {failure.step} ({failure.kind}): {failure.message}")
         # A bug in the service is no finding.
         raise typer.Exit(BAD_INPUT if failure.kind is ErrorKind.INTERNAL else FAILED)
 

@@ -9,12 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
-from tensorsoak.cli.errors import EXIT_STATUSES, complain
+from tensorsoak.cli.errors import EXIT_STATUSES, log
 from tensorsoak.cli.options import command_of, span
 from tensorsoak.runtime.policy import Policy
-from tensorsoak_judge.report.summary import aligned
-from tensorsoak_judge.support.auth import Access, redact_command
-from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support import BadInputError, HttpAuth, aligned, redact_command
 from tensorsoak_loadgen.program import Program
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
@@ -103,7 +101,7 @@ def soak(
     flags = [word for name, value in repeated.items() if value for word in (name, str(value))]
     flags += [word for given in header or () for word in ("--header", given)]
 
-    policies, access = _policies(policy or []), Access.from_flags(header, ca_file)
+    policies, access = _policies(policy or []), HttpAuth.from_flags(header, ca_file)
     plans = [
         Plan(
             name=one.name,
@@ -133,7 +131,7 @@ def soak(
             print(text, flush=True)
 
     asked = Soak(plans, command, repeat_for, out, overwrite, resume, address)
-    ending = run_soak(asked, complain, show)
+    ending = run_soak(asked, log, show)
     show(ending.text)
     if as_json:
         print(json.dumps(ending.result, indent=2))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tensorsoak_judge.support.files import write_out
+from tensorsoak_judge.support import write_out
 
 
 def tfjs(

@@ -11,8 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from tensorsoak.fidelity.errors import MalformedTraceError
-from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.text import decode
+from tensorsoak_judge.support import BadInputError, decode
 
 MAX_BYTES = 2**30
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tensorsoak_judge.model.labels import selects
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
 NAMES = ['x{id="a",job="api"}', 'x{id="b2",job="api"}', 'x{job="db"}', 'y{id="a"}']
@@ -34,7 +34,7 @@ def test_a_selector_matches_as_in_promql(selector, picked):
 )
 def test_a_malformed_selector_is_refused(selector):
     with pytest.raises(BadInputError):
-        Choice(metrics=[selector]).check(NAMES)
+        SeriesSelection(metrics=[selector]).check(NAMES)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def any_series(draw):
 def test_a_recording_loads_as_it_was_saved(tmp_path_factory, series, start, notes):
     path = tmp_path_factory.mktemp("saved") / "samples.csv"
     recording = Recording(
-        series, datetime.fromisoformat(start), notes, doubts=notes[::-1], skip=1.5
+        series, datetime.fromisoformat(start), notes, warnings=notes[::-1], skip=1.5
     )
     save(recording, path)
     assert as_lists(load(path)) == as_lists(recording)

@@ -12,7 +12,7 @@ from support.processes import run_cli
 from support.prometheus import free_port
 from support.servers import answering
 from support.tools import require
-from tensorsoak_judge.support.auth import Access, redact_command
+from tensorsoak_judge.support.auth import HttpAuth, redact_command
 from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_judge.support.http import Fetcher
 
@@ -21,7 +21,7 @@ BEARER = f"Authorization: Bearer {TOKEN}"
 
 
 def get(url, *headers, ca_file=None, timeout=5):
-    with closing(Fetcher(url, timeout, 1000, Access.from_flags(headers, ca_file))) as fetcher:
+    with closing(Fetcher(url, timeout, 1000, HttpAuth.from_flags(headers, ca_file))) as fetcher:
         return fetcher.get("*/*")
 
 
@@ -60,7 +60,7 @@ def test_a_refusal_shows_what_the_server_said_and_what_to_give(status, body, hea
 )
 def test_a_malformed_header_is_refused_without_showing_it(header):
     with pytest.raises(BadInputError, match="--header") as refusal:
-        Access.from_flags([header], None)
+        HttpAuth.from_flags([header], None)
     assert TOKEN not in str(refusal.value)
 
 

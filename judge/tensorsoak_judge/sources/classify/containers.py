@@ -10,7 +10,7 @@ import numpy as np
 from tensorsoak_judge.model.labels import join_name, unjoin_name
 from tensorsoak_judge.model.recording import Recording, Role, Series
 from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 
 LOOKBACK_SECONDS = 300
 """For so long Prometheus repeats the last sample of a series that has ended."""
@@ -21,7 +21,7 @@ _NEW_IN_A_CONTAINER = {"id", "uid", "image", "image_id", "image_spec", "containe
 _NEW_IN_A_POD = {"instance", "node", "pod_ip", "pod_uid", "controller_revision_hash"}
 
 
-def join_restarts(recording: Recording, choice: Choice) -> Recording:
+def join_restarts(recording: Recording, selection: SeriesSelection) -> Recording:
     """Where the target has no start time of its own to show the restart, it gets one."""
     groups: dict[str, list[Series]] = defaultdict(list)
     for series in recording.series:
@@ -36,7 +36,7 @@ def join_restarts(recording: Recording, choice: Choice) -> Recording:
             kept += group
             continue
         kept.append(joined := _joined(lives))
-        if not is_excluded(joined.name, choice):
+        if not is_excluded(joined.name, selection):
             life_starts = sorted({float(life.times[0]) for life in lives})
             starts[joined.target] = max(starts.get(joined.target, []), life_starts, key=len)
 

@@ -6,7 +6,7 @@ from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.classify.columns import to_series
 from tensorsoak_judge.sources.classify.known_metrics import known
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 
 _TARGET_LABELS = (
     *("cluster", "namespace", "job", "instance", "service_instance_id", "host", "Hostname"),
@@ -39,8 +39,8 @@ def target_of(name: str) -> str:
     return ",".join(f"{key}={labels[key]}" for key in keys)
 
 
-def is_excluded(name: str, choice: Choice) -> bool:
+def is_excluded(name: str, selection: SeriesSelection) -> bool:
     """By --ignore or by --only."""
-    if any(selects(selector, name) for selector in choice.ignored):
+    if any(selects(selector, name) for selector in selection.ignored):
         return True
-    return bool(choice.only) and not any(selects(selector, name) for selector in choice.only)
+    return bool(selection.only) and not any(selects(selector, name) for selector in selection.only)

@@ -117,7 +117,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The columns, and whatever their format knows of them. The rest has to be told from them."""
 
     columns: Sequence[Cells]

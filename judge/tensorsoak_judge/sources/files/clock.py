@@ -6,13 +6,14 @@ from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Floats, Note, Series
+from tensorsoak_judge.model.recording import Floats, Series
 from tensorsoak_judge.sources.classify.name_patterns import words_of
 from tensorsoak_judge.sources.files.cells import Cells, Rows
 from tensorsoak_judge.sources.files.dates import DAY, is_date_or_clock, read_dates
 from tensorsoak_judge.sources.files.numbers import NumberReader
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.units import parse_duration
 
 SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
@@ -38,7 +39,7 @@ _MAX_ROWS_AT_ONE_TIME = 100
 
 
 @dataclass(frozen=True)
-class Clock:
+class RowClock:
     cells: Cells | None = None
     times: Floats | None = None
     """Of each row, in seconds. None if the file has no clock, and only its order counts."""
@@ -103,12 +104,14 @@ class Clock:
         return times
 
 
-def read_clock(cells: Cells, numbers: NumberReader, options: Request, first_day: str) -> Clock:
+def read_clock(cells: Cells, numbers: NumberReader, options: Request, first_day: str) -> RowClock:
     stated = SECONDS_IN[options.time_unit] if options.time_unit else None
     if cells.mostly(is_date_or_clock):
         clock = _from_dates(cells, options.date_order, stated, first_day)
     elif cells.mostly(is_duration):
-        clock = Clock(cells, np.fromiter((_duration(text, stated or 1) for text in cells), float))
+        clock = RowClock(
+            cells, np.fromiter((_duration(text, stated or 1) for text in cells), float)
+        )
         if not stated and cells.mostly(lambda text: _duration(text) != _duration(text, 60)):
             clock = replace(
                 clock, assumption=f"{cells.name!r} is read as seconds (see --time-unit)"
@@ -125,16 +128,16 @@ def is_duration(text: str) -> bool:
     return any(map(str.islower, text)) and not np.isnan(_duration(text))
 
 
-def _from_dates(cells: Cells, order: str | None, stated: float | None, first_day: str) -> Clock:
+def _from_dates(cells: Cells, order: str | None, stated: float | None, first_day: str) -> RowClock:
     dates = read_dates(cells, order)
-    clock = Clock(cells, dates.seconds, has_days=dates.has_days, zone=dates.zone)
+    clock = RowClock(cells, dates.seconds, has_days=dates.has_days, zone=dates.zone)
     if dates.has_days:
         return replace(clock, epoch=0.0 if dates.is_dated else None)
     if dates.has_two_fields and stated == 60:
         return replace(clock, times=dates.seconds / 60)
     if dates.has_two_fields and stated != _HOUR:
-        doubt = f"{cells.name!r} may start with hours or minutes: add --time-unit h or min"
-        clock = replace(clock, has_unit=False, assumption=doubt)
+        warning = f"{cells.name!r} may start with hours or minutes: add --time-unit h or min"
+        clock = replace(clock, has_unit=False, assumption=warning)
     # Midnight sets a time of day back, or ahead where the newest row is first.
     midnights = np.round(np.diff(dates.seconds, prepend=dates.seconds[0]) / DAY / 1.01)
     times = dates.seconds - DAY * np.cumsum(midnights * (dates.seconds < DAY))
@@ -149,24 +152,24 @@ def _start_of(day: str, order: str | None) -> float | None:
     return float(dates.seconds[0]) if dates and dates.is_dated else None
 
 
-def _from_numbers(cells: Cells, values: Floats, stated: float | None) -> Clock:
+def _from_numbers(cells: Cells, values: Floats, stated: float | None) -> RowClock:
     finite, words = values[np.isfinite(values)], words_of(cells.name)
     middle = float(np.median(finite)) if len(finite) else 0.0
     if middle > _FIRST_EPOCH_SECOND * 10 and finite.min() > middle / 2:
         unit = stated or next((unit for least, unit in _EPOCHS if middle > least), 1.0)
-        return Clock(cells, values * unit, zone=UTC, epoch=0.0 if middle * unit < 4e9 else None)
+        return RowClock(cells, values * unit, zone=UTC, epoch=0.0 if middle * unit < 4e9 else None)
     unit = stated or next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), 0)
     # A spreadsheet counts days from 1900, so a date of this century is such a number.
     if 36_000 < middle < 73_000 and np.ptp(finite) < 3660:
         if unit == DAY or (not unit and {"date", "datetime", "datum"}.intersection(words)):
             said = "" if stated else f"{cells.name!r} is read as a spreadsheet's day numbers"
             seconds = np.round(values * DAY, 3)
-            return Clock(cells, seconds, epoch=-_SPREADSHEET_1970 * DAY, assumption=said)
+            return RowClock(cells, seconds, epoch=-_SPREADSHEET_1970 * DAY, assumption=said)
         if not unit and _usual(np.diff(finite)) < 0.5:
-            doubt = f"{cells.name!r} may be a spreadsheet's day numbers: add --time-unit d or s"
-            return Clock(cells, values, has_unit=False, assumption=doubt)
+            warning = f"{cells.name!r} may be a spreadsheet's day numbers: add --time-unit d or s"
+            return RowClock(cells, values, has_unit=False, assumption=warning)
     said = "" if unit else f"{cells.name!r} is read as seconds (see --time-unit)"
-    return Clock(cells, values * (unit or 1.0), assumption=said)
+    return RowClock(cells, values * (unit or 1.0), assumption=said)
 
 
 def _spread_repeats(cells: Cells, rows: Rows, times: Floats, note: Note) -> Floats:

@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsoak_judge.model.labels import suggest
-from tensorsoak_judge.model.recording import Floats, Note, Role, Series
+from tensorsoak_judge.model.recording import Floats, Role, Series
 from tensorsoak_judge.sources.classify import name_patterns
-from tensorsoak_judge.sources.files.cells import Cells, Table
-from tensorsoak_judge.sources.files.clock import UNIT_WORDS, Clock, is_duration, read_clock
+from tensorsoak_judge.sources.files.cells import Cells, TextTable
+from tensorsoak_judge.sources.files.clock import UNIT_WORDS, RowClock, is_duration, read_clock
 from tensorsoak_judge.sources.files.dates import is_date_or_clock
 from tensorsoak_judge.sources.files.numbers import NumberReader, is_number
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import Note
 
 _TIME_WORDS = {"t", "ts", "time", "timestamp", "date", "datetime", "elapsed", "uptime", "zeit"}
 _TIME_WORDS |= {"datum", "fecha", "tiempo", "temps", "runtime", "clock"}
@@ -30,8 +31,8 @@ def is_time_name(name: str) -> bool:
 
 
 def find_clock(
-    table: Table, numbers: NumberReader, options: Request, note: Note
-) -> tuple[Clock, list[Cells]]:
+    table: TextTable, numbers: NumberReader, options: Request, note: Note
+) -> tuple[RowClock, list[Cells]]:
     """The clock, and the other columns, in the rows that have a time."""
     stated = options.time_column or table.clock
     stuck = None
@@ -73,7 +74,7 @@ def find_clock(
     others = [cells for cells in table.columns if cells is not stuck]
     if index := next((cells for cells in others if _counts_down(cells, numbers)), None):
         note(f"the newest row is taken to be first, since {index.name!r} counts down")
-    return Clock(interval=options.interval, newest_first=index is not None), others
+    return RowClock(interval=options.interval, newest_first=index is not None), others
 
 
 def _candidates(

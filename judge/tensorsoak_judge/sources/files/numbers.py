@@ -8,9 +8,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Note, Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.sources.classify import name_patterns
-from tensorsoak_judge.sources.files.cells import Cells, Table, is_missing
+from tensorsoak_judge.sources.files.cells import Cells, TextTable, is_missing
+from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.units import size_unit
 
 _SPACES = " \xa0\u202f\u2009"
@@ -41,7 +42,7 @@ def is_number(text: str) -> bool:
 class NumberReader:
     """Reads each column with the decimal mark that it proves, or else that its file does."""
 
-    def __init__(self, table: Table, decimal: str | None, note: Note) -> None:
+    def __init__(self, table: TextTable, decimal: str | None, note: Note) -> None:
         self._delimiter, self._note = table.delimiter, note
         self._decimal = {"point": ".", "comma": ","}.get(decimal or "")
         self._in_file = {
@@ -84,13 +85,13 @@ class NumberReader:
             return "."
         if len(self._in_file) == 1:
             return next(iter(self._in_file))
-        doubt = cells.error(
+        warning = cells.error(
             cells.row_at(doubtful.start()),
             "may have decimals or thousands: say which mark is the decimal one,"
             " with --decimal point or --decimal comma",
         )
         if doubtful[0] == "," or self._delimiter == ";":
-            raise doubt
+            raise warning
         self._note(f"the point in {cells.name!r} is read as a decimal point (see --decimal)")
         return "."
 

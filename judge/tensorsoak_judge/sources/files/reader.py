@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_judge.model import storage
-from tensorsoak_judge.model.recording import Note, Recording
-from tensorsoak_judge.sources.files.cells import Table
+from tensorsoak_judge.model.recording import Recording
+from tensorsoak_judge.sources.files.cells import TextTable
 from tensorsoak_judge.sources.files.formats import (
     delimited,
     dotnet_counters,
@@ -24,6 +24,7 @@ from tensorsoak_judge.sources.files.formats import (
 from tensorsoak_judge.sources.files.table import to_recording
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError, FormError
+from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.redaction import without_credentials
 from tensorsoak_judge.support.text import decode, read_bytes
 
@@ -45,7 +46,9 @@ def read_file(path: str, request: Request) -> Recording:
         raise BadInputError(f"there is no such file; did you mean {shown}?")
     try:
         saved = _load_saved(Path(path), request)
-        return request.choice.apply(saved or parse(to_text(read_bytes(path, MAX_BYTES)), request))
+        return request.selection.apply(
+            saved or parse(to_text(read_bytes(path, MAX_BYTES)), request)
+        )
     except (OSError, BadInputError) as error:
         cause = getattr(error, "strerror", None) or error
         raise BadInputError(f"{'standard input' if path == '-' else path}: {cause}") from None
@@ -96,7 +99,7 @@ def parse(text: str, request: Request) -> Recording:
     try:
         found = (read if request.pattern is None else pattern.read)(text, request, notes.setdefault)
         del text
-        if isinstance(found, Table):
+        if isinstance(found, TextTable):
             with np.errstate(all="ignore"):
                 found = to_recording(found, request, notes.setdefault)
     except FormError as error:
@@ -104,6 +107,6 @@ def parse(text: str, request: Request) -> Recording:
     return replace(found, notes=[*notes, *found.notes])
 
 
-def _read_delimited(text: str, request: Request, note: Note) -> Table:
+def _read_delimited(text: str, request: Request, note: Note) -> TextTable:
     table = delimited.read(text, note)
     return next(filter(None, (dialect.refine(table) for dialect in _DIALECTS)), table)

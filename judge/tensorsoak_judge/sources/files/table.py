@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsoak_judge.model.labels import join_name, split_name
-from tensorsoak_judge.model.recording import Floats, Note, Recording, Role, Series, Unit
+from tensorsoak_judge.model.recording import Floats, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify import name_patterns
 from tensorsoak_judge.sources.classify.columns import BOOKKEEPING, to_series
 from tensorsoak_judge.sources.classify.containers import join_restarts
 from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
-from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, Table
-from tensorsoak_judge.sources.files.clock import Clock
+from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, TextTable
+from tensorsoak_judge.sources.files.clock import RowClock
 from tensorsoak_judge.sources.files.clock_column import find_clock, is_time_name
 from tensorsoak_judge.sources.files.keys import (
     METRIC_KEYS,
@@ -24,6 +24,7 @@ from tensorsoak_judge.sources.files.keys import (
 from tensorsoak_judge.sources.files.numbers import NumberReader, is_number
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError, FormError
+from tensorsoak_judge.support.printing import Note
 
 Group = tuple[dict[str, str], Rows]
 """The labels and the rows of one process, or of one metric."""
@@ -33,7 +34,7 @@ _FEWEST_ROWS = 3
 _MOST_UNTIMED = 0.1
 
 
-def to_recording(table: Table, options: Request, note: Note) -> Recording:
+def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
     if not len(table.columns[0]):
         if not any(map(is_time_name, table.names)):
             raise FormError("no row holds numbers")
@@ -75,10 +76,12 @@ def to_recording(table: Table, options: Request, note: Note) -> Recording:
     series = to_series(_numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note)
     if table.judges_all:
         series = [replace(one, left_out="") for one in series]
-    doubts = [*_doubts_of_order(series[0], clock), *_doubts_of_untimed(table, memory)]
-    recording = Recording(series, clock.date_of(start), doubts=doubts)
+    warnings = [*_warnings_on_order(series[0], clock), *_warnings_on_untimed(table, memory)]
+    recording = Recording(series, clock.date_of(start), warnings=warnings)
     if not keys and not clock.by_row:
-        recording = join_restarts(recording, options.choice)  # Grafana's legends keep their labels.
+        recording = join_restarts(
+            recording, options.selection
+        )  # Grafana's legends keep their labels.
     first_is_open = clock.times is None and numeric[0] is table.columns[0] and not table.judges_all
     return _wary_of_first_column(recording, options) if first_is_open else recording
 
@@ -86,7 +89,7 @@ def to_recording(table: Table, options: Request, note: Note) -> Recording:
 def _blank_if_unwanted(cells: Cells, numbers: NumberReader, options: Request) -> Cells:
     """A column that the user leaves out need not be readable."""
     try:
-        if options.choice.ignores(cells.name):
+        if options.selection.ignores(cells.name):
             numbers.read(cells, Series(cells.name))
     except BadInputError:
         return replace(cells, joined="\n" * (len(cells) - 1))
@@ -96,7 +99,7 @@ def _blank_if_unwanted(cells: Cells, numbers: NumberReader, options: Request) ->
 def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cells]:
     numeric = []
     for cells in columns:
-        is_named = options.choice.includes(cells.name) or options.choice.ignores(cells.name)
+        is_named = options.selection.includes(cells.name) or options.selection.ignores(cells.name)
         if cells.mostly(is_number) or is_named:
             numeric.append(cells)
         elif not cells.sample:
@@ -106,7 +109,7 @@ def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cel
             shown = next(text for text in cells.sample if not is_number(text))[:40]
             # Without its memory, the rest of the file might pass for clean.
             if name_patterns.role_of(cells.name) is Role.MEMORY and not is_excluded(
-                cells.name, options.choice
+                cells.name, options.selection
             ):
                 raise FormError(
                     f"{cells.name} holds {shown!r}, which is not one number"
@@ -122,7 +125,7 @@ def _starts_with_digits(text: str) -> bool:
     return any(map(str.isdigit, text[:3]))
 
 
-def _groups(keys: Sequence[Cells], levels: Floats, clock: Clock, note: Note) -> list[Group]:
+def _groups(keys: Sequence[Cells], levels: Floats, clock: RowClock, note: Note) -> list[Group]:
     groups: list[Group] = []
     for labels, rows in group_rows(keys, len(levels)):
         # A key may stand for several processes, as a command's name does for its workers.
@@ -139,7 +142,7 @@ def _groups(keys: Sequence[Cells], levels: Floats, clock: Clock, note: Note) -> 
 
 
 def _describe(
-    name: str, labels: dict[str, str], alone: bool, table: Table, options: Request
+    name: str, labels: dict[str, str], alone: bool, table: TextTable, options: Request
 ) -> Series:
     """The series' name and target, and what its format and the user say of it."""
     labels = dict(labels)
@@ -150,11 +153,11 @@ def _describe(
         metric, own_labels = split_name(name)
         name = join_name(metric, own_labels | labels)
     target = ",".join(map("=".join, labels.items())) or target_of(name)
-    unit, scale = options.choice.unit_of(name) or (column.unit, column.scale)
+    unit, scale = options.selection.unit_of(name) or (column.unit, column.scale)
     return replace(column, name=name, target=target, unit=unit, scale=scale)
 
 
-def _without_copies(rows: Rows, clock: Clock, columns: Sequence[Floats]) -> Rows | slice:
+def _without_copies(rows: Rows, clock: RowClock, columns: Sequence[Floats]) -> Rows | slice:
     """Overlapping exports repeat whole rows."""
     if clock.times is None or len(np.unique(clock.times[rows])) == len(rows):
         return slice(None)
@@ -176,14 +179,14 @@ def _numbered(columns: list[Series]) -> list[Series]:
     return columns
 
 
-def _doubts_of_order(first: Series, clock: Clock) -> Iterator[str]:
+def _warnings_on_order(first: Series, clock: RowClock) -> Iterator[str]:
     if clock.times is not None or first.role is not Role.OTHER or len(first.values) < _FEWEST_ROWS:
         return
     if name_patterns.is_work(first.name) and (np.diff(first.values) < 0).all():
         yield f"{first.name} only falls, so the newest row may be first: see --time-column"
 
 
-def _doubts_of_untimed(table: Table, timed: Cells) -> Iterator[str]:
+def _warnings_on_untimed(table: TextTable, timed: Cells) -> Iterator[str]:
     """`timed` is a column in only those rows that have a time."""
     if len(timed) < len(table.columns[0]):
         whole = next(cells for cells in table.columns if cells.name == timed.name)
@@ -195,13 +198,15 @@ def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
     """With no clock, a first column that only rises may be an index, or may be the leak."""
     first, *rest = recording.series
     steps = np.diff(first.values)
-    settled = first.left_out or first.role is not Role.OTHER or options.choice.includes(first.name)
+    settled = (
+        first.left_out or first.role is not Role.OTHER or options.selection.includes(first.name)
+    )
     if settled or not rest or not len(steps) or not (steps > 0).all():
         return recording
     recording = replace(recording, series=[replace(first, left_out=BOOKKEEPING), *rest])
-    if first.values[0] <= 2 * np.median(steps) or is_excluded(first.name, options.choice):
+    if first.values[0] <= 2 * np.median(steps) or is_excluded(first.name, options.selection):
         return recording  # An index starts from nothing, and memory does not.
-    doubt = (
+    warning = (
         f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"
     )
-    return replace(recording, doubts=[*recording.doubts, doubt])
+    return replace(recording, warnings=[*recording.warnings, warning])

@@ -1,4 +1,4 @@
-"""Runs a command under a keeper, and learns how it ended."""
+"""Runs a command under a subreaper, and learns how it ended."""
 
 import select
 import socket
@@ -10,7 +10,7 @@ from typing import Self
 
 from tensorsoak_judge.support.errors import BadInputError, JudgeError
 
-_KEEPER = Path(__file__).with_name("subreaper.py")
+_SUBREAPER = Path(__file__).with_name("subreaper.py")
 _STDERR = 2
 
 
@@ -30,8 +30,8 @@ class Command:
         self._socket, theirs = socket.socketpair()
         self._messages = self._socket.makefile("rb", buffering=0)
         with theirs:
-            self.keeper = subprocess.Popen(
-                [sys.executable, "-P", _KEEPER, str(theirs.fileno()), *self._arguments],
+            self.subreaper = subprocess.Popen(
+                [sys.executable, "-P", _SUBREAPER, str(theirs.fileno()), *self._arguments],
                 stdout=_STDERR,
                 env=self._environment,
                 pass_fds=[theirs.fileno()],
@@ -54,7 +54,7 @@ class Command:
             for line in self._messages:
                 if line.startswith(b"stopped "):
                     self.stopped = int(line.split()[1])
-        self.keeper.wait()
+        self.subreaper.wait()
 
     def wait(self, seconds: float) -> bool:
         """Whether it has ended, after waiting that long at most."""
@@ -65,5 +65,5 @@ class Command:
     def _receive(self) -> tuple[str, str]:
         word, _, detail = self._messages.readline().decode().strip().partition(" ")
         if not word:
-            raise JudgeError(f"process {self.keeper.pid}, which runs the command, was killed")
+            raise JudgeError(f"process {self.subreaper.pid}, which runs the command, was killed")
         return word, detail

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import psutil
 
-from tensorsoak_judge.model.recording import Note, Recording, Role, Series, Unit
+from tensorsoak_judge.model.recording import Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify.known_metrics import RESIDENT, START_TIME
 from tensorsoak_judge.sources.process.tree_probe import record_command, record_tree
 from tensorsoak_judge.sources.recorder import Recorder
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.sampling import watch
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import Note
 
 DESCRIPTORS, THREADS = "process_open_fds", "process_threads"
 SERIES = {
@@ -30,7 +31,7 @@ def record_process(request: Request, samples: Path | None, note: Note) -> Record
     process = Process(request.pid)
     if request.children:
         return record_tree(request, samples, note)
-    request.choice.check(list(first := process.sample()))
+    request.selection.check(list(first := process.sample()))
     recorder = Recorder(SERIES.__getitem__, samples)
     if DESCRIPTORS not in first:
         recorder.notes.append(f"this user may not count the descriptors of process {request.pid}")

@@ -53,7 +53,7 @@ def keep(judge: socket.socket, command: list[str]) -> None:
 
 
 def _signals_as_socket() -> socket.socket:
-    """A signal only wakes the keeper. One that is meant for the whole job reaches the judge too."""
+    """A signal only wakes this process. One sent to the whole job reaches the judge too."""
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_judge.model.labels import selects, split_name
-from tensorsoak_judge.model.recording import Note, Recording, Role, Series
+from tensorsoak_judge.model.recording import Recording, Role, Series
 from tensorsoak_judge.sources.process.command import Command
 from tensorsoak_judge.sources.process.procfs import require_linux
 from tensorsoak_judge.sources.process.tree import Measure, Tree
@@ -24,8 +24,10 @@ from tensorsoak_judge.sources.sampling import (
     check_schedule,
     paced_samples,
 )
-from tensorsoak_judge.sources.selection import Choice
-from tensorsoak_judge.support.console import Interruption, progress
+from tensorsoak_judge.sources.selection import SeriesSelection
+from tensorsoak_judge.support.printing import Note
+from tensorsoak_judge.support.progress_line import progress
+from tensorsoak_judge.support.signals import Interruption
 from tensorsoak_judge.support.units import format_duration
 from tensorsoak_judge.verdict.liveness import EXIT_STATUS, MIN_DOWN_SAMPLES
 
@@ -89,7 +91,9 @@ class TreeProbe:
             if self.elapsed >= duration and (self.tree.is_up or self.elapsed >= duration + 1):
                 return
 
-    def recording(self, ended_normally: bool, choice: Choice, *signals: Series) -> Recording:
+    def recording(
+        self, ended_normally: bool, selection: SeriesSelection, *signals: Series
+    ) -> Recording:
         recording = self._recorder.recording()
         series, notes = [], []
         if any(len(total.times) for total in recording.series):
@@ -97,13 +101,13 @@ class TreeProbe:
                 self.tree,
                 [self._evenly_spaced(total) for total in recording.series],
                 ended_normally,
-                lambda name: any(selects(selector, name) for selector in choice.ignored),
+                lambda name: any(selects(selector, name) for selector in selection.ignored),
             )
             series, notes = chosen.series, chosen.notes
         # What the user named may never have appeared, which is no reason to lose the run.
         series += [
             Series(name)
-            for name in dict.fromkeys((*choice.only, *choice.ignored))
+            for name in dict.fromkeys((*selection.only, *selection.ignored))
             if not any(selects(name, one.name) for one in series)
         ]
         series = [*(series or [MEASURED[Measure.MEMORY]]), *signals]
@@ -133,7 +137,7 @@ def record_command(request: Request, samples: Path | None) -> Recording:
     with Interruption() as interruption:
         interruption.held = True
         with Command(request.command) as command:
-            probe = TreeProbe(Tree(command.pid, command.keeper.pid), samples, request.interval)
+            probe = TreeProbe(Tree(command.pid, command.subreaper.pid), samples, request.interval)
             start = time.monotonic()
             try:
                 interruption.release()
@@ -146,7 +150,7 @@ def record_command(request: Request, samples: Path | None) -> Recording:
                 )
             end = max(round(time.monotonic() - start, 3), probe.elapsed)
     if command.returncode is None:
-        return probe.recording(False, request.choice)
+        return probe.recording(False, request.selection)
     if command.stopped:
         probe.notes.append(
             f"processes that outlived the command were stopped ({command.stopped:,})"
@@ -154,7 +158,7 @@ def record_command(request: Request, samples: Path | None) -> Recording:
     status = Series(
         EXIT_STATUS, np.array([end]), np.array([float(command.returncode)]), Role.FAILED
     )
-    return probe.recording(command.returncode == 0, request.choice, status)
+    return probe.recording(command.returncode == 0, request.selection, status)
 
 
 def record_tree(request: Request, samples: Path | None, note: Note) -> Recording:
@@ -174,7 +178,7 @@ def record_tree(request: Request, samples: Path | None, note: Note) -> Recording
     except KeyboardInterrupt:
         probe.notes.append(f"the watch was stopped after {format_duration(probe.elapsed)}")
     times, values = np.array(ups, dtype=float).reshape(-1, 2).T
-    return probe.recording(False, request.choice, Series("up", times, values, Role.UP))
+    return probe.recording(False, request.selection, Series("up", times, values, Role.UP))
 
 
 def _check(request: Request, duration: float | None) -> None:
@@ -182,5 +186,7 @@ def _check(request: Request, duration: float | None) -> None:
     require_linux()
     if duration and request.interval:
         check_schedule(duration, request.interval, len(TOTALS))
-    named = [split_name(name)[0] for name in (*request.choice.only, *request.choice.ignored)]
-    Choice(only=named).check([series.name for series in (*MEASURED.values(), PROCESSES, *TOTALS)])
+    named = [split_name(name)[0] for name in (*request.selection.only, *request.selection.ignored)]
+    SeriesSelection(only=named).check(
+        [series.name for series in (*MEASURED.values(), PROCESSES, *TOTALS)]
+    )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from tensorsoak_judge.model.recording import Floats, Recording, Series
 from tensorsoak_judge.sources.classify.containers import LOOKBACK_SECONDS, join_restarts
 from tensorsoak_judge.sources.prometheus.answer import Answer
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
 MAX_SERIES = 200
@@ -25,7 +25,7 @@ class _Result(BaseModel):
 
 
 @dataclass(frozen=True)
-class Row:
+class MatrixRow:
     """One series of a matrix. Its times are seconds since the epoch."""
 
     labels: dict[str, str]
@@ -33,7 +33,7 @@ class Row:
     values: Floats
 
 
-def rows_of(answer: Answer) -> list[Row]:
+def rows_of(answer: Answer) -> list[MatrixRow]:
     data = answer.data
     if (kind := data.get("resultType", "matrix")) != "matrix":
         raise BadInputError(
@@ -53,12 +53,12 @@ def rows_of(answer: Answer) -> list[Row]:
         points = points[np.abs(points[:, 1]) < 1e100]  # Larger ones overflow when squared.
         times, first_at = np.unique(points[:, 0], return_index=True)
         if len(times):
-            rows.append(Row(result.metric, times, points[first_at, 1]))
+            rows.append(MatrixRow(result.metric, times, points[first_at, 1]))
     return rows
 
 
 def remarks_of(answer: Answer) -> tuple[list[str], list[str]]:
-    """The notes and the doubts. Some versions of Prometheus list infos among its warnings."""
+    """The notes and the warnings. Some versions of Prometheus list infos among its warnings."""
     infos = answer.infos + [text for text in answer.warnings if text.startswith("PromQL info")]
     warnings = [text for text in answer.warnings if text not in infos]
     if answer.is_partial:
@@ -69,7 +69,7 @@ def remarks_of(answer: Answer) -> tuple[list[str], list[str]]:
     )
 
 
-def without_repeats(row: Row) -> Row:
+def without_repeats(row: MatrixRow) -> MatrixRow:
     """Tells a step finer than the scrapes from the values alone: each comes so many times."""
     starts = np.flatnonzero(np.diff(row.values, prepend=np.nan) != 0)
     lengths = np.diff(starts, append=len(row.values))
@@ -93,9 +93,11 @@ def without_repeats(row: Row) -> Row:
     return replace(row, times=row.times[kept], values=row.values[kept])
 
 
-def to_recording(series: Sequence[Series], doubts: Sequence[str], choice: Choice) -> Recording:
+def to_recording(
+    series: Sequence[Series], warnings: Sequence[str], selection: SeriesSelection
+) -> Recording:
     """The series' times are seconds since the epoch."""
     start = min(one.times[0] for one in series)
     shifted = [replace(one, times=np.round(one.times - start, 3)) for one in series]
-    started_at, doubts = datetime.fromtimestamp(start, UTC), list(dict.fromkeys(doubts))
-    return join_restarts(Recording(shifted, started_at, doubts=doubts), choice)
+    started_at, warnings = datetime.fromtimestamp(start, UTC), list(dict.fromkeys(warnings))
+    return join_restarts(Recording(shifted, started_at, warnings=warnings), selection)

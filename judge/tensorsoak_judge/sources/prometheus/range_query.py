@@ -15,9 +15,9 @@ from tensorsoak_judge.sources.classify.promql import Quantity, Query
 from tensorsoak_judge.sources.prometheus import matrix
 from tensorsoak_judge.sources.prometheus.answer import Answer
 from tensorsoak_judge.sources.prometheus.client import Prometheus
-from tensorsoak_judge.sources.prometheus.matrix import MAX_SERIES, Row
+from tensorsoak_judge.sources.prometheus.matrix import MAX_SERIES, MatrixRow
 from tensorsoak_judge.sources.request import Request
-from tensorsoak_judge.support.auth import Access
+from tensorsoak_judge.support.auth import HttpAuth
 from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_judge.support.units import format_duration
 from tensorsoak_judge.verdict.brief import are_all_young
@@ -43,9 +43,9 @@ def choose_step(span: float, interval: float | None) -> float:
 def read_prometheus(request: Request) -> Recording:
     assert request.source and request.query and request.range and request.end is not None
     span, step = request.range, choose_step(request.range, request.interval)
-    access = Access.from_flags(request.header, request.ca_file)
+    auth = HttpAuth.from_flags(request.header, request.ca_file)
     series: dict[str, Series] = {}
-    with closing(Prometheus(request.source, _TIMEOUT, access)) as prometheus:
+    with closing(Prometheus(request.source, _TIMEOUT, auth)) as prometheus:
         reader = _Reader(prometheus, request.end - span, request.end, step)
         if request.interval not in (None, step):
             reader.notes.append(
@@ -54,13 +54,13 @@ def read_prometheus(request: Request) -> Recording:
             )
         for query in request.query:
             series |= {one.name: one for one in reader.read(Query(query), len(series))}
-    recording = matrix.to_recording([*series.values()], reader.doubts, request.choice)
-    doubts = list(recording.doubts)
+    recording = matrix.to_recording([*series.values()], reader.warnings, request.selection)
+    warnings = list(recording.warnings)
     if all("pod=" in one.target for one in recording.series) and are_all_young(
         recording.series, span
     ):
-        doubts.append(f"every pod was seen only briefly in that {format_duration(span)}")
-    return replace(recording, notes=list(dict.fromkeys(reader.notes)), doubts=doubts)
+        warnings.append(f"every pod was seen only briefly in that {format_duration(span)}")
+    return replace(recording, notes=list(dict.fromkeys(reader.notes)), warnings=warnings)
 
 
 @dataclass
@@ -70,7 +70,7 @@ class _Reader:
     end: float
     step: float
     notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def read(self, query: Query, series_so_far: int) -> list[Series]:
         """Prometheus repeats a sample until the next, and repeats would pass for evidence."""
@@ -93,23 +93,23 @@ class _Reader:
             )
         quantity = query.quantity()
         if quantity.is_change:
-            self.doubts.append(
+            self.warnings.append(
                 f"{query.text} is a change, which a steady leak leaves flat: query the level itself"
             )
         return [_series(query, quantity, row) for row in rows]
 
-    def _rows(self, query: str, step: float, series_so_far: int) -> list[Row]:
+    def _rows(self, query: str, step: float, series_so_far: int) -> list[MatrixRow]:
         try:
             answer = self._ask(query, step)
             rows = matrix.rows_of(answer)
         except (FetchError, BadInputError) as error:
             raise BadInputError(f"cannot read {self.prometheus.shown_url}: {error}") from None
-        notes, doubts = matrix.remarks_of(answer)
+        notes, warnings = matrix.remarks_of(answer)
         self.notes += notes
-        self.doubts += doubts
+        self.warnings += warnings
         if not rows:
             nothing = f"{query} matches no series in that {format_duration(self.end - self.start)}"
-            raise BadInputError("; ".join([nothing, *doubts]))
+            raise BadInputError("; ".join([nothing, *warnings]))
         if (total := series_so_far + len(rows)) > MAX_SERIES:
             raise BadInputError(
                 f"{query} brings it to {total:,} series, and the limit is {MAX_SERIES}:"
@@ -117,7 +117,7 @@ class _Reader:
             )
         return rows
 
-    def _as_scraped(self, query: Query, rows: Sequence[Row]) -> list[Row]:
+    def _as_scraped(self, query: Query, rows: Sequence[MatrixRow]) -> list[MatrixRow]:
         """Each sample once. A selector's get the time that they were taken."""
         stamps = []
         if query.is_selector:
@@ -143,7 +143,7 @@ class _Reader:
                 intervals.append(float(f"{np.median(row.values):.3g}"))
         return max((i for i in intervals if 0 < i <= LOOKBACK_SECONDS), default=None)
 
-    def _ask_aside(self, query: str, step: float) -> list[Row]:
+    def _ask_aside(self, query: str, step: float) -> list[MatrixRow]:
         """Nothing if it fails, as it does for several metrics with the same labels."""
         try:
             return matrix.rows_of(self._ask(query, step))
@@ -155,7 +155,7 @@ class _Reader:
         return self.prometheus.ask("query_range", {"query": query, **window})
 
 
-def _series(query: Query, quantity: Quantity, row: Row) -> Series:
+def _series(query: Query, quantity: Quantity, row: MatrixRow) -> Series:
     labels = dict(row.labels)
     metric = labels.pop("__name__", "")
     name = join_name(metric or query.text, labels)
@@ -173,11 +173,11 @@ def _series(query: Query, quantity: Quantity, row: Row) -> Series:
     )
 
 
-def _labels_of(row: Row) -> str:
+def _labels_of(row: MatrixRow) -> str:
     return join_name("", {key: value for key, value in row.labels.items() if key != "__name__"})
 
 
-def _once_each(row: Row, stamps: Row | None) -> Row:
+def _once_each(row: MatrixRow, stamps: MatrixRow | None) -> MatrixRow:
     if stamps is not None and np.isin(row.times, stamps.times).all():
         scraped = stamps.values[stamps.times.searchsorted(row.times)]
         if np.abs(row.times - scraped).max() <= _LONGEST_LOOKBACK:

@@ -30,7 +30,7 @@ class GoHeap:
             return recording
         if min(heap.values.max() for heap in heaps) > max(self._goals):
             return recording
-        doubt = (
+        warning = (
             f"Go's heap rose, but was collected fewer than {MIN_COLLECTIONS} times, so the rise"
             " may be garbage: watch for 10 minutes or more"
         )
@@ -38,7 +38,7 @@ class GoHeap:
             replace(s, left_out="it may be garbage") if split_name(s.name)[0] in _HEAPS else s
             for s in recording.series
         ]
-        return replace(recording, series=series, doubts=[*recording.doubts, doubt])
+        return replace(recording, series=series, warnings=[*recording.warnings, warning])
 
 
 def _has_risen(heap: Series) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from tensorsoak_judge.model.labels import join_name, selects, split_name, suggest
-from tensorsoak_judge.model.recording import Note, Recording, Series
+from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.containers import join_restarts
 from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
 from tensorsoak_judge.sources.classify.metrics import describe_metric, with_meaning
@@ -19,10 +19,11 @@ from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.sampling import watch
 from tensorsoak_judge.sources.scrape import go_heap
 from tensorsoak_judge.sources.scrape.watchlist import Watchlist, is_signal
-from tensorsoak_judge.sources.selection import Choice
-from tensorsoak_judge.support.auth import PUBLIC, Access
+from tensorsoak_judge.sources.selection import SeriesSelection
+from tensorsoak_judge.support.auth import NO_AUTH, HttpAuth
 from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_judge.support.http import Fetcher
+from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.redaction import without_credentials
 
 GAUGES = (
@@ -39,17 +40,19 @@ TIMEOUT_SECONDS = 5
 _METRIC = re.compile(r"[a-zA-Z_:][\w:]*(?=[{ \t])")
 _SAMPLE = re.compile(r'([\w:]+\s*(?:\{(?:[^"}]|"(?:[^"\\]|\\.)*")*+\})?)\s*(\S+)(?:\s+([^\s#]+))?')
 _LIKE_MEMORY = re.compile(r"(?i)mem|heap|rss|resident")
-_NO_CHOICE = Choice()
+_NO_SELECTION = SeriesSelection()
 
 Reading = tuple[float, str | None]
 """A value, and the time that the page gives for it."""
 
 
 class MetricsPage:
-    def __init__(self, url: str, choice: Choice = _NO_CHOICE, access: Access = PUBLIC) -> None:
-        self._fetcher = Fetcher(url, TIMEOUT_SECONDS, MAX_PAGE_BYTES, access)
+    def __init__(
+        self, url: str, selection: SeriesSelection = _NO_SELECTION, auth: HttpAuth = NO_AUTH
+    ) -> None:
+        self._fetcher = Fetcher(url, TIMEOUT_SECONDS, MAX_PAGE_BYTES, auth)
         self._shown_url = without_credentials(url)
-        self._choice, self._watchlist = choice, Watchlist(choice)
+        self._selection, self._watchlist = selection, Watchlist(selection)
         self._go_heap = go_heap.GoHeap()
         self._first_names: list[str] = []
         self._last: dict[str, Reading] = {}
@@ -121,9 +124,9 @@ class MetricsPage:
                 for one in recording.series
             ],
             notes=notes,
-            doubts=[*recording.doubts, *self._watchlist.doubts],
+            warnings=[*recording.warnings, *self._watchlist.warnings],
         )
-        recording = join_restarts(self._go_heap.without_garbage(recording), self._choice)
+        recording = join_restarts(self._go_heap.without_garbage(recording), self._selection)
         # What the user named was on the page, so the recording lists it, though it has no sample.
         unwatched = dict.fromkeys(
             next(name for name in self._first_names if selects(wanted, name))
@@ -135,7 +138,7 @@ class MetricsPage:
         self._fetcher.close()
 
     def _selectors_of_none(self, names: Sequence[str]) -> Iterator[str]:
-        for wanted in (*self._choice.names, *self._choice.ignored):
+        for wanted in (*self._selection.names, *self._selection.ignored):
             if not any(selects(wanted, name) for name in names):
                 yield wanted
 
@@ -157,8 +160,8 @@ class MetricsPage:
 
 
 def record_page(request: Request, samples: Path | None, note: Note) -> Recording:
-    access = Access.from_flags(request.header, request.ca_file)
-    with closing(MetricsPage(str(request.source), request.choice, access)) as page:
+    auth = HttpAuth.from_flags(request.header, request.ca_file)
+    with closing(MetricsPage(str(request.source), request.selection, auth)) as page:
         width, recorder = page.check(), Recorder(describe_metric, samples)
         return page.complete(watch(page.sample, recorder, request, note, width))
 

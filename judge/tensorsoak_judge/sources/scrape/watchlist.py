@@ -8,7 +8,7 @@ from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import SIGNAL_ROLES
 from tensorsoak_judge.sources.classify.known_metrics import PASSED_OVER, SIGNALS, WATCHED, known
 from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
 MAX_SERIES = 200
@@ -19,16 +19,16 @@ MAX_SERIES_EVER = 500
 class Watchlist:
     """What the user named, the known metrics, and the signals of their targets."""
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, selection: SeriesSelection) -> None:
         self.notes: list[str] = []
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
         self.gauges: list[str] = []
-        self._choice = choice
+        self._selection = selection
         # An --only of labels alone narrows the known metrics, and names no other.
-        self._named = [s for s in choice.names if split_name(s)[0] or s not in choice.only]
+        self._named = [s for s in selection.names if split_name(s)[0] or s not in selection.only]
         metrics = [split_name(s)[0] for s in (*WATCHED, *SIGNALS, *self._named)]
         self._ranks = {metric: rank for rank, metric in enumerate(dict.fromkeys(metrics))}
-        self._metrics = {*metrics, *filter(None, (split_name(s)[0] for s in choice.ignored))}
+        self._metrics = {*metrics, *filter(None, (split_name(s)[0] for s in selection.ignored))}
         self._defaults = list(WATCHED)
         self._watched_whole: set[str] = set()
         self._is_watched: dict[str, bool] = {}
@@ -64,14 +64,14 @@ class Watchlist:
         wanted = self._is_wanted(name)
         if wanted and len(self.gauges) >= MAX_SERIES_EVER:
             wanted = False
-            self.doubts = [f"series that came after the first {MAX_SERIES_EVER} were not watched"]
+            self.warnings = [f"series that came after the first {MAX_SERIES_EVER} were not watched"]
         if wanted:
             self.gauges.append(name)
         self._is_target_watched[target] = wanted or self._is_target_watched.get(target, False)
         return wanted
 
     def _is_wanted(self, name: str) -> bool:
-        if is_signal(name) or is_excluded(name, self._choice):
+        if is_signal(name) or is_excluded(name, self._selection):
             return False
         if _any_selects(self._named, name):
             return True

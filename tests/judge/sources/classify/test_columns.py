@@ -4,18 +4,18 @@ import pytest
 from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.columns import to_series
 from tensorsoak_judge.sources.classify.metrics import target_of
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
 TIMES = np.arange(5) * 10.0
 LEVEL = [2e8] * 5
 
 
-def read(columns, **choice):
+def read(columns, **selection):
     notes = []
     given = [Series(name, TIMES, np.array(values, float)) for name, values in columns.items()]
     series = to_series(given, notes.append)
-    recording = Choice(**choice).apply(Recording(series))
+    recording = SeriesSelection(**selection).apply(Recording(series))
     return recording.chosen(), notes + [f"{s.name} is not judged" for s in series if s.left_out]
 
 

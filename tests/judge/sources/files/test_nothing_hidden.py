@@ -39,17 +39,17 @@ def saved(text, folder):
 
 def test_an_unknown_column_that_rises_from_a_level_is_a_doubt_until_a_flag_settles_it(tmp_path):
     read = saved(csv("time,rss_mb,watchers", ROWS, FLAT, RISING), tmp_path)
-    (doubt,) = read().doubts
+    (doubt,) = read().warnings
     assert "watchers" in doubt
-    assert not read(ignore=["watchers"]).doubts
-    assert not read(metric=["watchers"]).doubts
+    assert not read(ignore=["watchers"]).warnings
+    assert not read(metric=["watchers"]).warnings
 
 
 @pytest.mark.parametrize("values", [7 * ROWS, 4 + 4 * (ROWS > 20)], ids=["counter", "setting"])
 def test_a_count_from_nothing_and_a_changed_setting_are_no_doubt(values):
     recording = recording_of(csv("time,rss_mb,orders", ROWS, FLAT, values))
     assert [series.name for series in recording.chosen()] == ["rss_mb"]
-    assert not recording.doubts
+    assert not recording.warnings
 
 
 @pytest.mark.parametrize("name", ["map_len", "heap_capacity_mb", "memory_per_worker_mb"])
@@ -81,7 +81,7 @@ def test_the_phases_of_one_run_are_one_series():
 
 
 def test_many_samples_without_a_time_are_a_doubt():
-    (doubt,) = recording_of(csv("time,rss_mb", [*range(25), *[""] * 15], RISING)).doubts
+    (doubt,) = recording_of(csv("time,rss_mb", [*range(25), *[""] * 15], RISING)).warnings
     assert "15 samples" in doubt
 
 
@@ -98,7 +98,7 @@ def test_rows_of_another_form_above_the_table_are_noted():
 
 
 def test_work_that_counts_down_casts_doubt_on_the_order():
-    (doubt,) = recording_of(csv("requests,rss_mb", 100 * ROWS[::-1], RISING[::-1])).doubts
+    (doubt,) = recording_of(csv("requests,rss_mb", 100 * ROWS[::-1], RISING[::-1])).warnings
     assert "newest row" in doubt
 
 

@@ -10,7 +10,7 @@ from tensorsoak_judge.sources import sampling
 from tensorsoak_judge.sources.process import procfs
 from tensorsoak_judge.sources.process.tree import Tree
 from tensorsoak_judge.sources.process.tree_probe import TreeProbe
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.verdict.overall import judge
 
 MIB = 2**20
@@ -66,8 +66,8 @@ def run(monkeypatch):
         monkeypatch.setattr(procfs, "count_descriptors", lambda _: 8)
         run.probe = TreeProbe(Tree(ROOT), None, None)
         list(run.probe.samples(wait=wait))
-        choice = Choice(ignored=ignored)
-        return judge(choice.apply(run.probe.recording(ended_normally, choice)))
+        selection = SeriesSelection(ignored=ignored)
+        return judge(selection.apply(run.probe.recording(ended_normally, selection)))
 
     return run
 

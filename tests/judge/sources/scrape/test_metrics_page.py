@@ -13,7 +13,7 @@ from tensorsoak_judge.sources.dispatch import gather
 from tensorsoak_judge.sources.recorder import Recorder
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.scrape.metrics_page import GAUGES, MAX_PAGE_BYTES, MetricsPage
-from tensorsoak_judge.sources.selection import Choice
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.verdict.overall import judge
 
@@ -58,7 +58,9 @@ def test_a_foreign_page_is_read_by_name_and_label():
     with (
         page_that_says(lambda _: FOREIGN) as url,
         closing(
-            MetricsPage(url, Choice(metrics=["requests", 'heap_bytes{space="old"}', "broken"]))
+            MetricsPage(
+                url, SeriesSelection(metrics=["requests", 'heap_bytes{space="old"}', "broken"])
+            )
         ) as page,
     ):
         assert page.sample() == {"requests": 5, 'heap_bytes{app="a",space="old"}': 2.5e7, "up": 1}
@@ -97,16 +99,16 @@ def test_a_target_that_dies_or_restarts_has_crashed(later):
 
 def replayed(page, scrapes=60, **flags):
     """The verdict on `page(n)` for each n, as if two seconds apart."""
-    choice = Request("http://page", **flags).choice
+    selection = Request("http://page", **flags).selection
     recorder = Recorder(describe_metric, None)
     with (
         page_that_says(lambda nth: page(max(0, nth - 1))) as url,
-        closing(MetricsPage(url, choice)) as probe,
+        closing(MetricsPage(url, selection)) as probe,
     ):
         probe.check()
         for nth in range(scrapes):
             recorder.add(nth * 2, probe.sample())
-        return judge(choice.apply(probe.complete(recorder.recording())))
+        return judge(selection.apply(probe.complete(recorder.recording())))
 
 
 def names(judgement, verdict=None):

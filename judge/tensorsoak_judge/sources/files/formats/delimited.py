@@ -6,12 +6,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from tensorsoak_judge.model.recording import Note
 from tensorsoak_judge.model.storage import TIME_COLUMN, from_spreadsheet_text
 from tensorsoak_judge.sources.files.cells import (
     MAX_COLUMNS,
     Row,
-    Table,
+    TextTable,
     head_of,
     lines_of,
     to_columns,
@@ -20,6 +19,7 @@ from tensorsoak_judge.sources.files.clock_column import is_time_name
 from tensorsoak_judge.sources.files.dates import is_date_or_clock
 from tensorsoak_judge.sources.files.numbers import is_number
 from tensorsoak_judge.support.errors import BadInputError, FormError
+from tensorsoak_judge.support.printing import Note
 
 _HEAD_ROWS = _TAIL_ROWS = 100
 _MOST_TITLES = 10
@@ -31,7 +31,7 @@ _SUMMARY = re.compile(
 )
 
 
-def read(text: str, note: Note) -> Table:
+def read(text: str, note: Note) -> TextTable:
     declared = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.I)
     delimiter = declared[1] if declared else _find_delimiter(text)
     if delimiter == '"':
@@ -56,7 +56,7 @@ def read(text: str, note: Note) -> Table:
                 raise FormError("its lines are text with numbers in it, and no table")
     if len(columns[0]) and not any(cells.mostly(is_number) for cells in columns):
         raise FormError("it has no column of numbers")
-    return Table(columns, delimiter, has_header=bool(header))
+    return TextTable(columns, delimiter, has_header=bool(header))
 
 
 def is_summary(cell: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.sources.classify.columns import MEASURE
 from tensorsoak_judge.sources.classify.name_patterns import bytes_per_unit
-from tensorsoak_judge.sources.files.cells import Table
+from tensorsoak_judge.sources.files.cells import TextTable
 
 _HEADER = ["timestamp", "provider", "counter name", "counter type", "mean/increment"]
 # The names up to .NET 8, then those from .NET 9 on. The young generations hold garbage.
@@ -20,7 +20,7 @@ _RESOURCES = re.compile(
 )
 
 
-def refine(table: Table) -> Table | None:
+def refine(table: TextTable) -> TextTable | None:
     by_name = {cells.name.lower(): cells for cells in table.columns}
     if not by_name.keys() >= set(_HEADER):
         return None

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from tensorsoak_judge.model.recording import Note, Series
-from tensorsoak_judge.sources.files.cells import Row, Table, head_of, lines_of, to_columns
+from tensorsoak_judge.model.recording import Series
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
 from tensorsoak_judge.sources.files.formats.lines import KIBIBYTES, Unread
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import FormError
+from tensorsoak_judge.support.printing import Note
 
 _NODE_KEYS = ("rss", "heapTotal", "heapUsed", "external", "arrayBuffers")
 # V8's heap never has less, so a smaller number was divided by its logger.
@@ -23,7 +24,7 @@ def recognises(text: str) -> bool:
     return objects > len(lines) / 3 or bool(re.match(r'\s*(\[\s*)?\{\s*"', head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> Table:
+def read(text: str, options: Request, note: Note) -> TextTable:
     names: list[str] = []
     columns = to_columns(names, _rows(text, names, note))
     if not names:
@@ -35,7 +36,7 @@ def read(text: str, options: Request, note: Note) -> Table:
     def known(name: str) -> Series | None:
         return replace(KIBIBYTES, scale=1) if from_node and name in _NODE_KEYS else None
 
-    return Table(columns, known=known)
+    return TextTable(columns, known=known)
 
 
 def _rows(text: str, names: list[str], note: Note) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """What the readers of logs share."""
 
-from tensorsoak_judge.model.recording import Note, Role, Series, Unit
+from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.support.printing import Note
 
 KIBIBYTES = Series("", role=Role.MEMORY, unit=Unit.BYTES, scale=1 << 10)
 MEBIBYTES = Series("", role=Role.MEMORY, unit=Unit.BYTES, scale=1 << 20)

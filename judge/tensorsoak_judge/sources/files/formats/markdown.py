@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.sources.files.cells import Row, Table, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
 from tensorsoak_judge.sources.files.formats.delimited import is_summary
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import Note
 
 _RULE = re.compile(r"^(?=.*\|)[ \t>]*\|?([ \t]*:?-+:?[ \t]*(\||$))+[ \t]*$", re.M)
 # Emphasis, a sign for "about", and a remark or an emoji after the value.
@@ -19,7 +19,7 @@ def recognises(text: str) -> bool:
     return bool(_RULE.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> Table:
+def read(text: str, options: Request, note: Note) -> TextTable:
     tables = sorted(_tables(text), key=lambda table: -len(table[1]))
     (names, rows), *others = tables
     if others and len(others[0][1]) >= _FEWEST_ROWS:
@@ -31,7 +31,7 @@ def read(text: str, options: Request, note: Note) -> Table:
         note(f"tables of under {_FEWEST_ROWS} rows are left out: {len(others)}")
     while rows and is_summary(rows[-1][1][0]):
         note(f"line {rows.pop()[0]} is left out: it is a footer")
-    return Table(to_columns(names, rows), delimiter="|")
+    return TextTable(to_columns(names, rows), delimiter="|")
 
 
 def _tables(text: str) -> Iterator[tuple[list[str], list[Row]]]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.sources.files.cells import Row, Table, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
 from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
 from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.printing import Note
 
 _SAMPLE = re.compile(
     r"^[ \t]*(?:MEM|CHLD[ \t]+(\d+))[ \t]+(-?\d+\.\d+)[ \t]+(\d{9,}\.\d{4,})\b", re.M
@@ -17,12 +17,12 @@ def recognises(text: str) -> bool:
     return bool(_SAMPLE.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> Table:
+def read(text: str, options: Request, note: Note) -> TextTable:
     keys = ["run"] * (len(re.findall(r"^CMDLINE ", text, re.M)) > 1)
     keys += ["process"] * ("\nCHLD" in text)
     columns = to_columns(["time", "run", "process", "memory (MiB)"], _rows(text, note))
     kept = [cells for cells in columns if cells.name not in {"run", "process"} - {*keys}]
-    return Table(kept, clock="time", keys=keys, known=lambda _: MEBIBYTES)
+    return TextTable(kept, clock="time", keys=keys, known=lambda _: MEBIBYTES)
 
 
 def _rows(text: str, note: Note) -> Iterator[Row]:

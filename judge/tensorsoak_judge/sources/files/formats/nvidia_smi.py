@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from tensorsoak_judge.model.recording import Role, Series
 from tensorsoak_judge.sources.classify.columns import MEASURE
-from tensorsoak_judge.sources.files.cells import Table
+from tensorsoak_judge.sources.files.cells import TextTable
 from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES
 
 _MEMORY = re.compile(r"(memory\.(used|free)|used_(gpu_)?memory)( \[MiB\])?")
 _GPUS = ("index", "uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id", "serial", "name", "gpu_name")
 
 
-def refine(table: Table) -> Table | None:
+def refine(table: TextTable) -> TextTable | None:
     if not any(_MEMORY.fullmatch(name) and name != "used_memory" for name in table.names):
         return None
     varying = [

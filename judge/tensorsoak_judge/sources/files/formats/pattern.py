@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.sources.files.cells import Row, Table, to_columns
+from tensorsoak_judge.sources.files.cells import Row, TextTable, to_columns
 from tensorsoak_judge.sources.files.numbers import is_number
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import Note
 
 _TIME = "time"
 
 
-def read(text: str, options: Request, note: Note) -> Table:
+def read(text: str, options: Request, note: Note) -> TextTable:
     try:
         # Most other languages write a named group without the P.
         written = re.sub(r"(?<!\\)\(\?<(?![=!])", "(?P<", options.pattern or "")
@@ -34,7 +34,9 @@ def read(text: str, options: Request, note: Note) -> Table:
         if cells.name in ("pid", "index", "gpu", "id")
         or (cells.name != _TIME and cells.sample and not cells.mostly(_starts_as_number))
     ]
-    return Table(columns, "", clock=_TIME if _TIME in names else None, keys=keys, judges_all=True)
+    return TextTable(
+        columns, "", clock=_TIME if _TIME in names else None, keys=keys, judges_all=True
+    )
 
 
 def _starts_as_number(text: str) -> bool:

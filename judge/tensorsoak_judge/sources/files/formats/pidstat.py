@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.model.recording import Note, Role, Series, Unit
-from tensorsoak_judge.sources.files.cells import Row, Table, head_of, lines_of, to_columns
+from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
 from tensorsoak_judge.sources.files.formats.lines import KIBIBYTES, Unread
 from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.printing import Note
 
 _HEADER = re.compile(r"\bminflt/s[^\S\n]+majflt/s[^\S\n]+VSZ[^\S\n]+RSS\b")
 _BANNER = re.compile(r"^Linux \S+ \(\S*\)\s+(\S+)", re.M)
@@ -21,11 +22,11 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> Table:
+def read(text: str, options: Request, note: Note) -> TextTable:
     header = next(line for line in lines_of(text) if _HEADER.search(line)).split()
     names = ["PID", "Command", "RSS", "VSZ", *(name for name in _COUNTS if name in header)]
     banner = _BANNER.search(head_of(text))
-    return Table(
+    return TextTable(
         to_columns(["Time", *names], _rows(text, names, note)),
         clock="Time",
         keys=names[:2],

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tensorsoak_judge.model.recording import Note, Series
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.classify.columns import MEASURE
-from tensorsoak_judge.sources.files.cells import Row, Table, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
 from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
 from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.support.printing import Note
 
 _HEADER = re.compile(r"^\s*#\s*Elapsed\stime\s+CPU\s\(%\)\s+Real\s\(MB\)\s+Virtual\s\(MB\)", re.M)
 _NAMES = ["Elapsed time (s)", "CPU (%)", "Real (MB)", "Virtual (MB)"]
@@ -19,11 +20,11 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> Table:
-    return Table(to_columns(_NAMES, _rows(text, note)), clock=_NAMES[0], keys=(), known=_known)
+def read(text: str, options: Request, note: Note) -> TextTable:
+    return TextTable(to_columns(_NAMES, _rows(text, note)), clock=_NAMES[0], keys=(), known=_known)
 
 
-def refine(table: Table) -> Table | None:
+def refine(table: TextTable) -> TextTable | None:
     is_its_csv = table.names[:5] == ["elapsed_time", "nproc", "cpu", "mem_real", "mem_virtual"]
     return replace(table, clock="elapsed_time", keys=(), known=_known) if is_its_csv else None
 

@@ -5,12 +5,13 @@ import re
 from pydantic import ValidationError
 
 from tensorsoak_judge.model.labels import join_name
-from tensorsoak_judge.model.recording import Note, Recording, Series
+from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.metrics import with_meaning
 from tensorsoak_judge.sources.prometheus import matrix
 from tensorsoak_judge.sources.prometheus.answer import Answer
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import Note
 
 NAMELESS = "value"
 """Arithmetic and aggregation drop the metric's name, and the file does not hold the query."""
@@ -34,10 +35,10 @@ def read(text: str, options: Request, note: Note) -> Recording:
         raise BadInputError(f"it is not one whole answer of Prometheus: {cause}") from None
     if answer.status != "success":
         raise BadInputError(f"its status is {answer.status!r}, not 'success': {answer.error[:500]}")
-    notes, doubts = matrix.remarks_of(answer)
+    notes, warnings = matrix.remarks_of(answer)
     rows = matrix.rows_of(answer)
     if not rows:
-        raise BadInputError("; ".join(["its query matched no series with a number", *doubts]))
+        raise BadInputError("; ".join(["its query matched no series with a number", *warnings]))
     if len(rows) > matrix.MAX_SERIES:
         raise BadInputError(
             f"it has {len(rows):,} series, and the limit is {matrix.MAX_SERIES}:"
@@ -53,4 +54,4 @@ def read(text: str, options: Request, note: Note) -> Recording:
         notes.append("the step is finer than the scrapes, so repeated values count once")
     for remark in notes:
         note(remark)
-    return matrix.to_recording(series, doubts, options.choice)
+    return matrix.to_recording(series, warnings, options.selection)

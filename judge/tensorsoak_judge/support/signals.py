@@ -1,19 +1,13 @@
-"""What a long run shows while it goes, and how it is stopped."""
+"""How a signal stops a long run without losing its results."""
 
 import os
 import select
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
-from rich.console import Console
-
-from tensorsoak_judge.model.recording import Note
-from tensorsoak_judge.support.units import format_duration
-
-_LOGGED_LINES = 10
-_STDOUT, _STDERR = 1, 2
+STDOUT, STDERR = 1, 2
 
 
 class Interruption:
@@ -43,7 +37,7 @@ class Interruption:
         if self._hung_up:
             # Both the shell and the kernel send one, and the second must not stop the verdict.
             self._previous[signal.SIGHUP] = signal.SIG_IGN
-            _discard_if_closed(_STDOUT, _STDERR)
+            discard_if_closed(STDOUT, STDERR)
         for number, handler in self._previous.items():
             signal.signal(number, handler)
 
@@ -65,13 +59,13 @@ class Interruption:
     def _on_signal(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
             self._hung_up = True
-            _discard_if_closed(_STDOUT, _STDERR)
+            discard_if_closed(STDOUT, STDERR)
         raises, self.by = not (self.requested or self.held), self.by or number
         if raises:
             raise KeyboardInterrupt
 
 
-def _discard_if_closed(*descriptors: int) -> None:
+def discard_if_closed(*descriptors: int) -> None:
     """A write to a terminal that is gone would raise, and the results would never be saved."""
     poll = select.poll()
     for descriptor in descriptors:
@@ -80,30 +74,3 @@ def _discard_if_closed(*descriptors: int) -> None:
         nowhere = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, descriptor)
         os.close(nowhere)
-
-
-@contextmanager
-def progress(duration: float, note: Note) -> Iterator[Callable[[float, str], None]]:
-    """One changing line on a terminal, and ten lines in a log."""
-    console = Console(stderr=True)
-
-    def line(elapsed: float, counts: str) -> str:
-        return f"{format_duration(round(elapsed))} of {format_duration(duration)}, {counts}"
-
-    if console.is_terminal:
-        with console.status("", refresh_per_second=4) as status:
-            try:
-                yield lambda time, counts: status.update(f"{line(time, counts)} (Ctrl-C judges)")
-            finally:
-                _discard_if_closed(_STDERR)
-        return
-    logged = -1
-
-    def log(elapsed: float, counts: str) -> None:
-        nonlocal logged
-        if (part := int(elapsed / max(1, duration / _LOGGED_LINES))) > logged:
-            logged = part
-            with suppress(OSError):  # a log that is full or closed must not end the run
-                note(line(elapsed, counts))
-
-    yield log

@@ -1,0 +1,9 @@
+from .labels import join_name as join_name
+from .labels import split_name as split_name
+from .recording import Floats as Floats
+from .recording import Recording as Recording
+from .recording import Role as Role
+from .recording import Series as Series
+from .recording import Unit as Unit
+from .storage import description_of as description_of
+from .storage import load as load

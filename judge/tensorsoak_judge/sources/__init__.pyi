@@ -1,0 +1,14 @@
+from .classify.known_metrics import FAILED as FAILED
+from .classify.known_metrics import RESIDENT as RESIDENT
+from .classify.known_metrics import START_TIME as START_TIME
+from .classify.metrics import describe_metric as describe_metric
+from .classify.metrics import with_meaning as with_meaning
+from .dispatch import gather as gather
+from .process.command import Command as Command
+from .prometheus.client import Prometheus as Prometheus
+from .recorder import Recorder as Recorder
+from .request import Request as Request
+from .sampling import samples as samples
+from .scrape.metrics_page import GAUGES as GAUGES
+from .scrape.metrics_page import MetricsPage as MetricsPage
+from .selection import SeriesSelection as SeriesSelection
