@@ -14,7 +14,7 @@ spec:
     seccompProfile: { type: RuntimeDefault }
   containers:
     - name: reports
-      image: tensorsoak:0.1.0
+      image: tensorsoak:0.3.0
       command: [sleep, "3600"]
       resources:
         limits: { cpu: 200m, memory: 64Mi }

@@ -45,7 +45,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: runner
-          image: tensorsoak:0.1.0
+          image: tensorsoak:0.3.0
           # A runner that is stopped exits with the outcome so far. The trap makes that 143, so
           # that the Job goes on. The loop waits for a trainer that starts later than the runner.
           command:
@@ -122,7 +122,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: trainer
-          image: tensorsoak:0.1.0
+          image: tensorsoak:0.3.0
           args: [serve, --policy, legacy, --memory-limit, 1GiB]
           env:
             - name: TENSORSOAK_TOKEN

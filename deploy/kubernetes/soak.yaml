@@ -54,7 +54,7 @@ spec:
                 matchLabels: *labels
       containers:
         - name: soak
-          image: tensorsoak:0.1.0
+          image: tensorsoak:0.3.0
           # A runner that is stopped exits with the outcome so far, which may even be 0.
           # The trap makes that 143, so that half a run never counts as the index's result.
           command:

@@ -24,7 +24,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: trainer
-          image: tensorsoak:0.1.0
+          image: tensorsoak:0.3.0
           args: [serve, --policy, legacy, --memory-limit, 1GiB]
           env:
             - name: TENSORSOAK_TOKEN
