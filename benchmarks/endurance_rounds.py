@@ -21,7 +21,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Service, conclude, serving
-from tensorsoak_loadgen.rounds.files import ROUNDS_WITH_SAMPLES
+from tensorsoak_loadgen.soak.report.round_files import ROUNDS_WITH_SAMPLES
 
 SCENARIOS = ("healthy", "rollover", "dropped_tensors", "collision", "model_reload", "cliff")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)

@@ -9,8 +9,8 @@ import httpx
 import psutil
 
 from tensorsoak.cli.soak import SERVE
-from tensorsoak_loadgen.launch import launched
-from tensorsoak_loadgen.target import Json
+from tensorsoak_loadgen.target.client import Json
+from tensorsoak_loadgen.target.launch import launched
 
 FORWARD = "/v1/counter/fast-forward"
 

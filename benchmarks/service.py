@@ -4,7 +4,7 @@ import statistics
 import time
 
 from benchmarks.harness import FORWARD, Service, has_forwarded, serving
-from tensorsoak_loadgen.http_load import HttpLoad
+from tensorsoak_loadgen.target.http_load import HttpLoad
 
 RATE = 20_000
 WINDOW_SECONDS = 10

@@ -10,7 +10,7 @@ import httpx
 
 from tensorsoak import Policy
 from tensorsoak.faults.catalog import FAULTS
-from tensorsoak_loadgen.target import Json
+from tensorsoak_loadgen.target.client import Json
 
 CLIENTS = 8
 MAX_REQUESTS_EACH = 100_000

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.processes import ROOT, run_cli
-from tensorsoak_loadgen.scenario_file import parse_scenario
+from tensorsoak_loadgen.scenario.loader import parse_scenario
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

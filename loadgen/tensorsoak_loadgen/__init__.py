@@ -1,1 +1,1 @@
-"""Acts on a target: scenarios, their runner and the alert drill."""
+"""Acts on a target. Imports run from soak and backtest, to target, to scenario."""

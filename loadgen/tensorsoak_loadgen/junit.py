@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tensorsoak_judge.support import printable, replacing
-from tensorsoak_loadgen.record import Outcome
+from tensorsoak_loadgen.soak.evidence import Outcome
 
 _ELEMENTS = {
     Outcome.FAILED: ("failure", "failures"),

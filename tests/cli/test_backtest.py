@@ -6,7 +6,7 @@ import pytest
 
 from support.processes import run_cli
 from support.tools import require
-from tensorsoak_loadgen.scenario_file import built_in_names
+from tensorsoak_loadgen.scenario.loader import built_in_names
 
 RULES = """\
 groups:

@@ -11,7 +11,7 @@ import yaml
 
 from support.processes import ROOT
 from support.tools import missing, require
-from tensorsoak_loadgen.scenario_file import built_in_names
+from tensorsoak_loadgen.scenario.loader import built_in_names
 
 DEPLOY = ROOT / "deploy"
 WITH_DEFAULTS = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", (DEPLOY / "compose.yaml").read_text())

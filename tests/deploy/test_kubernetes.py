@@ -11,7 +11,7 @@ from support.tools import require
 from tensorsoak.dashboards.kubernetes import service_monitor
 from tensorsoak.dashboards.monitoring import Monitoring
 from tensorsoak.training.settings import Settings
-from tensorsoak_loadgen.scenario_file import built_in_names
+from tensorsoak_loadgen.scenario.loader import built_in_names
 
 FILES = sorted((ROOT / "deploy/kubernetes").iterdir())
 OBJECTS = {

@@ -7,7 +7,7 @@ import pytest
 
 from support.processes import run_cli, serving, wait_for
 from support.prometheus import RULES, free_port, run_drill, running_prometheus
-from tensorsoak_loadgen.scenario_file import built_in_names
+from tensorsoak_loadgen.scenario.loader import built_in_names
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from tensorsoak_loadgen.backtest.projection import Projection
 from tensorsoak_loadgen.backtest.promtool import Promtool
 from tensorsoak_loadgen.backtest.rule_files import RuleSet, parse_rules
 from tensorsoak_loadgen.backtest.runner import Incident, evaluate
-from tensorsoak_loadgen.scenario_file import load_scenario
+from tensorsoak_loadgen.scenario.loader import load_scenario
 
 RATE = 1000
 HEALTHY_BYTES = 10**6

@@ -10,7 +10,7 @@ from tensorsoak_judge.model import Floats
 from tensorsoak_loadgen.backtest.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.engine import Schedule, Written
 from tensorsoak_loadgen.backtest.rule_files import Rule
-from tensorsoak_loadgen.lead_time import AlertOutcome, lead_seconds, timeliness
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds, timeliness
 
 SHIFTS = (0.25, 0.5, 0.75)
 """The scrapes are also tried these shares of an interval later."""

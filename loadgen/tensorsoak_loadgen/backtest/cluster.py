@@ -12,7 +12,7 @@ from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_judge.sources import START_TIME
 from tensorsoak_loadgen.backtest.measurement import OUT_OF_MEMORY
 from tensorsoak_loadgen.backtest.projection import Projection
-from tensorsoak_loadgen.scenario import POLICIES
+from tensorsoak_loadgen.scenario.model import POLICIES
 
 RESTART_SECONDS = 10.0
 """The kubelet's first back-off."""

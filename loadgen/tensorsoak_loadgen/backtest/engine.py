@@ -20,7 +20,7 @@ from tensorsoak_loadgen.backtest.promtool import (
     duration,
 )
 from tensorsoak_loadgen.backtest.rule_files import Rule
-from tensorsoak_loadgen.target import Json
+from tensorsoak_loadgen.target.client import Json
 
 _RULE = "backtest_rule"
 # One query answers for this many evaluations, as the bits of a float. promtool limits the samples

@@ -22,12 +22,12 @@ from tensorsoak_loadgen.backtest.errors import InconclusiveError
 from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
 from tensorsoak_loadgen.backtest.plan import Plan
 from tensorsoak_loadgen.backtest.scenarios import arms_a_fault
-from tensorsoak_loadgen.launch import launched
-from tensorsoak_loadgen.preparation import check_the_jumps, start_afresh, try_the_faults
-from tensorsoak_loadgen.program import started, wait_until_settled
-from tensorsoak_loadgen.scenario import Scenario
-from tensorsoak_loadgen.target import Target
-from tensorsoak_loadgen.timeline import Timeline
+from tensorsoak_loadgen.scenario.model import Scenario
+from tensorsoak_loadgen.target.client import Target
+from tensorsoak_loadgen.target.launch import launched
+from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
+from tensorsoak_loadgen.target.program import started, wait_until_settled
+from tensorsoak_loadgen.target.timeline import Timeline
 
 SERVICE_BOUNDS = ("tensorsoak_native_bytes", "tensorsoak_host_bytes")
 MOST_MEMORY = 2**30

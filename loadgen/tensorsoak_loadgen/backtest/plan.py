@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tensorsoak_loadgen.backtest.rule_files import RuleSet
-from tensorsoak_loadgen.program import Program
-from tensorsoak_loadgen.scenario import Policy, Scenario
+from tensorsoak_loadgen.scenario.model import Policy, Scenario
+from tensorsoak_loadgen.target.program import Program
 
 
 @dataclass(frozen=True)

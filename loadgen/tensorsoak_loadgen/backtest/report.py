@@ -25,7 +25,7 @@ from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
 from tensorsoak_loadgen.backtest.measurement import NEXT_ID
 from tensorsoak_loadgen.backtest.runner import Backtest
-from tensorsoak_loadgen.lead_time import AlertOutcome
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _MEMORY = (WORKING_SET, RESIDENT, SPEC_LIMIT)
 _COUNTS = tuple(f"tensorsoak_{count}_tensors" for count in ("logical", "native", "live"))

@@ -12,9 +12,9 @@ from tensorsoak_loadgen.backtest.alerts import AlertResult
 from tensorsoak_loadgen.backtest.openmetrics import write_openmetrics
 from tensorsoak_loadgen.backtest.report import backtest_page
 from tensorsoak_loadgen.backtest.runner import Backtest
-from tensorsoak_loadgen.folders import JUNIT
-from tensorsoak_loadgen.lead_time import AlertOutcome
-from tensorsoak_loadgen.target import Json
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
+from tensorsoak_loadgen.soak.state.folders import JUNIT
+from tensorsoak_loadgen.target.client import Json
 
 METRICS = "metrics.om"
 NAMES = (RESULT, JUNIT, REPORT, METRICS)

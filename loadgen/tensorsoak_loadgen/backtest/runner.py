@@ -26,7 +26,7 @@ from tensorsoak_loadgen.backtest.plan import Plan
 from tensorsoak_loadgen.backtest.projection import Projection
 from tensorsoak_loadgen.backtest.promtool import WORKERS, Promtool
 from tensorsoak_loadgen.backtest.rule_files import Rule
-from tensorsoak_loadgen.lead_time import AlertOutcome
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 AFTERMATH_SECONDS = 3600
 LONGEST_WAIT_SECONDS = 86400

@@ -1,6 +1,14 @@
 """The scenarios that are measured: the user's, cut short, and its control."""
 
-from tensorsoak_loadgen.scenario import Action, Arm, FastForward, Jump, Patch, Policy, Scenario
+from tensorsoak_loadgen.scenario.model import (
+    Action,
+    Arm,
+    FastForward,
+    Jump,
+    Patch,
+    Policy,
+    Scenario,
+)
 
 HARMFUL: tuple[Policy, ...] = ("legacy", "workaround")
 """The policies that a wrap, or a return to ID 0, can harm."""

@@ -8,7 +8,7 @@ from tensorsoak_loadgen.backtest.alerts import AlertResult
 from tensorsoak_loadgen.backtest.engine import series_name
 from tensorsoak_loadgen.backtest.measurement import OUT_OF_MEMORY
 from tensorsoak_loadgen.backtest.runner import Backtest
-from tensorsoak_loadgen.lead_time import AlertOutcome
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _SHOWN_SELECTORS = 2
 

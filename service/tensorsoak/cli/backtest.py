@@ -77,8 +77,8 @@ def backtest(
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
     from tensorsoak_loadgen.backtest.plan import Plan
     from tensorsoak_loadgen.backtest.rule_files import load_rules, parse_rules
-    from tensorsoak_loadgen.program import own_policy
-    from tensorsoak_loadgen.scenario_file import load_scenario
+    from tensorsoak_loadgen.scenario.loader import load_scenario
+    from tensorsoak_loadgen.target.program import own_policy
 
     if overwrite and not out:
         raise BadInputError("--overwrite is for --out")

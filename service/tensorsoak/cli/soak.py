@@ -13,7 +13,7 @@ from tensorsoak.cli.errors import EXIT_STATUSES, log
 from tensorsoak.cli.options import command_of, span
 from tensorsoak.runtime.policy import Policy
 from tensorsoak_judge.support import BadInputError, HttpAuth, aligned, redact_command
-from tensorsoak_loadgen.program import Program
+from tensorsoak_loadgen.target.program import Program
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
 MAX_HTTP_RATE = 2000
@@ -69,9 +69,9 @@ def soak(
 
     Exits with 0 if the run went as expected, 1 if not, 2 for bad input, 3 if inconclusive.
     """
-    from tensorsoak_loadgen.record import Plan, Soak
-    from tensorsoak_loadgen.runner import run_soak
-    from tensorsoak_loadgen.scenario_file import load_scenarios
+    from tensorsoak_loadgen.scenario.loader import load_scenarios
+    from tensorsoak_loadgen.soak.evidence import Plan, Soak
+    from tensorsoak_loadgen.soak.runner import run_soak
 
     words = command_of(context)
     if not scenarios and words and len(words) == 1:  # `--` may only be there to end the flags
@@ -152,7 +152,7 @@ def _policies(given: list[str]) -> list[Any]:
 
 
 def _print_scenarios(as_json: bool) -> None:
-    from tensorsoak_loadgen.scenario_file import built_in_names, load_scenario
+    from tensorsoak_loadgen.scenario.loader import built_in_names, load_scenario
 
     described = {name: load_scenario(name).description for name in built_in_names()}
     print(json.dumps(described, indent=2) if as_json else "\n".join(aligned([*described.items()])))

@@ -3,7 +3,7 @@
 import pytest
 
 from tensorsoak_loadgen.backtest.scenarios import cured, shortened
-from tensorsoak_loadgen.scenario_file import built_in_names, load_scenario, parse_scenario
+from tensorsoak_loadgen.scenario.loader import built_in_names, load_scenario, parse_scenario
 
 
 def short(name, policy="legacy"):

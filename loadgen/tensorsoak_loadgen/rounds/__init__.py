@@ -1,1 +1,0 @@
-"""Scenarios in turn for days: their schedule, their files, and the summary."""

@@ -1,0 +1,1 @@
+"""What a scenario does and expects: the model, its loader, and the built-in ones."""

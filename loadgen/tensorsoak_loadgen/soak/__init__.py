@@ -1,0 +1,1 @@
+"""Runs scenarios on a target, and scores each verdict against what was expected."""

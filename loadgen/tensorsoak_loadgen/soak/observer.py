@@ -1,0 +1,159 @@
+"""What a run does at each sample: act, and stop when the scenario is over."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tensorsoak_judge.sources import FAILED, GAUGES, START_TIME, MetricsPage, Recorder, samples
+from tensorsoak_judge.support import (
+    FetchError,
+    Interruption,
+    JudgeError,
+    Note,
+    format_duration,
+    format_size,
+    progress,
+)
+from tensorsoak_judge.verdict import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
+from tensorsoak_loadgen.soak.drill import Drill
+from tensorsoak_loadgen.soak.suspension import SuspensionWatch
+from tensorsoak_loadgen.target.interference import Witness
+from tensorsoak_loadgen.target.timeline import Timeline
+
+SAMPLES_AFTER_FAILURE = 10  # enough for the verdict to see that orphans stay, or a death does
+MAX_SAMPLES = 400_000
+
+
+def sample_interval(duration: float) -> float:
+    """A second at most where that fits: from a wrap to the cliff is only a minute."""
+    return max(min(1.0, max(0.1, duration / 300)), duration / MAX_SAMPLES)
+
+
+@dataclass
+class Observer:
+    page: MetricsPage
+    recorder: Recorder
+    timeline: Timeline
+    drill: Drill | None
+    duration: float
+    has_exited: Callable[[], bool]
+    needs_more: Callable[[], bool] | None = None
+    """Asked once, at the end. If so, the run goes on for as long again."""
+    witness: Witness | None = None
+    after_sample: Callable[[float], None] = lambda _: None
+    """Gets the seconds that the scenario still has to run."""
+    start_time: float | None = None
+    """Of the target's process."""
+    elapsed: float = 0.0
+    interrupted: bool = False
+    disturbance: str | None = None
+    """Why the samples say nothing about the scenario. It ends the run."""
+
+    def run(self, interruption: Interruption, note: Note) -> None:
+        self._last_answer = self._last_sound = self.elapsed
+        self._samples_since_failure, self._has_restarted = 0, False
+        with SuspensionWatch() as self._suspension:
+            self._follow(interruption, note)
+
+    def look_again(self) -> None:
+        """For a command that came since the last look."""
+        if self.witness and not self._has_restarted:
+            with suppress(JudgeError):
+                self.witness.look()
+            self.disturbance = self.disturbance or self.witness.disturbance
+
+    def _follow(self, interruption: Interruption, note: Note) -> None:
+        ticks = self._ticks(interruption, note)
+        try:
+            with progress(self.duration, note) as show:
+                for values in ticks:
+                    on_its_clock = self.elapsed - self.timeline.held_seconds
+                    show(min(on_its_clock, self.duration), _counts(values))
+                    if self.drill and on_its_clock >= self.duration:
+                        break
+            if self.drill and not interruption.held:
+                with progress(self.drill.alert_within, note) as show:
+                    for values in ticks:
+                        waited = min(self._since_fault, self.drill.alert_within)
+                        show(waited, f"waiting for alerts, {_counts(values)}")
+        except KeyboardInterrupt:
+            self.interrupted = True
+            note("interrupted: judging what there is")
+
+    @property
+    def _since_fault(self) -> float:
+        return self.elapsed - (self.timeline.fault_time or 0)
+
+    def _ticks(self, interruption: Interruption, note: Note) -> Iterator[Mapping[str, float]]:
+        interval = sample_interval(self.duration)
+        for elapsed, values in samples(self.page.sample, self.recorder, interval, self.elapsed):
+            self.elapsed = elapsed
+            self._tick(values, note)
+            self.after_sample(max(0, self.duration + self.timeline.held_seconds - elapsed))
+            if self._is_over():
+                interruption.held = True
+                return
+            yield values
+
+    def _tick(self, values: Mapping[str, float], note: Note) -> None:
+        now = self.elapsed
+        marks, warnings = len(self.timeline.marks), len(self.timeline.warnings)
+        if values["up"]:
+            self._last_answer = now
+        if started := values.get(START_TIME):
+            self.start_time = self.start_time or started
+            self._has_restarted |= abs(started - self.start_time) > START_TIME_JITTER_SECONDS
+        if self._samples_since_failure or self._shows_failure(values):
+            self._samples_since_failure += 1
+        if values["up"]:
+            self.look_again()  # first, so that no command goes to a target in other hands
+        if suspended := self._suspension.seconds():
+            self.disturbance = f"the runner was suspended for {format_duration(suspended)}"
+        if self.disturbance:
+            return
+        if values["up"]:
+            with suppress(FetchError):
+                if not self._samples_since_failure:
+                    self.timeline.advance(now)
+                elif self._samples_since_failure == 1:
+                    self.timeline.settle(now)
+        for _, label in self.timeline.marks[marks:]:
+            note(f"{now:.1f} s: {label}")
+        for warning in self.timeline.warnings[warnings:]:
+            note(warning)
+        if self.drill:
+            sound = values["up"] and not self._samples_since_failure
+            self._last_sound = now if sound else self._last_sound
+            self.drill.crash_time = None if sound else self._last_sound
+            self.drill.poll(now)
+
+    def _shows_failure(self, values: Mapping[str, float]) -> bool:
+        gone = self.has_exited() or self.elapsed - self._last_answer > ALWAYS_SUSTAINED_SECONDS
+        return bool(values.get(FAILED) or self._has_restarted or gone)
+
+    def _is_over(self) -> bool:
+        timeline = self.timeline
+        if self.disturbance:
+            return True
+        if self.drill and self.drill.is_waiting(self._since_fault):
+            return False
+        if self._samples_since_failure:
+            return self._samples_since_failure >= SAMPLES_AFTER_FAILURE
+        if timeline.is_holding or self.elapsed - timeline.held_seconds < self.duration:
+            return False
+        needs_more, self.needs_more = self.needs_more, None
+        if needs_more and needs_more():
+            self.duration *= 2
+            return False
+        return True
+
+
+def _counts(values: Mapping[str, float]) -> str:
+    if not values["up"]:
+        return "no answer"
+    resident, logical, native, live, _ = map(values.get, GAUGES)
+    counts = {"logical": logical, "native": native, "live": live}
+    parts = [f"{name} {count:,.0f}" for name, count in counts.items() if count is not None]
+    if resident is not None:
+        parts.append(f"resident {format_size(resident)}")
+    return ", ".join([*parts, "failed"] if values.get(FAILED) else parts)

@@ -1,0 +1,1 @@
+"""A soak's results as terminal text, pages and JUnit."""

@@ -1,0 +1,153 @@
+"""A soak's results for people: on the terminal, and in the report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tensorsoak_judge.report import LIMIT, Statement, Table, as_text, findings, table_lines
+from tensorsoak_judge.support import format_duration, format_size, printable
+from tensorsoak_judge.verdict import Verdict
+from tensorsoak_loadgen.soak.drill import AlertResult
+from tensorsoak_loadgen.soak.evidence import Evidence, Outcome, Plan, Run
+from tensorsoak_loadgen.soak.scoring import in_words
+from tensorsoak_loadgen.target.client import Json
+
+SHOWN_ROWS = 8
+_SETTINGS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "policy": ("Policy", str),
+    "rate": ("Rate", lambda rate: rate if rate == "max" else f"{rate:,.0f} IDs/s"),
+    "seed": ("Seed", str),
+    "id_bits": ("ID bits", str),
+    "memory_limit_bytes": ("Memory limit", format_size),
+    "start_id": ("First ID", "{:,}".format),
+    "duration_seconds": ("Duration", format_duration),
+}
+
+
+def run_title(plan: Plan, run: Run) -> str:
+    variant = f" (variant {plan.variant})" if plan.variant else ""
+    return f"{plan.name}{variant} under {run.policy}"
+
+
+def opening(run: Run) -> list[Statement]:
+    """A run that did not pass says so first, whatever its samples look like."""
+    outcome = Statement(f"{run.outcome.in_words.capitalize()}: {run.reason}.")
+    if not (evidence := run.evidence):
+        return [outcome]
+    found = _found(evidence)
+    if run.outcome is not Outcome.PASSED and not evidence.judgement.symptoms:
+        found[-1] = replace(found[-1], text=f"The samples alone: {found[-1].text}")
+    if evidence.interrupted and run.outcome is not Outcome.INCONCLUSIVE:
+        found.append(Statement(f"The run was interrupted at {format_duration(evidence.seconds)}."))
+    return found if run.outcome is Outcome.PASSED else [outcome, *found]
+
+
+def what_happened(run: Run) -> str:
+    """In a line: the first finding, after the reason if the run did not pass."""
+    if run.stored and "summary" in run.stored:
+        return str(run.stored["summary"])
+    return " ".join(map(str, opening(run)[: 1 if run.outcome is Outcome.PASSED else 2]))
+
+
+def describe_run(plan: Plan, run: Run) -> str:
+    parts = [printable(str(said))] if (said := (run.stored or {}).get("summary")) else []
+    if run.evidence:
+        verdict = Verdict.INCONCLUSIVE if run.outcome is Outcome.INCONCLUSIVE else ""
+        parts = [as_text(run.evidence.judgement, opening(run), verdict)]
+        parts += map(_as_text, _findings(run.evidence))
+    ending = f"{run.outcome.in_words.upper()}: {run_title(plan, run)}: {run.reason}"
+    return "\n\n".join([*parts, printable(ending)])
+
+
+def compare(runs: Sequence[Run]) -> str:
+    rows = [
+        [run.policy, in_words(seen.expectation), in_words(seen.judgement), run.outcome.in_words]
+        if (seen := run.evidence)
+        else [run.policy, "-", "-", f"{run.outcome.in_words}: {run.reason}"]
+        for run in runs
+    ]
+    return _as_text(Table("", ["Policy", "Expected", "Found", "Outcome"], rows))
+
+
+def report_tables(evidence: Evidence) -> list[Table]:
+    settings = {
+        label: write(value)
+        for name, (label, write) in _SETTINGS.items()
+        if (value := evidence.settings.get(name)) is not None
+    }
+    forensics = _forensics(evidence.forensics) if evidence.forensics else ()
+    return [
+        *_findings(evidence),
+        *forensics,
+        Table("Settings", [*settings], [[*settings.values()]]),
+    ]
+
+
+def _found(evidence: Evidence) -> list[Statement]:
+    judgement, before = evidence.judgement, evidence.before_patch
+    if judgement.symptoms or not (before and before.symptoms):
+        return findings(judgement)
+    # The patch came first, so the leak never met its limit.
+    patched = [
+        Statement(f"Until the patch: {said.text}", [f for f in said.facts if f.label != LIMIT])
+        for said in findings(before)
+    ]
+    if judgement.verdict is Verdict.CLEAN:
+        return [*patched, Statement("The leak stopped, so the run as a whole is clean.")]
+    return [*patched, *findings(judgement)]
+
+
+def _as_text(table: Table) -> str:
+    return "\n".join(table_lines(table))
+
+
+def _alert_row(alert: AlertResult) -> list[str]:
+    delay, lead = alert.seconds_after_fault, alert.lead_seconds
+    return [
+        alert.name,
+        alert.result,
+        alert.outcome,
+        "" if delay is None else f"{delay} s",
+        "" if lead is None else f"{abs(lead)} s {'after' if lead < 0 else 'before'} the crash",
+    ]
+
+
+def _findings(evidence: Evidence) -> Iterator[Table]:
+    if failure := evidence.failure:
+        row = [failure["kind"], f"{failure['step']:,}", failure["message"]]
+        yield Table("Failure", ["Failure", "Step", "Message"], [row])
+    if evidence.alerts is not None:
+        header = ["Alert", "Result", "Outcome", "After the fault", "Lead"]
+        rows = list(map(_alert_row, evidence.alerts))
+        yield Table("Alerts", header, rows or [["none fired", "", "", "", ""]])
+    if load := evidence.load:
+        errors = ", ".join(f"{count:,} {kind}" for kind, count in load.errors.items()) or "0"
+        row = [f"{load.requests:,}", errors, *(f"{ms:.1f} ms" for ms in load.latency_ms.values())]
+        title = f"HTTP load at {load.rate:g} a second"
+        yield Table(title, ["Requests", "Errors", *load.latency_ms], [row])
+
+
+def _forensics(census: Json) -> Iterator[Table]:
+    def tally(title: str, header: list[str], name: str, keys: list[str]) -> Table:
+        shown = census[name][:SHOWN_ROWS]
+        cut = len(census[name]) - len(shown) + census[f"{name}_omitted"]["rows"]
+        entries = census["table"]["entries"] - sum(row["entries"] for row in shown)
+        rows = [
+            [row[key] for key in keys]
+            + [f"{row['entries']:,}", format_size(row["bytes"]), f"{row['unowned_entries']:,}"]
+            for row in shown
+        ]
+        note = f"And {cut:,} more, with {entries:,} entries." if cut else ""
+        return Table(title, [*header, "Entries", "Size", "No owner"], rows, note)
+
+    ends = ["first_hex", "last_hex"]
+    yield tally("Native tensors by ID range", ["First", "Last"], "ranges", ends)
+    yield tally("Native tensors by allocation site", ["Site", "Op"], "sites", ["site", "op"])
+    if count := census["orphans"]["entries"]:
+        keys = ["id", "site", "op", "step"]
+        rows = [[orphan[key] for key in keys] for orphan in census["orphans"]["newest"]]
+        yield Table("Orphans", ["ID", "Site", "Op", "Step"], rows, f"{count:,} in all.")
+    if (functions := census["functions"])["instances"]:
+        row = [f"{functions[key]:,}" for key in ("instances", "released")]
+        header = ["Instances", "Released, yet kept", "Size"]
+        yield Table("Functions", header, [[*row, format_size(functions["bytes"])]])

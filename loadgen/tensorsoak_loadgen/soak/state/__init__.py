@@ -1,0 +1,1 @@
+"""What a soak stores in --out, and how a later runner resumes from it."""

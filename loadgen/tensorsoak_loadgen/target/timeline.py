@@ -1,0 +1,257 @@
+"""Performs a scenario's actions, and keeps track of whether each really took effect.
+
+What this knows only scores the run. The verdict never sees it.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tensorsoak_judge.support import BadInputError
+from tensorsoak_loadgen.scenario.model import (
+    Action,
+    Arm,
+    Disarm,
+    FastForward,
+    Jump,
+    Patch,
+    Scenario,
+    Timed,
+)
+from tensorsoak_loadgen.target.client import Json, Target
+from tensorsoak_loadgen.target.leases import Leases
+
+INT32_MAX = 2**31 - 1
+# Training spends IDs too, so a fast-forward closes in on its goal by shares.
+APPROACH_SHARE = 0.95
+CLOSE_ENOUGH_IDS = 5000
+FATAL_JUMP_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """A boundary that the counter should reach: 0 from below, or else its maximum."""
+
+    what: str
+    from_below_zero: bool
+    wraps_before: int
+
+    def has_happened(self, status: Json) -> bool:
+        beyond = 0 if self.from_below_zero else INT32_MAX + 1  # wide passes it without a wrap
+        return bool(status["wraps"] > self.wraps_before or status["next_id"] >= beyond)
+
+
+@dataclass
+class Position:
+    """How far a timeline has come. A resumed run goes on from it."""
+
+    key: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Starts the Idempotency-Key of each of its POSTs."""
+    performed: int = 0
+    shares: int = 0
+    """Of all fast-forwards so far."""
+    before_command: Json | None = None
+    """What the target showed before the command under way, which may yet be sent again."""
+    marks: list[tuple[float, str]] = field(default_factory=list)
+    fault_time: float | None = None
+    patch_time: float | None = None
+    held_seconds: float = 0.0
+    forwarding_since: float | None = None
+    crossing: Crossing | None = None
+    fired_when_armed: dict[str, int] = field(default_factory=dict)
+    misses: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Timeline:
+    def __init__(
+        self,
+        scenario: Scenario,
+        target: Target,
+        position: Position | None = None,
+        leases: Leases | None = None,
+        save: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`save` stores the position. Without `leases`, faults are armed for good."""
+        self._at = position or Position()
+        self._target, self._leases, self._save = target, leases, save
+        self._actions = list(zip(scenario.action_times(), scenario.timeline, strict=True))
+        self._now = 0.0
+
+    @property
+    def marks(self) -> list[tuple[float, str]]:
+        return self._at.marks
+
+    @property
+    def warnings(self) -> list[str]:
+        """The service's own, about jumps."""
+        return self._at.warnings
+
+    @property
+    def fault_time(self) -> float | None:
+        """When the first fault was armed, or the first boundary was crossed."""
+        return self._at.fault_time
+
+    @property
+    def patch_time(self) -> float | None:
+        return self._at.patch_time
+
+    @property
+    def is_holding(self) -> bool:
+        return self._at.forwarding_since is not None
+
+    @property
+    def held_seconds(self) -> float:
+        """The scenario's clock stands still during a fast-forward, and while no runner is there."""
+        since = self._at.forwarding_since
+        return self._at.held_seconds + (0 if since is None else self._now - since)
+
+    def skip_gap(self, start: float, end: float) -> None:
+        self._now = end
+        self._at.held_seconds += 0 if self.is_holding else end - start
+
+    def advance(self, now: float) -> None:
+        """Raises FetchError if the target cannot be reached; the next call tries again."""
+        at, self._now = self._at, now
+        if self._leases:
+            self._leases.renew()
+        if self.is_holding:
+            self._go_on_forwarding(now)
+        self._watch_crossing(now)
+        while at.performed < len(self._actions) and not self.is_holding:
+            time, action = self._actions[at.performed]
+            if time > now - self.held_seconds and at.before_command is None:
+                break
+            try:
+                self._perform(action, now)
+            except BadInputError as refusal:
+                at.misses.append(str(refusal))
+            at.performed, at.before_command = at.performed + 1, None
+            self._save()
+
+    def settle(self, now: float) -> None:
+        """A last look at the target, for what took effect since the last `advance`."""
+        self._watch_crossing(now)
+        if unfired := self._at.fired_when_armed:
+            for name, fired in self._target.times_fired().items():
+                if fired > unfired.get(name, fired):
+                    del unfired[name]
+
+    def note_a_death(self, now: float) -> None:
+        """A process that dies just after a jump to a boundary is not there to say it crossed it."""
+        if self._at.crossing and now - self.marks[-1][0] < FATAL_JUMP_SECONDS:
+            self._at.crossing = None
+            self._harm_begins(self.marks[-1][0])
+
+    def misses(self) -> list[str]:
+        """What the scenario meant to happen, and was not seen to."""
+        at = self._at
+        crossing = [f"{at.crossing.what} never wrapped"] if at.crossing else []
+        forwarding = ["the fast-forward did not finish"] if self.is_holding else []
+        unfired = [f"{name} never fired" for name in at.fired_when_armed]
+        unreached = [
+            f"the run ended before the {action.action}"
+            for _, action in self._actions[at.performed :][:1]
+        ]
+        return [*at.misses, *crossing, *forwarding, *unfired, *unreached]
+
+    def _before_command(self, look: Callable[[], Json]) -> Json:
+        """A command whose answer was lost is sent again, and must start from the same look."""
+        if self._at.before_command is None:
+            self._at.before_command = look()
+            self._save()
+        return self._at.before_command
+
+    def _perform(self, action: Action, now: float) -> None:
+        at, target = self._at, self._target
+        body = action.model_dump(
+            exclude_none=True, exclude={*Timed.model_fields, "action", "must_wrap"}
+        )
+        details = ", ".join(f"{key} {value}".removesuffix(".0") for key, value in body.items())
+        match action:
+            case Jump():
+                self._jump(action, body, now)
+                label = f"jump: {details}"
+            case FastForward():
+                status = self._before_command(target.status)
+                if action.ids is None and status["next_id"] is not None:
+                    at.crossing = Crossing("the fast-forward", False, status["wraps"])
+                at.forwarding_since = now if self._forward(action, status) else None
+                label = f"fast-forward: {details}"
+            case Arm():
+                fired = self._before_command(target.times_fired)
+                armed = (self._leases or target).arm(action.fault, action.parameters)
+                at.fired_when_armed.setdefault(action.fault, fired[action.fault])
+                self._harm_begins(now)
+                label = f"arm {action.fault} ({armed['parameters']['variant']})"
+            case Disarm():
+                (self._leases or target).disarm(action.fault)
+                label = f"disarm {action.fault}"
+            case Patch():
+                target.patch(body)
+                at.patch_time = now if at.patch_time is None else at.patch_time
+                label = f"patch: {details}"
+        self.marks.append((now, label))
+
+    def _jump(self, action: Jump, body: Json, now: float) -> None:
+        at = self._at
+        wraps = self._before_command(self._target.status)["wraps"]
+        jumped = self._target.jump(body, key=f"{at.key}-jump-{at.performed}")
+        if warning := jumped.get("warning"):
+            at.warnings.append(f"the service warns of the jump at {now:.1f} s: {warning}")
+        if at.crossing:
+            at.misses.append(f"{at.crossing.what} never wrapped")
+        at.crossing = None
+        if not action.must_wrap or 0 in (action.ids_left, action.seconds_left):
+            self._harm_begins(now)
+        else:
+            from_below_zero = jumped["new_next_id"] < 0 and action.next_id is not None
+            at.crossing = Crossing("the jump", from_below_zero, wraps)
+
+    def _forward(self, action: FastForward, status: Json) -> bool:
+        """Starts it, or its next share. Returns False if there is nothing left to do."""
+        at, ids = self._at, action.ids
+        if ids is None and status["next_id"] is None:
+            ids = 2 ** (status["id_bits"] - 1)  # pool: as many as would wrap a counter
+        elif ids is None:
+            wide = status["policy"] == "wide"
+            to_boundary = INT32_MAX + 1 - status["next_id"] if wide else status["ids_until_wrap"]
+            gap = to_boundary - (action.ids_left or 0)
+            # Training may have crossed it since the last look, and the gap is then a whole lap.
+            if gap < CLOSE_ENOUGH_IDS or not at.crossing or at.crossing.has_happened(status):
+                return False
+            ids = int(gap * APPROACH_SHARE)
+        self._target.fast_forward(ids, key=f"{at.key}-forward-{at.shares}")
+        at.shares += 1
+        return True
+
+    def _go_on_forwarding(self, now: float) -> None:
+        at, (_, action) = self._at, self._actions[self._at.performed - 1]
+        assert isinstance(action, FastForward)
+        status = at.before_command or self._target.status()
+        state = (status["fast_forward"] or {}).get("state")
+        if state == "running":
+            return
+        in_shares = action.ids is None and status["next_id"] is not None
+        goes_on = (
+            state == "finished"
+            and in_shares
+            and self._forward(action, self._before_command(lambda: status))
+        )
+        at.before_command = None
+        if goes_on:
+            return
+        if state not in ("finished", "failed"):
+            at.misses.append("the fast-forward was cancelled")
+        at.held_seconds, at.forwarding_since = self.held_seconds, None
+        self.marks.append((now, "fast-forward ends"))
+
+    def _watch_crossing(self, now: float) -> None:
+        if (crossing := self._at.crossing) and crossing.has_happened(self._target.status()):
+            self.marks.append((now, "ID 0 again" if crossing.from_below_zero else "wrap"))
+            self._at.crossing = None
+            self._harm_begins(now)
+
+    def _harm_begins(self, now: float) -> None:
+        if self._at.fault_time is None:
+            self._at.fault_time = now
