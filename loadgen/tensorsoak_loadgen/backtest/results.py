@@ -6,14 +6,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tensorsoak_judge.report import FORMAT, REPORT, RESULT, write_page
-from tensorsoak_judge.support import printable, replacing
+from tensorsoak_judge.support import JUNIT, printable, replacing
 from tensorsoak_loadgen.backtest import wording
 from tensorsoak_loadgen.backtest.alerts import AlertResult
 from tensorsoak_loadgen.backtest.openmetrics import write_openmetrics
 from tensorsoak_loadgen.backtest.report import backtest_page
 from tensorsoak_loadgen.backtest.runner import Backtest
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
-from tensorsoak_loadgen.soak.state.folders import JUNIT
 from tensorsoak_loadgen.target.client import Json
 
 METRICS = "metrics.om"
