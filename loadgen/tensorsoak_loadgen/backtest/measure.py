@@ -119,7 +119,7 @@ class _Run:
 
     def measurement(self) -> Measurement:
         if self._command and self._command.returncode:
-            self._timeline.note_a_death(self._now)
+            self._timeline.record_death(self._now)
             failure: str | None = f"exit status {self._command.returncode}"
         else:
             self._timeline.settle(self._now)
@@ -130,7 +130,7 @@ class _Run:
             if series.name != "up":
                 values[series.name] = np.full(len(times), np.nan)
                 values[series.name][times.searchsorted(series.times)] = series.values
-        marks = self._timeline.marks
+        marks = self._timeline.annotations
         return Measurement(
             times,
             values,
@@ -166,7 +166,7 @@ class _Run:
         """Returns False once the run has failed."""
         if self._values.get(FAILED):
             return False
-        before, marks = self._values, len(self._timeline.marks)
+        before, marks = self._values, len(self._timeline.annotations)
         if not (sample := next(self._samples, None)):
             return False
         self._now, self._values = sample
@@ -179,7 +179,7 @@ class _Run:
             self._changes.setdefault("wrap", self._now)
         with suppress(FetchError):  # it has just failed, as the next sample will show
             self._timeline.advance(self._now)
-        if any(label.startswith("patch") for _, label in self._timeline.marks[marks:]):
+        if any(label.startswith("patch") for _, label in self._timeline.annotations[marks:]):
             self._read_the_rate()
         return not self._values.get(FAILED)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tensorsoak_loadgen.backtest.rule_files import RuleSet
 from tensorsoak_loadgen.scenario.model import Policy, Scenario
-from tensorsoak_loadgen.target.program import Program
+from tensorsoak_loadgen.target.program import NodeProgram
 
 
 @dataclass(frozen=True)
@@ -29,5 +29,5 @@ class Plan:
     command: Sequence[str] = ()
     """Runs this again."""
     out: Path | None = None
-    program: Program | None = None
+    program: NodeProgram | None = None
     """Is measured in place of the simulator."""

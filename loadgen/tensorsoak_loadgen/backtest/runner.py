@@ -62,8 +62,8 @@ class Backtest:
 
 
 def backtest(plan: Plan, note: Note) -> Backtest:
-    if obstacle := plan.scenario.obstacle(plan.policy, on_program=bool(plan.program)):
-        raise BadInputError(f"{plan.name} does not apply to --policy {plan.policy}: {obstacle}")
+    if skip_reason := plan.scenario.skip_reason(plan.policy, on_program=bool(plan.program)):
+        raise BadInputError(f"{plan.name} does not apply to --policy {plan.policy}: {skip_reason}")
     with Promtool() as promtool:
         promtool.check(plan.rules.rules)
         engine = Engine(promtool, Dependencies(plan.rules.rules))

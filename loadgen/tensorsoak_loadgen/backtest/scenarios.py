@@ -2,10 +2,10 @@
 
 from tensorsoak_loadgen.scenario.model import (
     Action,
-    Arm,
-    FastForward,
-    Jump,
-    Patch,
+    ArmAction,
+    FastForwardAction,
+    JumpAction,
+    PatchAction,
     Policy,
     Scenario,
 )
@@ -21,12 +21,12 @@ _RUN_UP_IDS = 2000
 
 def is_about_the_counter(scenario: Scenario) -> bool:
     service = scenario.service
-    moves = any(isinstance(action, Jump | FastForward) for action in scenario.timeline)
+    moves = any(isinstance(action, JumpAction | FastForwardAction) for action in scenario.timeline)
     return moves or service.start_id is not None or (service.id_bits or 32) < 32
 
 
 def arms_a_fault(scenario: Scenario) -> bool:
-    return any(isinstance(action, Arm) for action in scenario.timeline)
+    return any(isinstance(action, ArmAction) for action in scenario.timeline)
 
 
 def shortened(scenario: Scenario, policy: Policy) -> Scenario:
@@ -34,12 +34,12 @@ def shortened(scenario: Scenario, policy: Policy) -> Scenario:
     timed = list(zip(scenario.action_times(), scenario.timeline, strict=True))
     if (start_id := scenario.service.start_id) is not None:
         # As a jump, so that a healthy stretch is measured before it.
-        timed.insert(0, (0, Jump(action="jump", at=0, next_id=start_id, must_wrap=False)))
+        timed.insert(0, (0, JumpAction(action="jump", at=0, next_id=start_id, must_wrap=False)))
     if policy == "pool":  # it has no counter to age
-        timed = [each for each in timed if not isinstance(each[1], FastForward)]
+        timed = [each for each in timed if not isinstance(each[1], FastForwardAction)]
     first, last = (timed[0][0], timed[-1][0]) if timed else (0, 0)
     actions = [_at(time - first + HEALTHY_SECONDS, _as_jump(action)) for time, action in timed]
-    if actions and isinstance(final := actions[-1], Jump) and final.next_id is None:
+    if actions and isinstance(final := actions[-1], JumpAction) and final.next_id is None:
         actions[-1] = _at(final.at or 0, _jump_to_boundary(scenario, from_below_zero=False))
     longest = LONGEST_TAIL_SECONDS if arms_a_fault(scenario) else SHORTEST_TAIL_SECONDS
     tail = min(max(scenario.duration - last, SHORTEST_TAIL_SECONDS), longest)
@@ -70,10 +70,10 @@ def cured(scenario: Scenario) -> Scenario:
         service = service.model_copy(update={"policy": "fixed"})
 
     def cure(action: Action) -> Action:
-        if isinstance(action, Arm):
+        if isinstance(action, ArmAction):
             parameters = action.parameters | {"variant": "fixed"}
             return action.model_copy(update={"parameters": parameters})
-        if isinstance(action, Patch) and action.policy and about_the_counter:
+        if isinstance(action, PatchAction) and action.policy and about_the_counter:
             return action.model_copy(update={"policy": "fixed"})
         return action
 
@@ -86,13 +86,13 @@ def _at(time: float, action: Action) -> Action:
 
 
 def _as_jump(action: Action) -> Action:
-    if isinstance(action, FastForward) and action.ids_left is not None:
-        return Jump(action="jump", at=0, ids_left=action.ids_left)
+    if isinstance(action, FastForwardAction) and action.ids_left is not None:
+        return JumpAction(action="jump", at=0, ids_left=action.ids_left)
     return action
 
 
-def _jump_to_boundary(scenario: Scenario, from_below_zero: bool) -> Jump:
+def _jump_to_boundary(scenario: Scenario, from_below_zero: bool) -> JumpAction:
     ids = min(_RUN_UP_IDS, 2 ** (scenario.service.id_bits or 32) // 8)
     if from_below_zero:
-        return Jump(action="jump", at=0, next_id=-ids)
-    return Jump(action="jump", at=0, ids_left=ids)
+        return JumpAction(action="jump", at=0, next_id=-ids)
+    return JumpAction(action="jump", at=0, ids_left=ids)

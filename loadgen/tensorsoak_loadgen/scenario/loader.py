@@ -10,14 +10,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from tensorsoak_judge.support import BadInputError, decode, read_bytes
-from tensorsoak_loadgen.scenario.model import Arm, Scenario
+from tensorsoak_loadgen.scenario.model import ArmAction, Scenario
 
 MAX_BYTES = 2**20
 _BUILT_IN = files(__package__) / "built_in"
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedScenario:
     source: str
     scenario: Scenario
     """With `--duration` and `--variant` applied."""
@@ -42,16 +42,18 @@ def load_scenario(name_or_path: str) -> Scenario:
 
 def load_scenarios(
     sources: Sequence[str], duration: float | None, variant: str | None
-) -> list[Loaded]:
+) -> list[LoadedScenario]:
     """`variant` is for those that arm a fault."""
     written = {source: load_scenario(source) for source in sources}
     any_arms = any(map(_arms_a_fault, written.values()))
-    loaded: dict[str, Loaded] = {}
+    loaded: dict[str, LoadedScenario] = {}
     for source, scenario in written.items():
         its_variant = variant if _arms_a_fault(scenario) or not any_arms else None
         shortened = (duration or scenario.duration) < scenario.duration
         try:
-            one = Loaded(source, adapted(scenario, duration, its_variant), shortened, its_variant)
+            one = LoadedScenario(
+                source, adapted(scenario, duration, its_variant), shortened, its_variant
+            )
         except BadInputError as error:
             raise BadInputError(f"{source}: {error}" if len(sources) > 1 else str(error)) from None
         for other in loaded.values():
@@ -87,7 +89,7 @@ def adapted(scenario: Scenario, duration: float | None, variant: str | None) -> 
 
 
 def _arms_a_fault(scenario: Scenario) -> bool:
-    return any(isinstance(action, Arm) for action in scenario.timeline)
+    return any(isinstance(action, ArmAction) for action in scenario.timeline)
 
 
 def _read(name_or_path: str) -> bytes:

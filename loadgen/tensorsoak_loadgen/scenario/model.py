@@ -81,7 +81,7 @@ class Timed(Section):
         return self
 
 
-class Jump(Timed):
+class JumpAction(Timed):
     action: Literal["jump"]
     next_id: Id | None = None
     ids_left: Annotated[int, Field(ge=0, le=2**32)] | None = None
@@ -94,7 +94,7 @@ class Jump(Timed):
         return self
 
 
-class FastForward(Timed):
+class FastForwardAction(Timed):
     action: Literal["fast_forward"]
     ids: Annotated[int, Field(ge=1, le=2**53)] | None = None
     ids_left: Annotated[int, Field(ge=0, le=2**31)] | None = None
@@ -105,18 +105,18 @@ class FastForward(Timed):
         return self
 
 
-class Arm(Timed):
+class ArmAction(Timed):
     action: Literal["arm"]
     fault: str
     parameters: dict[str, str | int] = {}
 
 
-class Disarm(Timed):
+class DisarmAction(Timed):
     action: Literal["disarm"]
     fault: str
 
 
-class Patch(Timed):
+class PatchAction(Timed):
     action: Literal["patch"]
     policy: Literal["legacy", "workaround", "fixed"] | None = None
     rate: Rate | None = None
@@ -129,7 +129,7 @@ class Patch(Timed):
         return self
 
 
-Action = Jump | FastForward | Arm | Disarm | Patch
+Action = JumpAction | FastForwardAction | ArmAction | DisarmAction | PatchAction
 
 
 class Expectation(Section):
@@ -197,22 +197,26 @@ class Scenario(Section):
         own: Expectation | None = getattr(self.expect, policy)
         return own or self.expect.default
 
-    def obstacle(self, policy: Policy, on_program: bool = False) -> str | None:
+    def skip_reason(self, policy: Policy, on_program: bool = False) -> str | None:
         """Why the scenario does not apply to the policy, or to a real tfjs-node program."""
-        return self._obstacle_on_program(policy) if on_program else self._obstacle_under(policy)
+        return (
+            self._skip_reason_on_program(policy) if on_program else self._skip_reason_under(policy)
+        )
 
-    def _obstacle_on_program(self, policy: Policy) -> str | None:
+    def _skip_reason_on_program(self, policy: Policy) -> str | None:
         if policy not in ("legacy", "fixed"):
             return (
                 f"{policy} needs the simulator; a program runs as it is (legacy) or cured (fixed)"
             )
-        needs: list[str] = [each.action for each in self.timeline if not isinstance(each, Jump)]
+        needs: list[str] = [
+            each.action for each in self.timeline if not isinstance(each, JumpAction)
+        ]
         needs += self.service.model_dump(exclude_none=True, exclude={"policy"})
         return f"its {needs[0]} needs the simulator" if needs else None
 
-    def _obstacle_under(self, policy: Policy) -> str | None:
-        jumps = any(isinstance(action, Jump) for action in self.timeline)
+    def _skip_reason_under(self, policy: Policy) -> str | None:
+        jumps = any(isinstance(action, JumpAction) for action in self.timeline)
         if policy == "pool" and (jumps or self.service.start_id is not None):
             return "pool has no counter to jump"
-        patches = any(isinstance(action, Patch) and action.policy for action in self.timeline)
+        patches = any(isinstance(action, PatchAction) and action.policy for action in self.timeline)
         return f"{policy} cannot be hot-patched" if patches and policy not in PATCHABLE else None

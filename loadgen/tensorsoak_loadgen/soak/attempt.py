@@ -30,7 +30,7 @@ from tensorsoak_loadgen.target.http_load import HttpLoad
 from tensorsoak_loadgen.target.interference import Witness, own_reset
 from tensorsoak_loadgen.target.leases import LEASE_SECONDS, Leases
 from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
-from tensorsoak_loadgen.target.program import Program, observable, started, wait_until_settled
+from tensorsoak_loadgen.target.program import NodeProgram, observable, started, wait_until_settled
 from tensorsoak_loadgen.target.timeline import Timeline
 
 _SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
@@ -96,7 +96,7 @@ class Rehearsal:
             timeline.settle(observer.elapsed)
             failure, forensics = target.status()["failure"], target.census()
         observer.look_again()
-        first_action = timeline.marks[0][0] if timeline.marks else 0
+        first_action = timeline.annotations[0][0] if timeline.annotations else 0
         return self._evidence(
             observer,
             expectation,
@@ -112,7 +112,7 @@ class Rehearsal:
             another_client=witness.saw_another_client,
         )
 
-    def on_program(self, program: Program) -> Evidence:
+    def on_program(self, program: NodeProgram) -> Evidence:
         scenario = self.plan.scenario
         with (
             started(program, self.policy) as (target, command),
@@ -139,7 +139,7 @@ class Rehearsal:
             recording = _until(recording, last_answer)
             warnings.append("the program ended before the scenario")
         elif command.returncode:
-            timeline.note_a_death(last_answer)
+            timeline.record_death(last_answer)
         expectation = observable(scenario.expectation(self.policy, None))
         settings = {"policy": self.policy, "rate": round(status["rate"])}
         return self._evidence(observer, expectation, recording, Thresholds(), settings, warnings)
@@ -196,7 +196,7 @@ class Rehearsal:
             interrupted=observer.interrupted,
             shortened=self.plan.shortened,
             settings=settings | {"duration_seconds": self.plan.scenario.duration},
-            marks=timeline.marks,
+            marks=timeline.annotations,
             warnings=[*timeline.misses(), *warnings],
             disturbance=observer.disturbance,
             **of_a_service,

@@ -17,7 +17,7 @@ from tensorsoak_loadgen.scenario.model import (
 from tensorsoak_loadgen.soak.drill import AlertResult
 from tensorsoak_loadgen.target.client import Json
 from tensorsoak_loadgen.target.http_load import LoadResult
-from tensorsoak_loadgen.target.program import Program, own_policy
+from tensorsoak_loadgen.target.program import NodeProgram, own_policy
 
 
 class Outcome(StrEnum):
@@ -46,7 +46,7 @@ class Plan:
     command: Sequence[str] = ()
     """Runs this again, bar the policy."""
     policies: Sequence[Policy] = ()
-    program: Program | None = None
+    program: NodeProgram | None = None
     """Runs in place of the simulator."""
     shortened: bool = False
     """Whether --duration is below the scenario's own."""

@@ -97,7 +97,7 @@ class Observer:
 
     def _tick(self, values: Mapping[str, float], note: Note) -> None:
         now = self.elapsed
-        marks, warnings = len(self.timeline.marks), len(self.timeline.warnings)
+        marks, warnings = len(self.timeline.annotations), len(self.timeline.warnings)
         if values["up"]:
             self._last_answer = now
         if started := values.get(START_TIME):
@@ -117,7 +117,7 @@ class Observer:
                     self.timeline.advance(now)
                 elif self._samples_since_failure == 1:
                     self.timeline.settle(now)
-        for _, label in self.timeline.marks[marks:]:
+        for _, label in self.timeline.annotations[marks:]:
             note(f"{now:.1f} s: {label}")
         for warning in self.timeline.warnings[warnings:]:
             note(warning)

@@ -20,8 +20,8 @@ _FIRST_RENEWAL_SECONDS = 3
 def play(rehearsal: Rehearsal, host: Host, patience: float) -> Run:
     """Raises FetchError if the target cannot be set up within `patience` seconds."""
     plan, policy, note = rehearsal.plan, rehearsal.policy, rehearsal.note
-    if obstacle := plan.scenario.obstacle(policy, on_program=bool(plan.program)):
-        return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
+    if skip_reason := plan.scenario.skip_reason(policy, on_program=bool(plan.program)):
+        return Run(policy, Outcome.NOT_APPLICABLE, skip_reason, None)
     note(f"{plan.name} under {policy}")
     with rehearsal.interruption.allowed():
         evidence = _rehearse_patiently(rehearsal, host, patience)

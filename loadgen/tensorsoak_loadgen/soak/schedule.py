@@ -21,7 +21,7 @@ class Turn:
 
     @property
     def applies(self) -> bool:
-        return not self.plan.scenario.obstacle(self.policy, on_program=bool(self.plan.program))
+        return not self.plan.scenario.skip_reason(self.policy, on_program=bool(self.plan.program))
 
     def folder(self, number: int) -> str:
         return round_folder(number, *self.pairing)

@@ -24,7 +24,7 @@ _MODES: dict[Policy, str] = {"legacy": "rehearse", "fixed": "rehearse,cure"}
 
 
 @dataclass(frozen=True)
-class Program:
+class NodeProgram:
     command: Sequence[str]
     package: str
     """The folder that `node --require` loads."""
@@ -43,7 +43,7 @@ def observable(expectation: Expectation) -> Expectation:
 
 
 @contextmanager
-def started(program: Program, policy: Policy) -> Iterator[tuple[Target, Command]]:
+def started(program: NodeProgram, policy: Policy) -> Iterator[tuple[Target, Command]]:
     """Leaving the block stops every process that the program started."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -64,7 +64,7 @@ def started(program: Program, policy: Policy) -> Iterator[tuple[Target, Command]
         yield target, command
 
 
-def wait_until_settled(program: Program, target: Target, command: Command, note: Note) -> None:
+def wait_until_settled(program: NodeProgram, target: Target, command: Command, note: Note) -> None:
     """Returns once handles flow and memory has settled, or has had its time to."""
     name = shlex.quote(program.command[0])
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.scenario.model import (
     Action,
-    Arm,
-    Disarm,
-    FastForward,
-    Jump,
-    Patch,
+    ArmAction,
+    DisarmAction,
+    FastForwardAction,
+    JumpAction,
+    PatchAction,
     Scenario,
     Timed,
 )
@@ -42,7 +42,7 @@ class Crossing:
 
 
 @dataclass
-class Position:
+class TimelinePosition:
     """How far a timeline has come. A resumed run goes on from it."""
 
     key: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -68,18 +68,18 @@ class Timeline:
         self,
         scenario: Scenario,
         target: Target,
-        position: Position | None = None,
+        position: TimelinePosition | None = None,
         leases: Leases | None = None,
         save: Callable[[], None] = lambda: None,
     ) -> None:
         """`save` stores the position. Without `leases`, faults are armed for good."""
-        self._at = position or Position()
+        self._at = position or TimelinePosition()
         self._target, self._leases, self._save = target, leases, save
         self._actions = list(zip(scenario.action_times(), scenario.timeline, strict=True))
         self._now = 0.0
 
     @property
-    def marks(self) -> list[tuple[float, str]]:
+    def annotations(self) -> list[tuple[float, str]]:
         return self._at.marks
 
     @property
@@ -137,11 +137,11 @@ class Timeline:
                 if fired > unfired.get(name, fired):
                     del unfired[name]
 
-    def note_a_death(self, now: float) -> None:
+    def record_death(self, now: float) -> None:
         """A process that dies just after a jump to a boundary is not there to say it crossed it."""
-        if self._at.crossing and now - self.marks[-1][0] < FATAL_JUMP_SECONDS:
+        if self._at.crossing and now - self.annotations[-1][0] < FATAL_JUMP_SECONDS:
             self._at.crossing = None
-            self._harm_begins(self.marks[-1][0])
+            self._harm_begins(self.annotations[-1][0])
 
     def misses(self) -> list[str]:
         """What the scenario meant to happen, and was not seen to."""
@@ -169,31 +169,31 @@ class Timeline:
         )
         details = ", ".join(f"{key} {value}".removesuffix(".0") for key, value in body.items())
         match action:
-            case Jump():
+            case JumpAction():
                 self._jump(action, body, now)
                 label = f"jump: {details}"
-            case FastForward():
+            case FastForwardAction():
                 status = self._before_command(target.status)
                 if action.ids is None and status["next_id"] is not None:
                     at.crossing = Crossing("the fast-forward", False, status["wraps"])
                 at.forwarding_since = now if self._forward(action, status) else None
                 label = f"fast-forward: {details}"
-            case Arm():
+            case ArmAction():
                 fired = self._before_command(target.times_fired)
                 armed = (self._leases or target).arm(action.fault, action.parameters)
                 at.fired_when_armed.setdefault(action.fault, fired[action.fault])
                 self._harm_begins(now)
                 label = f"arm {action.fault} ({armed['parameters']['variant']})"
-            case Disarm():
+            case DisarmAction():
                 (self._leases or target).disarm(action.fault)
                 label = f"disarm {action.fault}"
-            case Patch():
+            case PatchAction():
                 target.patch(body)
                 at.patch_time = now if at.patch_time is None else at.patch_time
                 label = f"patch: {details}"
-        self.marks.append((now, label))
+        self.annotations.append((now, label))
 
-    def _jump(self, action: Jump, body: Json, now: float) -> None:
+    def _jump(self, action: JumpAction, body: Json, now: float) -> None:
         at = self._at
         wraps = self._before_command(self._target.status)["wraps"]
         jumped = self._target.jump(body, key=f"{at.key}-jump-{at.performed}")
@@ -208,7 +208,7 @@ class Timeline:
             from_below_zero = jumped["new_next_id"] < 0 and action.next_id is not None
             at.crossing = Crossing("the jump", from_below_zero, wraps)
 
-    def _forward(self, action: FastForward, status: Json) -> bool:
+    def _forward(self, action: FastForwardAction, status: Json) -> bool:
         """Starts it, or its next share. Returns False if there is nothing left to do."""
         at, ids = self._at, action.ids
         if ids is None and status["next_id"] is None:
@@ -227,7 +227,7 @@ class Timeline:
 
     def _go_on_forwarding(self, now: float) -> None:
         at, (_, action) = self._at, self._actions[self._at.performed - 1]
-        assert isinstance(action, FastForward)
+        assert isinstance(action, FastForwardAction)
         status = at.before_command or self._target.status()
         state = (status["fast_forward"] or {}).get("state")
         if state == "running":
@@ -244,11 +244,11 @@ class Timeline:
         if state not in ("finished", "failed"):
             at.misses.append("the fast-forward was cancelled")
         at.held_seconds, at.forwarding_since = self.held_seconds, None
-        self.marks.append((now, "fast-forward ends"))
+        self.annotations.append((now, "fast-forward ends"))
 
     def _watch_crossing(self, now: float) -> None:
         if (crossing := self._at.crossing) and crossing.has_happened(self._target.status()):
-            self.marks.append((now, "ID 0 again" if crossing.from_below_zero else "wrap"))
+            self.annotations.append((now, "ID 0 again" if crossing.from_below_zero else "wrap"))
             self._at.crossing = None
             self._harm_begins(now)
 

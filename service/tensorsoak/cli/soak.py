@@ -13,7 +13,7 @@ from tensorsoak.cli.errors import EXIT_STATUSES, log
 from tensorsoak.cli.options import command_of, span
 from tensorsoak.runtime.policy import Policy
 from tensorsoak_judge.support import BadInputError, HttpAuth, aligned, redact_command
-from tensorsoak_loadgen.target.program import Program
+from tensorsoak_loadgen.target.program import NodeProgram
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
 MAX_HTTP_RATE = 2000
@@ -23,8 +23,8 @@ def flag(metavar: str, help: str, **more: Any) -> Any:
     return typer.Option(help=help, metavar=metavar, **more)
 
 
-def program_of(words: list[str] | None) -> Program | None:
-    return Program(words, str(files("tensorsoak.tfjs"))) if words else None
+def program_of(words: list[str] | None) -> NodeProgram | None:
+    return NodeProgram(words, str(files("tensorsoak.tfjs"))) if words else None
 
 
 def soak(

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tensorsoak_judge.support import BadInputError, replacing
 from tensorsoak_loadgen.target.client import Json
-from tensorsoak_loadgen.target.timeline import Position
+from tensorsoak_loadgen.target.timeline import TimelinePosition
 
 CHECKPOINT = "checkpoint.json"
 
@@ -22,7 +22,7 @@ class Checkpoint:
     """Of the target's process."""
     sequence: int
     """The last of the target's events that was read."""
-    position: Position = field(default_factory=Position)
+    position: TimelinePosition = field(default_factory=TimelinePosition)
     leased: dict[str, Json] = field(default_factory=dict)
     drill: Json | None = None
     gaps: list[tuple[float, float]] = field(default_factory=list)

@@ -42,8 +42,8 @@ def colour(tab):
 def soak(monkeypatch, out, policies, overwrite=False):
     def play(rehearsal, *_):
         plan, policy = rehearsal.plan, rehearsal.policy
-        if obstacle := plan.scenario.obstacle(policy):
-            return Run(policy, Outcome.NOT_APPLICABLE, obstacle, None)
+        if skip_reason := plan.scenario.skip_reason(policy):
+            return Run(policy, Outcome.NOT_APPLICABLE, skip_reason, None)
         return Run(policy, Outcome.PASSED, "as expected", LEAK if policy == "legacy" else CLEAN)
 
     monkeypatch.setattr(comparison, "play", play)

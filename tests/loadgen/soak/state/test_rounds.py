@@ -18,7 +18,7 @@ from tensorsoak_loadgen.soak.evidence import Evidence, Outcome, Plan, Run, Soak
 from tensorsoak_loadgen.soak.report import files as results
 from tensorsoak_loadgen.soak.report import round_files
 from tensorsoak_loadgen.soak.runner import run_soak
-from tensorsoak_loadgen.target.program import Program
+from tensorsoak_loadgen.target.program import NodeProgram
 
 PLAN = Plan("healthy", load_scenario("healthy"), [])
 TEN_SECONDS = Evidence(Expectation(), judgement_of([flat("rss")]), seconds=10)
@@ -141,7 +141,7 @@ def test_a_finished_soak_goes_on_if_it_is_given_more_time(soak, tmp_path):
     ("change", "named"),
     [
         ({"url": "http://127.0.0.1:1"}, "--url"),
-        ({"program": Program(["node", "train.js"], "tensorsoak-tfjs")}, "the command"),
+        ({"program": NodeProgram(["node", "train.js"], "tensorsoak-tfjs")}, "the command"),
         ({"scenario": load_scenario("rollover")}, "of healthy"),
     ],
 )
