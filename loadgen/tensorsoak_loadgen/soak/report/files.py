@@ -8,9 +8,9 @@ from pathlib import Path
 from tensorsoak_judge.report import FORMAT, REPORT, RESULT, as_json, write_page
 from tensorsoak_judge.support import printable, replacing
 from tensorsoak_judge.verdict import Verdict
-from tensorsoak_loadgen.junit import Case, write_junit
 from tensorsoak_loadgen.soak.drill import AlertResult
 from tensorsoak_loadgen.soak.evidence import Outcome, Plan, Run, overall
+from tensorsoak_loadgen.soak.report.junit import Case, write_junit
 from tensorsoak_loadgen.soak.report.pages import comparison_page, run_page
 from tensorsoak_loadgen.soak.report.text import describe_run, what_happened
 from tensorsoak_loadgen.soak.state.folders import JUNIT

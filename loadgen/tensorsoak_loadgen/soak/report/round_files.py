@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tensorsoak_judge.report import REPORT, write_page
 from tensorsoak_judge.support import BadInputError
-from tensorsoak_loadgen.junit import write_junit
 from tensorsoak_loadgen.soak.evidence import Outcome, Plan, Run
 from tensorsoak_loadgen.soak.report import files as results
+from tensorsoak_loadgen.soak.report.junit import write_junit
 from tensorsoak_loadgen.soak.report.pages import run_page
 from tensorsoak_loadgen.soak.report.summary import Summary
 from tensorsoak_loadgen.soak.report.summary_page import summary_page

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from tensorsoak_judge.report import FORMAT, Table, table_lines
 from tensorsoak_judge.support import format_duration
-from tensorsoak_loadgen.junit import Case
 from tensorsoak_loadgen.soak.evidence import Outcome, Soak, worst
+from tensorsoak_loadgen.soak.report.junit import Case
 from tensorsoak_loadgen.soak.state.journal import round_as_json
 from tensorsoak_loadgen.soak.stats import Pairing, Round, Tally
 from tensorsoak_loadgen.target.client import Json
