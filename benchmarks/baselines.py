@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tensorsoak_judge.model import Series
-from tensorsoak_judge.verdict import DEFAULT_MIN_BYTES
+from tensorsoak_judge.model import DEFAULT_MIN_BYTES, Series
 
 ONE_SIDED_Z_AT_1_PERCENT = 2.326
 

@@ -3,14 +3,14 @@
 import csv
 import lzma
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from tensorsoak_judge.model import Role, Series, Unit
-from tensorsoak_judge.verdict import DEFAULT_MIN_BYTES, Verdict, read_series
+from tensorsoak_judge.model import DEFAULT_MIN_BYTES, Role, Series, Unit
+from tensorsoak_judge.verdict import Verdict, read_series, settle_restarts
 
 FOLDER = Path(__file__).parent / "recordings"
 
@@ -32,28 +32,38 @@ GROUPS: dict[str, Callable[[Recorded], bool]] = {
 }
 
 
-def read_processes() -> list[Recorded]:
-    with (FOLDER / "labels.csv").open() as file:
+def read_processes(folder: Path = FOLDER) -> list[Recorded]:
+    with (folder / "labels.csv").open() as file:
         labels = {row["name"]: row for row in csv.DictReader(file)}
     recorded = []
-    with lzma.open(FOLDER / "samples.csv.xz", "rt") as file:
+    with lzma.open(folder / "samples.csv.xz", "rt") as file:
         for name, rows in groupby(csv.DictReader(file), key=lambda row: row["name"]):
             times, values = np.array([(row["seconds"], row["bytes"]) for row in rows], float).T
             label = labels[name]
-            series = Series(label["series"], times, values, Role.MEMORY, Unit.BYTES)
+            series = Series(
+                label["series"],
+                times,
+                values,
+                Role.MEMORY,
+                Unit.BYTES,
+                is_collected="heap" in label["series"],
+            )
             recorded.append(
                 Recorded(name, series, label["leaks"] == "yes", label["plain"] == "yes")
             )
     return recorded
 
 
+def quick_verdict(series: Series) -> Verdict:
+    """Without the search for a detectable rate, which is slow and can only add doubt."""
+    restarts = settle_restarts(series, DEFAULT_MIN_BYTES)
+    return read_series(series.times, series.values, restarts, DEFAULT_MIN_BYTES).verdict
+
+
 def is_reversed_by_resampling(series: Series) -> bool:
-    """Reads the lives alone. The rest of the judge is slow, and can only add doubt."""
     times, values = series.times, series.values
     rounded, first = np.unique(times.round(), return_index=True)
     forms = [(times[::2], values[::2]), (times[1::2], values[1::2]), (rounded, values[first])]
-    whole, *others = (
-        read_series(*form, None, DEFAULT_MIN_BYTES, "heap" in series.name).verdict
-        for form in [(times, values), *forms]
-    )
+    whole = quick_verdict(series)
+    others = (quick_verdict(replace(series, times=at, values=kept)) for at, kept in forms)
     return any({whole, other} == {Verdict.LEAK, Verdict.CLEAN} for other in others)

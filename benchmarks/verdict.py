@@ -5,11 +5,12 @@ import time
 import timeit
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.baselines import BASELINES
-from benchmarks.processes import GROUPS, is_reversed_by_resampling, read_processes
+from benchmarks.processes import FOLDER, GROUPS, is_reversed_by_resampling, read_processes
 from benchmarks.series_generator import FAMILIES, generate
 from tensorsoak_judge.model import Series
 from tensorsoak_judge.verdict import Verdict, judge_series
@@ -80,8 +81,8 @@ def report_accuracy(trials: Sequence[Trial]) -> None:
             print_row([name, spread(onsets), spread(rates)])
 
 
-def report_processes() -> None:
-    recorded = read_processes()
+def report_processes(folder: Path) -> None:
+    recorded = read_processes(folder)
     verdicts = {one.name: judge_series(one.series).verdict for one in recorded}
     print_header(
         "Real processes", "Recordings", "Count", "Leak", "Inconclusive", "Clean", *BASELINES
@@ -112,9 +113,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=150, help="series in each family")
     parser.add_argument("--first-seed", type=int, default=FIRST_UNSEEN_SEED)
+    parser.add_argument("--recordings", type=Path, default=FOLDER, help="a fresh set of them")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    report_processes()
+    report_processes(arguments.recordings)
     report_accuracy([run_trial(family, seed) for family in FAMILIES for seed in seeds])
     report_speed(arguments.first_seed)
 

@@ -10,7 +10,8 @@ from typing import Self
 from tensorsoak_judge.sources.process.procfs import SAMPLER, require_linux
 from tensorsoak_judge.support.errors import BadInputError, JudgeError
 from tensorsoak_judge.verdict.findings import Judgement
-from tensorsoak_judge.verdict.overall import Thresholds, judge
+from tensorsoak_judge.verdict.overall import judge
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 
 class Watch:

@@ -13,8 +13,9 @@ from tensorsoak_judge.sources.classify.columns import to_series
 from tensorsoak_judge.sources.files.reader import read_file
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.verdict import overall as verdict
+from tensorsoak_judge.verdict import overall
 from tensorsoak_judge.verdict.findings import Judgement
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 _UNNAMED = "values"
 
@@ -60,8 +61,8 @@ def judge(
     units = [f"{name}={text}" for name, text in (unit or {}).items()]
     names = [only] if isinstance(only, str) else only
     selection = Request("-", unit=units, only=names, skip=skip).selection
-    thresholds = verdict.Thresholds.of(min_growth, min_count, limit)
-    return verdict.judge(selection.apply(recording), thresholds)
+    thresholds = Thresholds.of(min_growth, min_count, limit)
+    return overall.judge(selection.apply(recording), thresholds)
 
 
 def _from_arrays(arrays: Mapping[str, Any], times: ArrayLike | None) -> Recording:

@@ -1,5 +1,6 @@
 from .labels import join_name as join_name
 from .labels import split_name as split_name
+from .recording import DEFAULT_MIN_BYTES as DEFAULT_MIN_BYTES
 from .recording import Floats as Floats
 from .recording import Recording as Recording
 from .recording import Role as Role

@@ -1,7 +1,7 @@
 """What every source makes, and the verdict reads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -11,7 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from tensorsoak_judge.model.labels import split_name
+
 Floats = NDArray[np.float64]
+
+DEFAULT_MIN_BYTES = 5.0 * 2**20
+"""Less growth than this is no leak, unless the user says otherwise."""
+LEVEL_OF_BYTES = 1e8
+"""Memory above this is in bytes: in KiB, the next unit up, it would be 95 GiB."""
+MIN_DOWN_SAMPLES = 3
+"""So many failed samples in a row tell an outage from a hiccup."""
 
 UNDECIDED = "it only rises, and may count work or be the leak (--metric or --ignore settles it)"
 """While a series is left out for this reason, the rest cannot be called clean."""
@@ -36,6 +45,9 @@ class Role(StrEnum):
     FAILED = "failed"
     PAUSED = "paused"
     START_TIME = "start_time"
+    RESTART_COUNT = "restart_count"
+    EXIT_STATUS = "exit_status"
+    """A command's status, or the negative of the signal that killed it."""
     UP = "up"
 
     # These give the forecast of a wrap.
@@ -46,7 +58,7 @@ class Role(StrEnum):
 
 SIGNAL_ROLES = frozenset(
     {Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP}
-    | {Role.NEXT_ID, Role.IDS_LEFT, Role.POLICY}
+    | {Role.RESTART_COUNT, Role.EXIT_STATUS, Role.NEXT_ID, Role.IDS_LEFT, Role.POLICY}
 )
 
 
@@ -61,6 +73,7 @@ class Unit(StrEnum):
 @dataclass(frozen=True)
 class Series:
     name: str
+    """As Prometheus writes it. It is parsed once, into `metric` and `labels`."""
     times: Floats = field(default_factory=lambda: np.empty(0))
     """Rising seconds since the first sample of the source. A missing sample is left out."""
     values: Floats = field(default_factory=lambda: np.empty(0))
@@ -77,6 +90,21 @@ class Series:
     """The source has no clock, and `times` count rows."""
     left_out: str = ""
     """Why it is not judged, if it is not."""
+    is_collected: bool = False
+    """It holds garbage until a collector runs, so a sudden fall is no sign of a restart."""
+    restarts: tuple[float, ...] | None = None
+    """When its process restarted, if its source knows."""
+    metric: str = field(init=False, default="")
+    labels: Mapping[str, str] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, value in zip(("metric", "labels"), split_name(self.name), strict=True):
+            object.__setattr__(self, name, value)
+
+    @property
+    def used(self) -> Floats:
+        """The values, turned so that a leak rises."""
+        return -self.values if self.role is Role.FREE_MEMORY else self.values
 
     def between(self, start: float, end: float = math.inf) -> "Series":
         inside = slice(self.times.searchsorted(start), self.times.searchsorted(end, "right"))
@@ -98,11 +126,13 @@ class Recording:
     """Why the samples may be incomplete. With any, the verdict is never clean."""
     skip: float = 0.0
     """The warm-up that is not judged."""
+    span: float = 0.0
+    """How long a time was asked for, where targets come and go within it."""
 
     def chosen(self) -> list[Series]:
         """What the verdict reads. A failure counts even during the warm-up."""
         return [
-            series if series.role is Role.FAILED else series.between(self.skip)
+            series if series.role in (Role.FAILED, Role.EXIT_STATUS) else series.between(self.skip)
             for series in self.series
             if not series.left_out
         ]

@@ -20,7 +20,7 @@ TIME_COLUMN, ROW_COLUMN = "elapsed_seconds", "row"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _BLOCK_CELLS = 200_000
 _RECORDING = TypeAdapter(Recording)
-_SAMPLES = {"series": {"__all__": {"times", "values"}}}
+_SAMPLES = {"series": {"__all__": {"times", "values", "metric", "labels"}}}
 
 
 def description_of(path: Path) -> Path:

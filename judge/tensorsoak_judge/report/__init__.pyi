@@ -13,13 +13,13 @@ from .page import Notes as Notes
 from .page import Page as Page
 from .page import Section as Section
 from .page import write_page as write_page
+from .result import FORMAT as FORMAT
+from .result import as_json as as_json
 from .statements import KIND_TITLES as KIND_TITLES
 from .statements import LIMIT as LIMIT
 from .statements import Fact as Fact
 from .statements import Statement as Statement
 from .statements import findings as findings
-from .summary import FORMAT as FORMAT
-from .summary import as_json as as_json
 from .summary import as_text as as_text
 from .summary import table_lines as table_lines
 from .table import Cell as Cell

@@ -9,9 +9,8 @@ from pathlib import Path
 from tensorsoak_judge.model.storage import save
 from tensorsoak_judge.report.layout import judgement_page
 from tensorsoak_judge.report.page import write_page
+from tensorsoak_judge.report.result import as_json
 from tensorsoak_judge.report.statements import LIMIT, Fact
-from tensorsoak_judge.report.summary import as_json
-from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.files import replacing
 from tensorsoak_judge.support.redaction import without_credentials
 from tensorsoak_judge.verdict.findings import Judgement, Verdict
@@ -21,15 +20,14 @@ NAMES = (SAMPLES, "samples.meta.json", RESULT, REPORT)
 
 
 def write_results(
-    folder: Path, judgement: Judgement, request: Request, command: Sequence[str]
+    folder: Path, judgement: Judgement, title: str, command: Sequence[str], source: Path
 ) -> None:
     with replacing(folder / RESULT) as file:
         file.write(json.dumps(as_json(judgement), indent=2) + "\n")
-    source = Path(request.source or "")
     # The file that was read is never rewritten.
     if not (source.exists() and (folder / SAMPLES).exists() and source.samefile(folder / SAMPLES)):
         save(judgement.recording, folder / SAMPLES)
-    page = judgement_page(judgement, without_credentials(request.title), _without_out(command))
+    page = judgement_page(judgement, without_credentials(title), _without_out(command))
     leaks = [found for found in judgement.series if found.verdict is Verdict.LEAK]
     has_limit = any(word.partition("=")[0] == "--limit" for word in _own_words(command))
     if leaks and not has_limit and all(found.seconds_to_limit is None for found in leaks):

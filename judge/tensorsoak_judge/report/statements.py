@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Role, Series, Unit
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.problems import FAILURES, Problem, problems
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Forecast, Judgement, Kind, SeriesFinding, Verdict
-from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 KIND_TITLES = {
     Kind.CRASH: "Crash",

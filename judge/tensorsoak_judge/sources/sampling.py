@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from tensorsoak_judge.model.recording import Recording
+from tensorsoak_judge.model.recording import MIN_DOWN_SAMPLES, Recording
 from tensorsoak_judge.sources.recorder import Recorder
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
@@ -12,7 +12,6 @@ from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.progress_line import progress
 from tensorsoak_judge.support.signals import Interruption
 from tensorsoak_judge.support.units import format_duration
-from tensorsoak_judge.verdict.liveness import MIN_DOWN_SAMPLES
 
 Sample = Mapping[str, float]
 

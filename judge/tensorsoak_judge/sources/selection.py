@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tensorsoak_judge.model.labels import selects, suggest
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Role, Series, Unit
+from tensorsoak_judge.sources.classify.facts import with_facts
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.units import size_unit
 
@@ -49,6 +50,10 @@ class SeriesSelection:
     def ignores(self, name: str) -> bool:
         return _any_selects(self.ignored, name)
 
+    def excludes(self, name: str) -> bool:
+        """By --ignore or by --only."""
+        return self.ignores(name) or bool(self.only and not _any_selects(self.only, name))
+
     def unit_of(self, name: str) -> StatedUnit | None:
         return next((unit for wanted, unit in self.units.items() if selects(wanted, name)), None)
 
@@ -61,7 +66,9 @@ class SeriesSelection:
         """Every sample stays in the recording, judged or not."""
         self.check([series.name for series in recording.series])
         series = [
-            replace(self._with_role(self._with_unit(one)), left_out=self._why_left_out(one))
+            replace(
+                self._with_role(self._with_unit(with_facts(one))), left_out=self._why_left_out(one)
+            )
             for one in recording.series
         ]
         # A saved recording has the warnings of an earlier selection.

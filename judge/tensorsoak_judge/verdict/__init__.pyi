@@ -2,10 +2,10 @@ from .findings import Judgement as Judgement
 from .findings import Kind as Kind
 from .findings import Verdict as Verdict
 from .liveness import ALWAYS_SUSTAINED_SECONDS as ALWAYS_SUSTAINED_SECONDS
-from .liveness import START_TIME_JITTER_SECONDS as START_TIME_JITTER_SECONDS
 from .overall import judge as judge
 from .overall import judge_series as judge_series
+from .restarts import START_TIME_JITTER_SECONDS as START_TIME_JITTER_SECONDS
+from .restarts import settle_restarts as settle_restarts
 from .segments import read_series as read_series
-from .thresholds import DEFAULT_MIN_BYTES as DEFAULT_MIN_BYTES
 from .thresholds import DEFAULT_MIN_COUNT as DEFAULT_MIN_COUNT
 from .thresholds import Thresholds as Thresholds

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import split_name
-from tensorsoak_judge.model.recording import Floats, Role, Series
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
@@ -80,26 +79,22 @@ def _ran_beside(older: Series, brief: Series) -> bool:
 
 
 def _is_level(brief: Series, thresholds: Thresholds) -> bool:
-    used = _used(brief)
+    used = brief.used
     return len(used) > 1 and bool(used[-1] - used.min() < thresholds.min_growth(brief))
 
 
 def _slows_down(brief: Series) -> bool:
-    first, middle, last = (float(part.mean()) for part in np.array_split(_used(brief), 3))
+    first, middle, last = (float(part.mean()) for part in np.array_split(brief.used, 3))
     return last - middle < SLOWING * (middle - first)
 
 
 def _is_like_its_peers(brief: Series, older: Sequence[Series]) -> bool:
     """Its peers are the series of its metric that share the most labels with it."""
-    used, (metric, labels) = _used(brief), split_name(brief.name)
-    kin = [one for one in older if split_name(one.name)[0] == metric]
+    used = brief.used
+    kin = [one for one in older if one.metric == brief.metric]
     if not kin:
         return len(used) == 1
-    shared = [len(labels.items() & split_name(one.name)[1].items()) for one in kin]
-    peaks = [_used(one).max() for one, n in zip(kin, shared, strict=True) if n == max(shared)]
+    shared = [len(brief.labels.items() & one.labels.items()) for one in kin]
+    peaks = [one.used.max() for one, n in zip(kin, shared, strict=True) if n == max(shared)]
     usual = float(np.median(peaks))
     return bool(used.max() <= usual + PEER_MARGIN * abs(usual))
-
-
-def _used(series: Series) -> Floats:
-    return -series.values if series.role is Role.FREE_MEMORY else series.values

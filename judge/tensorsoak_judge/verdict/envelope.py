@@ -1,4 +1,4 @@
-"""The floor of a series: the level that it never gives back."""
+"""The lower envelope of a series: the level that it never gives back."""
 
 from dataclasses import dataclass
 
@@ -10,53 +10,58 @@ from tensorsoak_judge.model.recording import Floats
 
 # Enough to place a leak that starts in the last fifth, and few enough that each holds a trough.
 BLOCKS = 40
-# Shares of a life: a moment of it, its end, and what is left to its warm-up.
-STEP, RECENT, THIRD = 0.05, 0.2, 0.3
+# The share of a segment that may be warm-up, whatever its shape.
+WARM_UP = 0.3
 
 
 @dataclass(frozen=True)
-class Floor:
+class Envelope:
     lows: Floats
     """The least sample in each of the equal blocks of time."""
     highs: Floats
     """The greatest."""
     blocks: NDArray[np.intp]
-    """The blocks in which the series comes down to its floor, or the floor rises."""
+    """The blocks in which the series comes down to its envelope, or the envelope rises."""
     levels: Floats
-    """The floor in each of those."""
+    """The envelope in each of those."""
     falls: Floats
     """By a number of blocks: the deepest fall from a level that had been held for so long."""
 
     @property
     def line(self) -> Floats:
-        """The floor in every block."""
+        """The envelope in every block."""
         return np.interp(np.arange(len(self.lows)), self.blocks, self.levels)
 
     @property
     def troughs(self) -> Floats:
-        """What has been kept so far. Unlike the floor, it trusts a last rise."""
+        """What has been kept so far. Unlike `line`, it counts a final rise in full."""
         return lasting_minimum(self.lows)
 
     @property
     def peaks(self) -> Floats:
         """The high-water mark, without the peaks of the warm-up, which may never be met again."""
-        first = round(THIRD * len(self.highs))
+        first = round(WARM_UP * len(self.highs))
         return np.append(self.highs[:first], np.maximum.accumulate(self.highs[first:]))
 
+    @property
+    def swing(self) -> float:
+        """The deepest fall from one block to a later one."""
+        return float(self.falls[1])
 
-def find_floor(times: Floats, values: Floats, tolerance: float) -> Floor:
-    """A final rise counts only as far as it outdoes the rises that were given back."""
+
+def find_envelope(times: Floats, values: Floats, tolerance: float) -> Envelope:
+    """A final rise counts only as far as it exceeds the earlier rises that were given back."""
     edges = np.linspace(times[0], times[-1], min(BLOCKS, len(times)), endpoint=False)
     starts = times.searchsorted(edges)
     lows, highs = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
     falls = _deepest_falls(lows)
     kept = lasting_minimum(lows)
-    may_fall = np.where(_repeats_a_fall(lows, tolerance), 0, falls[len(lows) : 0 : -1])
+    may_fall = np.where(_are_troughs(lows, tolerance), 0, falls[len(lows) : 0 : -1])
     trusted = np.maximum.accumulate(np.maximum(kept - may_fall, kept[0]))
     blocks = np.flatnonzero(
         (lows <= trusted + tolerance) | (np.diff(trusted, prepend=kept[0]) > tolerance)
     )
-    return Floor(lows, highs, blocks, trusted[blocks], falls)
+    return Envelope(lows, highs, blocks, trusted[blocks], falls)
 
 
 def lasting_minimum(values: Floats) -> Floats:
@@ -64,9 +69,13 @@ def lasting_minimum(values: Floats) -> Floats:
     return np.minimum.accumulate(values[::-1])[::-1]
 
 
-def _repeats_a_fall(lows: Floats, tolerance: float) -> NDArray[np.bool_]:
-    """The blocks that have just fallen as far as the series fell before: a cycle's troughs."""
-    fifth = round(RECENT * len(lows))
+def deepest_fall(values: Floats) -> float:
+    return float((np.maximum.accumulate(values) - values).max())
+
+
+def _are_troughs(lows: Floats, tolerance: float) -> NDArray[np.bool_]:
+    """A block that has just fallen as far as any earlier fall has no more to give back."""
+    fifth = round(len(lows) / 5)
     drops = sliding_window_view(np.pad(lows, (fifth, 0), "edge"), fifth + 1).max(axis=1) - lows
     before = np.pad(np.maximum.accumulate(drops), (fifth, 0))[: len(lows)]
     return np.asarray((np.abs(drops - before) <= tolerance / 2) & (before > tolerance))
@@ -74,8 +83,8 @@ def _repeats_a_fall(lows: Floats, tolerance: float) -> NDArray[np.bool_]:
 
 def _deepest_falls(lows: Floats) -> Floats:
     falls = np.zeros(len(lows) + 1)
-    # A run that begins above its floor began part of the way through a rise and fall. The unseen
-    # rise is taken to mirror the fall from that level down.
+    # A run that begins above its envelope began part of the way through a cycle. The rise that
+    # came before the first sample is taken to mirror the first fall.
     first_fall = lows[: lows.argmin() + 1]
     held = np.concatenate([first_fall[np.flatnonzero(first_fall >= lows[0])[-1] :][::-1], lows])
     after = lasting_minimum(held)

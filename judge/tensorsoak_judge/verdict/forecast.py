@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import Role, Series
 from tensorsoak_judge.support.units import format_duration, format_number
 from tensorsoak_judge.verdict.findings import Forecast
@@ -23,19 +22,19 @@ def forecast(process: Sequence[Series]) -> Forecast | None:
     counter, room, info = latest(Role.NEXT_ID), latest(Role.IDS_LEFT), latest(Role.POLICY)
     if not (moving := counter or room) or moving.by_row or len(moving.times) < 2:
         return None
-    # A jump or a wrap is one step among many, so the middle of the paces is the counter's own.
+    # Use the median rate, which ignores jumps and wraps.
     every = max(1, len(moving.times) // 20)
-    paces = np.abs(np.diff(moving.values[::every]) / np.diff(moving.times[::every]))
-    if not (pace := float(np.median(paces[len(paces) // 2 :]))):
+    rates = np.abs(np.diff(moving.values[::every]) / np.diff(moving.times[::every]))
+    if not (rate := float(np.median(rates[len(rates) // 2 :]))):
         return None
     next_id = float(counter.values[-1]) if counter else None
     left = float(room.values[-1]) if room else _INT32_IDS - float(moving.values[-1])
-    policy = split_name(info.name)[1].get("policy") if info else None
+    policy = info.labels.get("policy") if info else None
     if left <= 0:
         return None  # It is wider than 32 bits.
 
     def after(ids: float) -> str:
-        seconds = ids / pace
+        seconds = ids / rate
         return "in over a century" if seconds > _CENTURY else f"in {format_duration(seconds)}"
 
     if policy not in (None, "legacy", "workaround"):
@@ -48,5 +47,5 @@ def forecast(process: Sequence[Series]) -> Forecast | None:
         outlook = f"wraps {after(left)}" + ", and under legacy every later handle leaks" * bool(
             policy == "legacy"
         )
-    text = f"at {format_number(pace)} IDs a second, the ID counter {outlook}"
-    return Forecast(moving.target, left / pace, text)
+    text = f"at {format_number(rate)} IDs a second, the ID counter {outlook}"
+    return Forecast(moving.target, left / rate, text)

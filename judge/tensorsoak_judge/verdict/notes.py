@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Series, Unit
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.thresholds import Thresholds, may_be_bytes
@@ -15,7 +14,7 @@ def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
     yield from (*recording.warnings, *recording.notes)
     for reason in dict.fromkeys(series.left_out for series in recording.series if series.left_out):
         if reason == UNDECIDED:
-            continue  # Its doubt has said it.
+            continue  # A warning has said it.
         names = _names([series for series in recording.series if series.left_out == reason])
         yield f"not judged, as {reason}: {names}"
     judged = [s for s in recording.chosen() if s.role not in SIGNAL_ROLES and len(s.values)]
@@ -24,7 +23,7 @@ def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
     if any(series.by_row for series in judged):
         yield "there is no clock, so times and rates are in rows: --interval gives a row's time"
     if unknown := [series for series in judged if series.unit is Unit.UNKNOWN]:
-        example = shlex.quote(f"{split_name(unknown[0].name)[0] or unknown[0].name}=KiB")
+        example = shlex.quote(f"{unknown[0].metric or unknown[0].name}=KiB")
         yield (
             f"the unit of {_names(unknown)} is unknown, so growth is judged against its own"
             f" level: state it as in --unit {example}"
@@ -43,6 +42,6 @@ def _names(series: Sequence[Series]) -> str:
     """Many series of one metric are named once."""
     names = [one.name for one in series]
     if len(names) > 3:
-        names = list(dict.fromkeys(split_name(name)[0] or name for name in names))
+        names = list(dict.fromkeys(one.metric or one.name for one in series))
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more

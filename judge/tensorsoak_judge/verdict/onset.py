@@ -5,37 +5,42 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_judge.model.recording import Floats
-from tensorsoak_judge.verdict.envelope import RECENT, STEP, Floor, lasting_minimum
-from tensorsoak_judge.verdict.growth import Reading
+from tensorsoak_judge.verdict.envelope import Envelope, deepest_fall, lasting_minimum
+from tensorsoak_judge.verdict.growth import Segment
+from tensorsoak_judge.verdict.trend import LAST_FIFTH, index_at
 
 _GRID = 400
 # Growth of less than this share of the whole is not yet the leak.
 _TRACE = 0.02
 # Steady growth has half of itself in its later half, and a warm-up has next to none.
 _LATER_SHARE = 0.35
+# Growth that stops for this share of the segment has paused.
+_PAUSE = 0.05
+# Earlier, steeper growth belongs to the leak if it adds this share to it.
+_LEAST_ADDITION = 0.1
 
 
 @dataclass(frozen=True)
-class Leak:
+class Growth:
     onset: float
     amount: float
-    """The floor's last sample less its sample at the onset."""
+    """The envelope's last sample less its sample at the onset."""
     rate: float
     peak: float
     """The level that the peaks have reached by the end, which no single sample decides."""
 
 
-def measure(reading: Reading) -> Leak:
-    times, values = reading.times, reading.values
-    at, levels = _floor_samples(reading)
+def measure(segment: Segment) -> Growth:
+    times, values = segment.times, segment.values
+    at, levels = _envelope_samples(segment)
     grid = np.linspace(times[0], at[-1], _GRID)
-    floor = np.interp(grid, at, levels)
-    since = times[0] + np.ptp(times) * _steady_since(reading.floor)
+    envelope = np.interp(grid, at, levels)
+    since = times[0] + np.ptp(times) * _steady_since(segment.envelope)
     first = min(int(grid.searchsorted(since)), _GRID - 3)
     # The growth may begin with the tail of a warm-up, so later starts are tried too.
-    fits = [_fit_hinge(grid, floor, first + (_GRID - 3 - first) * n // 4) for n in range(3)]
+    fits = [_fit_hinge(grid, envelope, first + (_GRID - 3 - first) * n // 4) for n in range(3)]
     _, bend, rate = next(fit for fit in fits if fit[0] <= 2 * min(fits)[0] + _TRACE / 4)
-    onset = grid[_widen(grid, floor, bend, rate)]
+    onset = grid[_extend_back(grid, envelope, bend, rate)]
 
     kept = lasting_minimum(values)
     start = kept[times.searchsorted(onset, "right") - 1]
@@ -44,31 +49,29 @@ def measure(reading: Reading) -> Leak:
     moved = times[kept.searchsorted(start + trace, "right") - 1]
     if moved - onset > 1.5 * trace / rate:
         onset = moved
-    # Under a cycle the floor shows only in the troughs, and growth from the first has no start.
-    step = STEP * np.ptp(times)
-    if onset - at[0] < step < at[0] - times[0] < np.diff(at).max(initial=0):
+    # A cycle shows its envelope only in its troughs. Growth from the first trough began earlier.
+    if onset - at[0] < _PAUSE * np.ptp(times) < at[0] - times[0] < np.diff(at).max(initial=0):
         onset = times[0]
-    recent = times >= times[-1] - RECENT * (times[-1] - onset)
+    recent = times >= onset + LAST_FIFTH * (times[-1] - onset)
     peak = np.quantile(values[recent] + rate * (times[-1] - times[recent]), 0.9)
-    return Leak(float(onset), float(levels[-1] - start), rate, float(peak))
+    return Growth(float(onset), float(levels[-1] - start), rate, float(peak))
 
 
-def _steady_since(floor: Floor) -> float:
-    """The share of the life after which the floor's growth is no longer mostly at the front."""
-    blocks, levels = floor.blocks, floor.levels
+def _steady_since(envelope: Envelope) -> float:
+    """The share of the segment after which the growth is no longer mostly at the front."""
+    blocks, levels = envelope.blocks, envelope.levels
     later = levels[-1] - np.interp((blocks + blocks[-1]) / 2, blocks, levels)
     is_steady = (later >= _LATER_SHARE * (levels[-1] - levels)) & (later > 0)
-    return float(blocks[is_steady.argmax()] / len(floor.lows))
+    return float(blocks[is_steady.argmax()] / len(envelope.lows))
 
 
-def _floor_samples(reading: Reading) -> tuple[Floats, Floats]:
-    """The samples that lie on the floor, without a final rise that may yet be given back."""
-    times, values, floor = reading.times, reading.values, reading.floor
-    recent = values[times >= times[-1] - RECENT * np.ptp(times)]
-    swing = max((np.maximum.accumulate(recent) - recent).max(), floor.falls[1])
-    top = max(floor.lows[floor.blocks[-1]], values[-1] - swing)
-    on_floor = (values == lasting_minimum(values)) & (values <= top)
-    return times[on_floor], values[on_floor]
+def _envelope_samples(segment: Segment) -> tuple[Floats, Floats]:
+    """The samples that lie on the envelope, without a final rise that may yet be given back."""
+    times, values, envelope = segment.times, segment.values, segment.envelope
+    swing = max(deepest_fall(values[index_at(times, LAST_FIFTH) :]), envelope.swing)
+    top = max(envelope.lows[envelope.blocks[-1]], values[-1] - swing)
+    on_envelope = (values == lasting_minimum(values)) & (values <= top)
+    return times[on_envelope], values[on_envelope]
 
 
 def _fit_hinge(times: Floats, levels: Floats, first: int) -> tuple[float, int, float]:
@@ -83,10 +86,10 @@ def _fit_hinge(times: Floats, levels: Floats, first: int) -> tuple[float, int, f
     return float(error), first + bend, slope
 
 
-def _widen(times: Floats, levels: Floats, bend: int, rate: float) -> int:
-    """Back over steeper growth that runs into the leak without a pause."""
+def _extend_back(times: Floats, levels: Floats, bend: int, rate: float) -> int:
+    """Moves the onset back over steeper growth that runs into the leak without a pause."""
     lead = (levels - rate / 2 * times)[bend::-1]
-    paused = lead - np.minimum.accumulate(lead) > rate / 2 * STEP * np.ptp(times)
+    paused = lead - np.minimum.accumulate(lead) > rate / 2 * _PAUSE * np.ptp(times)
     earliest = bend - int(lead[: paused.argmax() if paused.any() else None].argmin())
-    is_steeper = levels[bend] - levels[earliest] > RECENT / 2 * (levels[-1] - levels[bend])
-    return earliest if is_steeper else bend
+    adds = levels[bend] - levels[earliest] > _LEAST_ADDITION * (levels[-1] - levels[bend])
+    return earliest if adds else bend

@@ -1,4 +1,4 @@
-"""The verdict on a source's series. It sees nothing but their values, roles and units."""
+"""The verdict on a source's series. It reads their values and facts, and no names."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,15 +8,13 @@ from functools import partial
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
 from tensorsoak_judge.verdict.brief import are_all_young, note_on_brief, span_of, too_brief
 from tensorsoak_judge.verdict.diagnosis import diagnose
-from tensorsoak_judge.verdict.envelope import STEP
 from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
 from tensorsoak_judge.verdict.forecast import forecast
 from tensorsoak_judge.verdict.leaks import find_leak
-from tensorsoak_judge.verdict.liveness import read_vitals
+from tensorsoak_judge.verdict.liveness import read_liveness
 from tensorsoak_judge.verdict.notes import notes_on
 from tensorsoak_judge.verdict.thresholds import Thresholds
-
-__all__ = ["Thresholds", "judge", "judge_series"]
+from tensorsoak_judge.verdict.trend import LAST_MOMENT
 
 DEFAULTS = Thresholds()
 _ALL_YOUNG = "every target was seen only briefly"
@@ -33,14 +31,14 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         targets[one.target].append(one)
     judged = [one for one in series if one.role not in SIGNAL_ROLES]
     any_bytes = any(one.unit is Unit.BYTES for one in judged)
-    vitals = {target: read_vitals(members) for target, members in targets.items()}
+    liveness = {target: read_liveness(members) for target, members in targets.items()}
 
     def find(target: str, one: Series, limit: float | None = None) -> SeriesFinding:
-        signs = vitals[target]
-        return find_leak(one, replace(thresholds, limit=limit), signs.restarts, signs.idle_since)
+        bounded = replace(thresholds, limit=limit)
+        return find_leak(one, bounded, targets[target], liveness[target].idle_since)
 
     findings = [find(one.target, one, thresholds.limit_for(one, any_bytes)) for one in judged]
-    findings = [_as_of_now(found, judged) for found in _doubting_zeros(findings)]
+    findings = [_as_of_now(found, judged) for found in _without_clean_zeros(findings)]
     brief = too_brief(findings, thresholds)
     left_out = set(map(id, brief))
     in_order = tuple(found for found in findings if id(found.series) not in left_out)
@@ -48,11 +46,14 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
     symptoms: list[Symptom] = []
     for target in targets:
         sampled = [f for f in in_order if f.series.target == target and len(f.series.values)]
-        for symptom in (*vitals[target].symptoms, *diagnose(sampled, partial(find, target))):
+        for symptom in (*liveness[target].symptoms, *diagnose(sampled, partial(find, target))):
             symptoms.append(replace(symptom, target=target))
     symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
 
-    if are_all_young(judged, span_of(judged)) and _ALL_YOUNG not in recording.warnings:
+    if (
+        are_all_young(judged, max(recording.span, span_of(judged)))
+        and _ALL_YOUNG not in recording.warnings
+    ):
         recording = replace(recording, warnings=[*recording.warnings, _ALL_YOUNG])
     verdict = _overall(symptoms, in_order)
     if verdict is Verdict.CLEAN and recording.warnings:
@@ -62,7 +63,7 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
     return Judgement(verdict, tuple(symptoms), in_order, recording, notes, forecasts)
 
 
-def _doubting_zeros(findings: Sequence[SeriesFinding]) -> list[SeriesFinding]:
+def _without_clean_zeros(findings: Sequence[SeriesFinding]) -> list[SeriesFinding]:
     """No process runs in no memory, so if all of its memory reads 0, nothing was measured.
 
     A count of 0 is a fine thing to have, and so is one empty pool beside a full one.
@@ -89,7 +90,9 @@ def _as_of_now(finding: SeriesFinding, series: Sequence[Series]) -> SeriesFindin
     if finding.seconds_to_limit is None:
         return finding
     times, end = finding.series.times, max(one.times[-1] for one in series if len(one.times))
-    is_gone = end - times[-1] > max(STEP * span_of(series), 3 * (times[-1] - times[-2]))
+    is_gone = end - times[-1] > max(
+        (1 - LAST_MOMENT) * span_of(series), 3 * (times[-1] - times[-2])
+    )
     return replace(finding, seconds_to_limit=None) if is_gone else finding
 
 

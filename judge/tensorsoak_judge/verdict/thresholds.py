@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, LEVEL_OF_BYTES, Role, Series, Unit
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.units import parse_size
 
-DEFAULT_MIN_BYTES = 5.0 * 2**20
 DEFAULT_MIN_COUNT = 20.0
 # A series with no unit is judged by its growth relative to its level.
 MIN_SHARE_OF_LEVEL = 0.01
 MIN_WHOLE_UNITS = 5.0
-# In KiB, the next unit up, this would be 95 GiB.
-LEVEL_OF_BYTES = 1e8
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import typer
 
 from tensorsoak.cli.errors import EXIT_STATUSES, log
 from tensorsoak.cli.options import command_of, parser, span
+from tensorsoak_judge.model import DEFAULT_MIN_BYTES
 from tensorsoak_judge.report import as_json, as_text
 from tensorsoak_judge.support import (
     BadInputError,
@@ -20,7 +21,7 @@ from tensorsoak_judge.support import (
     parse_moment,
     parse_size,
 )
-from tensorsoak_judge.verdict import DEFAULT_MIN_BYTES, DEFAULT_MIN_COUNT, Thresholds
+from tensorsoak_judge.verdict import DEFAULT_MIN_COUNT, Thresholds
 
 LIVE, HTTP, PROMETHEUS = "A page, a process or a command", "A page or Prometheus", "Prometheus"
 FILE, SERIES, VERDICT, OUTPUT = "A file", "Series", "Verdict", "Output"
@@ -159,7 +160,7 @@ def judge(
         print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
     finally:
         if out:
-            write_results(out, judgement, request, again)
+            write_results(out, judgement, request.title, again, Path(request.source or ""))
             log(f"the report is {out / REPORT}")
     raise typer.Exit(EXIT_STATUSES[judgement.verdict])
 

@@ -8,7 +8,8 @@ import pytest
 
 from support.judgements import HOUR, flat, fleet, judgement_of, leaking, one_leak, symptom_of
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.report.summary import as_json, as_text, sentence
+from tensorsoak_judge.report.result import as_json
+from tensorsoak_judge.report.summary import as_text, sentence
 from tensorsoak_judge.support.printing import aligned
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Forecast, Judgement, Kind, Verdict

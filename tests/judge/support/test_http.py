@@ -143,15 +143,14 @@ def test_a_file_that_is_no_certificate_is_named(private, tmp_path, monkeypatch):
 
 @pytest.fixture
 def proxied(monkeypatch):
-    """Sends a request for a loopback port through the proxy, as one for another host would go."""
-    monkeypatch.setattr("tensorsoak_judge.support.http._is_loopback", lambda _: False)
+    """The proxy is on loopback, and no request goes beyond it."""
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
 
     def through(proxy):
         monkeypatch.setenv("ALL_PROXY", proxy)
-        return get(f"http://127.0.0.1:{free_port()}/metrics")
+        return get("http://service.invalid/metrics")
 
     return through
 

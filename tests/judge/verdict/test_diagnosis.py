@@ -6,7 +6,7 @@ import pytest
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Kind, Verdict
-from tensorsoak_judge.verdict.overall import Thresholds
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
 TIMES = np.arange(150) / 10

@@ -10,7 +10,8 @@ import tensorsoak_judge
 from support.processes import DATA
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import Thresholds, judge_series
+from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
 X = np.linspace(0, 1, 1200)
@@ -19,7 +20,8 @@ HOURS = 30 * 3600 * X
 
 def memory(mebibytes, name="rss", times=HOURS, **more):
     noise = np.random.default_rng(0).normal(0, 0.3, len(times))
-    return Series(name, times, MIB * (mebibytes + noise), Role.MEMORY, Unit.BYTES, **more)
+    values, more = MIB * (mebibytes + noise), {"is_collected": name == "heap"} | more
+    return Series(name, times, values, Role.MEMORY, Unit.BYTES, **more)
 
 
 COLLECTIONS = np.cumsum(np.random.default_rng(1).uniform(0.005, 0.08, 60))
@@ -30,7 +32,6 @@ LEAKS = {
         np.minimum(20 + 3000 * X, 60 + 160 * (4.6 * X % 1))
     ),
     "the incident": memory(170 + 8000 * np.where(abs(X - 0.895) < 0.005, (X - 0.89) * 100, 0)),
-    "a buffer that keeps doubling": memory(50 + 900 * 2 ** np.floor(np.log2(X / 0.75 + 0.005))),
     "rising troughs under an irregular collector": memory(200 + 150 * X + GARBAGE, "heap"),
     "a leak under two deep collections": memory(200 + 50 * X + 150 * (X % 0.4), "heap"),
     "a faint leak under a cycle that the blocks alias": memory(
@@ -87,7 +88,7 @@ def test_a_climb_to_a_restart_is_a_leak_whatever_share_of_the_life_it_takes(shar
     assert judge_series(memory(170 + 2000 * climb * (X < 0.7))).verdict == "leak"
 
 
-@pytest.mark.parametrize("last", [0.52, 0.6, 0.7, 0.8])
+@pytest.mark.parametrize("last", [0.52, 0.6, 0.7, 0.75, 0.8])
 def test_a_buffer_is_not_clean_between_its_doublings(last):
     buffer = 2 ** np.floor(np.log2(X / last + 0.001) + 6)
     assert judge_series(memory(20 + buffer)).verdict != "clean"

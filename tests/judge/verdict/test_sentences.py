@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.support.units import parse_duration, parse_size
-from tensorsoak_judge.verdict.overall import Thresholds, judge_series
+from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
 

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from benchmarks.processes import quick_verdict
 from benchmarks.series_generator import FAMILIES, generate
 
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.overall import Thresholds, judge_series
-from tensorsoak_judge.verdict.segments import read_series
+from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
 T = np.arange(1000.0)
@@ -136,8 +137,7 @@ def test_generated_series_meet_the_accuracy_target():
     for family in FAMILIES:
         for seed in range(150):
             example = generate(family, seed)
-            lives = read_series(example.series.times, example.series.values, None, 5 * MIB, False)
-            verdicts[example.onset is not None].append(lives.verdict)
+            verdicts[example.onset is not None].append(quick_verdict(example.series))
     leaking, healthy = verdicts[True], verdicts[False]
     assert leaking.count(Verdict.LEAK) >= 0.93 * len(leaking)
     assert leaking.count(Verdict.CLEAN) <= 0.02 * len(leaking)

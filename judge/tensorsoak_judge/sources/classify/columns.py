@@ -5,11 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Floats, Role, Series, Unit
+from tensorsoak_judge.model.recording import (
+    LEVEL_OF_BYTES,
+    SIGNAL_ROLES,
+    UNDECIDED,
+    Floats,
+    Role,
+    Series,
+    Unit,
+)
 from tensorsoak_judge.sources.classify import name_patterns
 from tensorsoak_judge.sources.classify.known_metrics import known
 from tensorsoak_judge.support.printing import Note
-from tensorsoak_judge.verdict.thresholds import LEVEL_OF_BYTES
 
 COUNTER = "it counts work, which rises by design (--metric includes it)"
 BOOKKEEPING = "it is a clock, an index or a setting (--metric includes it)"

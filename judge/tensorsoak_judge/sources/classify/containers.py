@@ -1,7 +1,7 @@
-"""A restarted container gets new labels. This makes one series of its lives again."""
+"""A restarted container gets new labels. This joins its series into one again."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,8 +9,7 @@ import numpy as np
 
 from tensorsoak_judge.model.labels import join_name, unjoin_name
 from tensorsoak_judge.model.recording import Recording, Role, Series
-from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
-from tensorsoak_judge.sources.selection import SeriesSelection
+from tensorsoak_judge.sources.classify.metrics import target_of
 
 LOOKBACK_SECONDS = 300
 """For so long Prometheus repeats the last sample of a series that has ended."""
@@ -21,7 +20,7 @@ _NEW_IN_A_CONTAINER = {"id", "uid", "image", "image_id", "image_spec", "containe
 _NEW_IN_A_POD = {"instance", "node", "pod_ip", "pod_uid", "controller_revision_hash"}
 
 
-def join_restarts(recording: Recording, selection: SeriesSelection) -> Recording:
+def join_containers(recording: Recording, is_excluded: Callable[[str], bool]) -> Recording:
     """Where the target has no start time of its own to show the restart, it gets one."""
     groups: dict[str, list[Series]] = defaultdict(list)
     for series in recording.series:
@@ -31,14 +30,14 @@ def join_restarts(recording: Recording, selection: SeriesSelection) -> Recording
     kept: list[Series] = []
     starts: dict[str, list[float]] = {}
     for group in groups.values():
-        lives = _in_succession(group)
-        if not lives:
+        parts = _in_succession(group)
+        if not parts:
             kept += group
             continue
-        kept.append(joined := _joined(lives))
-        if not is_excluded(joined.name, selection):
-            life_starts = sorted({float(life.times[0]) for life in lives})
-            starts[joined.target] = max(starts.get(joined.target, []), life_starts, key=len)
+        kept.append(joined := _joined(parts))
+        if not is_excluded(joined.name):
+            part_starts = sorted({float(part.times[0]) for part in parts})
+            starts[joined.target] = max(starts.get(joined.target, []), part_starts, key=len)
 
     epoch = recording.started_at.timestamp() if recording.started_at else 0.0
     told = {s.target for s in kept if s.role is Role.START_TIME and len(set(s.values)) > 1}
@@ -71,8 +70,8 @@ def _lasting_labels(metric: str, labels: Mapping[str, str]) -> dict[str, str]:
 
 def _in_succession(group: Sequence[Series]) -> list[Series]:
     """Oldest first, or none if any two of them ran side by side."""
-    lives = sorted((s for s in group if len(s.times)), key=lambda s: (s.times[0], s.times[-1]))
-    return lives if len(lives) > 1 and all(_follows(*pair) for pair in pairwise(lives)) else []
+    parts = sorted((s for s in group if len(s.times)), key=lambda s: (s.times[0], s.times[-1]))
+    return parts if len(parts) > 1 and all(_follows(*pair) for pair in pairwise(parts)) else []
 
 
 def _follows(old: Series, new: Series) -> bool:
@@ -86,21 +85,21 @@ def _follows(old: Series, new: Series) -> bool:
     if not may_linger and old.times[-1] - new.times[0] > LOOKBACK_SECONDS + 2 * step:
         return False
     has_ended = (new.times > old.times[-1]).sum() > 1
-    # After a restart in the last minutes, the old life is still being repeated at the end.
+    # After a restart in the last minutes, the old series is still being repeated at the end.
     is_repeated = (~overlap).sum() > 1 and np.ptp(old.values[overlap]) == 0
     return bool(has_ended or is_repeated)
 
 
-def _joined(lives: Sequence[Series]) -> Series:
-    head, labels = unjoin_name(lives[0].name)
-    shared = set(labels.items()).intersection(*(unjoin_name(s.name)[1].items() for s in lives))
+def _joined(parts: Sequence[Series]) -> Series:
+    head, labels = unjoin_name(parts[0].name)
+    shared = set(labels.items()).intersection(*(unjoin_name(s.name)[1].items() for s in parts))
     name = join_name(head, dict(shared))
-    ends = [life.times[0] for life in lives[1:]] + [np.inf]
-    parts = [(life, life.times < end) for life, end in zip(lives, ends, strict=True)]
+    ends = [part.times[0] for part in parts[1:]] + [np.inf]
+    owned = [(part, part.times < end) for part, end in zip(parts, ends, strict=True)]
     return replace(
-        lives[-1],
+        parts[-1],
         name=name,
         target=target_of(name),
-        times=np.concatenate([life.times[own] for life, own in parts]),
-        values=np.concatenate([life.values[own] for life, own in parts]),
+        times=np.concatenate([part.times[own] for part, own in owned]),
+        values=np.concatenate([part.values[own] for part, own in owned]),
     )

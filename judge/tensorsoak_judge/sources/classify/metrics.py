@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from tensorsoak_judge.model.labels import selects, split_name
+from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.classify.columns import to_series
 from tensorsoak_judge.sources.classify.known_metrics import known
-from tensorsoak_judge.sources.selection import SeriesSelection
 
 _TARGET_LABELS = (
     *("cluster", "namespace", "job", "instance", "service_instance_id", "host", "Hostname"),
@@ -37,10 +36,3 @@ def target_of(name: str) -> str:
     if "container_" in metric and not {"container", "container_name"}.intersection(keys):
         keys += [key for key in ("name", "id") if labels.get(key)][:1]
     return ",".join(f"{key}={labels[key]}" for key in keys)
-
-
-def is_excluded(name: str, selection: SeriesSelection) -> bool:
-    """By --ignore or by --only."""
-    if any(selects(selector, name) for selector in selection.ignored):
-        return True
-    return bool(selection.only) and not any(selects(selector, name) for selector in selection.only)

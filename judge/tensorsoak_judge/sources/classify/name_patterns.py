@@ -138,7 +138,7 @@ def role_of(name: str, is_size: bool = False) -> Role:
 
 def is_measure(name: str) -> bool:
     """A speed, a duration or the like, which holds nothing."""
-    if _is_host_name(name):
+    if is_host_name(name):
         return False
     if _DURATIONS.intersection(words_of(name)[-1:]):
         return not (_names_memory(name) or _has(name, _RESOURCES))
@@ -154,7 +154,7 @@ def is_measure(name: str) -> bool:
 
 def is_work(name: str) -> bool:
     """Something that is done and counted, such as requests or bytes sent."""
-    if _is_host_name(name):
+    if is_host_name(name):
         return False
     if _COUNTER.fullmatch("_".join(words_of(name))) and not _names_memory(name):
         return not _has(name, _HELD)
@@ -176,7 +176,7 @@ def is_bookkeeping(name: str) -> bool:
     words = "_".join(words_of(name))
     if not words:
         return name.strip() in ("", "#")
-    return not _is_host_name(name) and (
+    return not is_host_name(name) and (
         _has(name, _SETTINGS) or bool(_BOOKKEEPING.fullmatch(words) and not _names_memory(name))
     )
 
@@ -193,7 +193,7 @@ def is_change(name: str) -> bool:
     return _has(name, _CHANGE)
 
 
-def _is_host_name(name: str) -> bool:
+def is_host_name(name: str) -> bool:
     """A legend such as `load-balancer-1` names a pod, and says nothing of what is measured."""
     return bool(re.fullmatch(r"[a-z0-9.]+([-:][a-z0-9.]+)+", name))
 

@@ -9,8 +9,8 @@ from tensorsoak_judge.model.labels import join_name, split_name
 from tensorsoak_judge.model.recording import Floats, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify import name_patterns
 from tensorsoak_judge.sources.classify.columns import BOOKKEEPING, to_series
-from tensorsoak_judge.sources.classify.containers import join_restarts
-from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
+from tensorsoak_judge.sources.classify.containers import join_containers
+from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, TextTable
 from tensorsoak_judge.sources.files.clock import RowClock
 from tensorsoak_judge.sources.files.clock_column import find_clock, is_time_name
@@ -79,8 +79,8 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
     warnings = [*_warnings_on_order(series[0], clock), *_warnings_on_untimed(table, memory)]
     recording = Recording(series, clock.date_of(start), warnings=warnings)
     if not keys and not clock.by_row:
-        recording = join_restarts(
-            recording, options.selection
+        recording = join_containers(
+            recording, options.selection.excludes
         )  # Grafana's legends keep their labels.
     first_is_open = clock.times is None and numeric[0] is table.columns[0] and not table.judges_all
     return _wary_of_first_column(recording, options) if first_is_open else recording
@@ -108,8 +108,8 @@ def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cel
         elif any(map(is_number, cells.sample)) or cells.mostly(_starts_with_digits):
             shown = next(text for text in cells.sample if not is_number(text))[:40]
             # Without its memory, the rest of the file might pass for clean.
-            if name_patterns.role_of(cells.name) is Role.MEMORY and not is_excluded(
-                cells.name, options.selection
+            if name_patterns.role_of(cells.name) is Role.MEMORY and not options.selection.excludes(
+                cells.name
             ):
                 raise FormError(
                     f"{cells.name} holds {shown!r}, which is not one number"
@@ -204,7 +204,7 @@ def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
     if settled or not rest or not len(steps) or not (steps > 0).all():
         return recording
     recording = replace(recording, series=[replace(first, left_out=BOOKKEEPING), *rest])
-    if first.values[0] <= 2 * np.median(steps) or is_excluded(first.name, options.selection):
+    if first.values[0] <= 2 * np.median(steps) or options.selection.excludes(first.name):
         return recording  # An index starts from nothing, and memory does not.
     warning = (
         f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"

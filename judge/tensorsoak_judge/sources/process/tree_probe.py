@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_judge.model.labels import selects, split_name
-from tensorsoak_judge.model.recording import Recording, Role, Series
+from tensorsoak_judge.model.recording import MIN_DOWN_SAMPLES, Recording, Role, Series
+from tensorsoak_judge.sources.classify.facts import EXIT_STATUS
 from tensorsoak_judge.sources.process.command import Command
 from tensorsoak_judge.sources.process.procfs import require_linux
 from tensorsoak_judge.sources.process.tree import Measure, Tree
@@ -29,7 +30,6 @@ from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.progress_line import progress
 from tensorsoak_judge.support.signals import Interruption
 from tensorsoak_judge.support.units import format_duration
-from tensorsoak_judge.verdict.liveness import EXIT_STATUS, MIN_DOWN_SAMPLES
 
 FIRST_INTERVAL = 0.2
 SAMPLES_PER_RUN = 1000
@@ -156,7 +156,7 @@ def record_command(request: Request, samples: Path | None) -> Recording:
             f"processes that outlived the command were stopped ({command.stopped:,})"
         )
     status = Series(
-        EXIT_STATUS, np.array([end]), np.array([float(command.returncode)]), Role.FAILED
+        EXIT_STATUS, np.array([end]), np.array([float(command.returncode)]), Role.EXIT_STATUS
     )
     return probe.recording(command.returncode == 0, request.selection, status)
 

@@ -10,12 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tensorsoak_judge.model.labels import join_name
-from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Role, Series, Unit
 from tensorsoak_judge.sources.process.teardown import climbs, samples_before_teardown
 from tensorsoak_judge.sources.process.tree import BRIEF_LIFE, Measure, Member, Tree
 from tensorsoak_judge.support.units import format_duration, format_size
-from tensorsoak_judge.verdict.growth import MIN_SAMPLES
-from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
 
 
 def _bytes(name: str) -> Series:
@@ -46,6 +44,7 @@ START_UP = (0.1, 2.0)
 # With this many more processes, added all through the run, they are no pool that is starting.
 SMALLEST_PILE = 8
 MAX_SERIES_PER_MEASURE = 32
+MIN_SAMPLES = 20
 _SLACK = {Unit.BYTES: 2.0**20, Unit.COUNT: 4.0}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from tensorsoak_judge.model.recording import Floats, Recording, Series
-from tensorsoak_judge.sources.classify.containers import LOOKBACK_SECONDS, join_restarts
+from tensorsoak_judge.sources.classify.containers import LOOKBACK_SECONDS, join_containers
 from tensorsoak_judge.sources.prometheus.answer import Answer
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
@@ -100,4 +100,4 @@ def to_recording(
     start = min(one.times[0] for one in series)
     shifted = [replace(one, times=np.round(one.times - start, 3)) for one in series]
     started_at, warnings = datetime.fromtimestamp(start, UTC), list(dict.fromkeys(warnings))
-    return join_restarts(Recording(shifted, started_at, warnings=warnings), selection)
+    return join_containers(Recording(shifted, started_at, warnings=warnings), selection.excludes)

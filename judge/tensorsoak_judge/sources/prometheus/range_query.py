@@ -20,7 +20,6 @@ from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.auth import HttpAuth
 from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_judge.support.units import format_duration
-from tensorsoak_judge.verdict.brief import are_all_young
 
 MAX_POINTS = 11_000
 # Just over Prometheus's own default, so that its message is the one that comes back.
@@ -55,12 +54,8 @@ def read_prometheus(request: Request) -> Recording:
         for query in request.query:
             series |= {one.name: one for one in reader.read(Query(query), len(series))}
     recording = matrix.to_recording([*series.values()], reader.warnings, request.selection)
-    warnings = list(recording.warnings)
-    if all("pod=" in one.target for one in recording.series) and are_all_young(
-        recording.series, span
-    ):
-        warnings.append(f"every pod was seen only briefly in that {format_duration(span)}")
-    return replace(recording, notes=list(dict.fromkeys(reader.notes)), warnings=warnings)
+    are_pods = all("pod" in one.labels for one in recording.series)
+    return replace(recording, notes=list(dict.fromkeys(reader.notes)), span=span * are_pods)
 
 
 @dataclass

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsoak_judge.model.labels import split_name
-from tensorsoak_judge.model.recording import Recording, Series
-from tensorsoak_judge.verdict.thresholds import DEFAULT_MIN_BYTES
+from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Recording, Series
 
 GOAL = "go_memstats_next_gc_bytes"
 """The size at which the heap is next collected. Each collection sets it anew."""

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tensorsoak_judge.model.labels import join_name, selects, split_name, suggest
 from tensorsoak_judge.model.recording import Recording, Series
-from tensorsoak_judge.sources.classify.containers import join_restarts
+from tensorsoak_judge.sources.classify.containers import join_containers
 from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
 from tensorsoak_judge.sources.classify.metrics import describe_metric, with_meaning
 from tensorsoak_judge.sources.recorder import Recorder
@@ -126,7 +126,9 @@ class MetricsPage:
             notes=notes,
             warnings=[*recording.warnings, *self._watchlist.warnings],
         )
-        recording = join_restarts(self._go_heap.without_garbage(recording), self._selection)
+        recording = join_containers(
+            self._go_heap.without_garbage(recording), self._selection.excludes
+        )
         # What the user named was on the page, so the recording lists it, though it has no sample.
         unwatched = dict.fromkeys(
             next(name for name in self._first_names if selects(wanted, name))

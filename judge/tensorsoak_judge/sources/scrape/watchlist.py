@@ -7,7 +7,7 @@ from functools import lru_cache
 from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import SIGNAL_ROLES
 from tensorsoak_judge.sources.classify.known_metrics import PASSED_OVER, SIGNALS, WATCHED, known
-from tensorsoak_judge.sources.classify.metrics import is_excluded, target_of
+from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
@@ -71,7 +71,7 @@ class Watchlist:
         return wanted
 
     def _is_wanted(self, name: str) -> bool:
-        if is_signal(name) or is_excluded(name, self._selection):
+        if is_signal(name) or self._selection.excludes(name):
             return False
         if _any_selects(self._named, name):
             return True

@@ -8,7 +8,7 @@ import pytest
 import tensorsoak_judge
 from support.files import recording_of
 from support.processes import DATA, ROOT
-from tensorsoak_judge.report.summary import as_json
+from tensorsoak_judge.report.result import as_json
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.verdict.overall import judge
 

@@ -1,0 +1,106 @@
+"""result.json: a judgement for machines."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel
+
+from tensorsoak_judge.model.recording import Role, Unit
+from tensorsoak_judge.report.clock import Clock
+from tensorsoak_judge.report.statements import limit_time, wrap_time
+from tensorsoak_judge.report.summary import sentence
+from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Verdict
+
+FORMAT = 1
+Number = Annotated[
+    float | None, AfterValidator(lambda n: float(n) if n is not None and math.isfinite(n) else None)
+]
+"""JSON has no infinity."""
+
+
+class SymptomResult(BaseModel):
+    kind: Kind
+    evidence: str
+    onset: Number = None
+    onset_at: str | None = None
+    target: str = ""
+    series: Annotated[str | None, AfterValidator(lambda name: name or None)] = None
+
+
+class ForecastResult(BaseModel):
+    target: str
+    seconds_to_wrap: Number
+    wrap_at: str | None
+    text: str
+
+
+class SeriesResult(BaseModel):
+    name: str
+    verdict: Verdict
+    onset: Number = None
+    onset_at: str | None = None
+    rate_per_second: Number = None
+    seconds_to_limit: Number = None
+    limit_at: str | None = None
+    detectable_rate_per_second: Number = None
+    reason: str = ""
+    role: Role = Role.OTHER
+    unit: Unit = Unit.UNKNOWN
+    target: str = ""
+    samples: int = 0
+
+    @classmethod
+    def of(cls, found: SeriesFinding, clock: Clock) -> Self:
+        series = found.series
+        return cls(
+            **vars(found),
+            onset_at=clock.iso(found.onset),
+            limit_at=clock.iso(limit_time(found)),
+            name=series.name,
+            role=series.role,
+            unit=series.unit,
+            target=series.target,
+            samples=len(series.times),
+        )
+
+
+class JudgeResult(BaseModel):
+    """Fields that an earlier release did not write have defaults."""
+
+    format: int = FORMAT
+    verdict: Verdict
+    diagnosis: Kind | None = None
+    kinds: list[Kind] = []
+    summary: str = ""
+    symptoms: list[SymptomResult] = []
+    forecasts: list[ForecastResult] = []
+    series: list[SeriesResult]
+    clock: Literal["seconds", "rows"] = "seconds"
+    started_at: str | None = None
+    notes: list[str] = []
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> Self:
+        clock, started_at = Clock.of(judgement), judgement.recording.started_at
+        return cls(
+            verdict=judgement.verdict,
+            diagnosis=judgement.diagnosis,
+            kinds=[symptom.kind for symptom in judgement.symptoms],
+            summary=sentence(judgement),
+            symptoms=[
+                SymptomResult(**vars(one), onset_at=clock.iso(one.onset))
+                for one in judgement.symptoms
+            ],
+            forecasts=[
+                ForecastResult(**vars(one), wrap_at=clock.iso(wrap_time(one, judgement)))
+                for one in judgement.forecasts
+            ],
+            series=[SeriesResult.of(found, clock) for found in judgement.series],
+            clock="rows" if clock.by_row else "seconds",
+            started_at=started_at.isoformat() if started_at else None,
+            notes=list(judgement.notes),
+        )
+
+
+def as_json(judgement: Judgement) -> dict[str, object]:
+    return JudgeResult.of(judgement).model_dump(mode="json")

@@ -1,0 +1,28 @@
+"""Facts that the verdict needs and a name implies. The verdict itself reads no names."""
+
+import re
+from dataclasses import replace
+
+from tensorsoak_judge.model.recording import Role, Series
+from tensorsoak_judge.sources.classify import name_patterns
+
+EXIT_STATUS = "command_exit_status"
+_HEAP = re.compile(r"heap|jvm|dotnet|memstats|\b(gc|loh|external)\b|\bgen ?\d|old ?gen")
+_RESIDENT = re.compile(r"\b(rss|resident|working ?set)\b")
+# Other labels say whose the memory is, and a job may be called anything.
+_LABELS_OF_A_POOL = ("area", "type", "kind", "space", "pool")
+
+
+def with_facts(series: Series) -> Series:
+    """It only adds facts, so it also completes a recording that an earlier release saved."""
+    names = [series.labels.get(label, "") for label in _LABELS_OF_A_POOL]
+    names += [] if name_patterns.is_host_name(series.metric) else [series.metric]
+    words = " ".join(word for name in names for word in name_patterns.words_of(name))
+    is_heap = bool(_HEAP.search(words)) and not _RESIDENT.search(words)
+    return replace(
+        series,
+        role=Role.EXIT_STATUS if series.metric == EXIT_STATUS else series.role,
+        is_collected=series.is_collected or is_heap,
+        # A restart would have made a series of another pid.
+        restarts=() if series.restarts is None and "pid" in series.labels else series.restarts,
+    )
