@@ -9,7 +9,7 @@ from promtool import Case, verify
 
 from support.prometheus import RULES
 from tensorsoak.dashboards.rules import rules_yaml
-from tensorsoak_loadgen.backtest.rule_files import load_rules
+from tensorsoak_loadgen.backtest.rules.files import load_rules
 
 HOUR = 60
 OUTCOMES = ("passed", "failed", "inconclusive", "not_applicable")

@@ -5,14 +5,14 @@ import json
 import numpy as np
 
 from support.tools import require
-from tensorsoak_loadgen.backtest.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.engine import Engine
-from tensorsoak_loadgen.backtest.measurement import Measurement
 from tensorsoak_loadgen.backtest.plan import Plan
-from tensorsoak_loadgen.backtest.projection import Projection
-from tensorsoak_loadgen.backtest.promtool import Promtool
-from tensorsoak_loadgen.backtest.rule_files import RuleSet, parse_rules
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.engine import Engine
+from tensorsoak_loadgen.backtest.rules.files import RuleSet, parse_rules
+from tensorsoak_loadgen.backtest.rules.promtool import Promtool
 from tensorsoak_loadgen.backtest.runner import Incident, evaluate
+from tensorsoak_loadgen.backtest.simulate.measurement import Measurement
+from tensorsoak_loadgen.backtest.simulate.projection import Projection
 from tensorsoak_loadgen.scenario.loader import load_scenario
 
 RATE = 1000

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from tensorsoak_judge.support import format_duration
-from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS
-from tensorsoak_loadgen.backtest.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.id_counter import BACK_AT_ZERO, WRAP
 from tensorsoak_loadgen.backtest.plan import Plan
-from tensorsoak_loadgen.backtest.projection import Projection
-from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.simulate.cluster import RESTART_SECONDS
+from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
+from tensorsoak_loadgen.backtest.simulate.projection import Projection
 
 _CALENDAR = {"minute", "hour", "day_of_week", "day_of_month", "day_of_year", "month", "year"}
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tensorsoak_loadgen.backtest.rule_files import RuleSet
+from tensorsoak_loadgen.backtest.rules.files import RuleSet
 from tensorsoak_loadgen.scenario.model import Policy, Scenario
 from tensorsoak_loadgen.target.program import NodeProgram
 

@@ -7,25 +7,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from tensorsoak_judge.support import BadInputError, Note, format_duration, format_size
-from tensorsoak_loadgen.backtest import scenarios
-from tensorsoak_loadgen.backtest.alerts import AlertResult, Scorer, States, has_fired
-from tensorsoak_loadgen.backtest.cluster import (
+from tensorsoak_loadgen.backtest.errors import InconclusiveError
+from tensorsoak_loadgen.backtest.notes import notes_on_projection, notes_on_rules
+from tensorsoak_loadgen.backtest.plan import Plan
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.engine import Engine, Schedule, Written
+from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.rules.promtool import WORKERS, Promtool
+from tensorsoak_loadgen.backtest.scoring import AlertResult, Scorer, States, has_fired
+from tensorsoak_loadgen.backtest.simulate import scenarios
+from tensorsoak_loadgen.backtest.simulate.cluster import (
     Scraped,
     Setup,
     possible_labels,
     scraped_series,
     setup_for,
 )
-from tensorsoak_loadgen.backtest.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.engine import Engine, Schedule, Written
-from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.id_counter import BACK_AT_ZERO, WRAP
-from tensorsoak_loadgen.backtest.measure import measure
-from tensorsoak_loadgen.backtest.notes import notes_on_projection, notes_on_rules
-from tensorsoak_loadgen.backtest.plan import Plan
-from tensorsoak_loadgen.backtest.projection import Projection
-from tensorsoak_loadgen.backtest.promtool import WORKERS, Promtool
-from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
+from tensorsoak_loadgen.backtest.simulate.measure import measure
+from tensorsoak_loadgen.backtest.simulate.projection import Projection
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 AFTERMATH_SECONDS = 3600

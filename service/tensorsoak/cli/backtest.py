@@ -73,10 +73,12 @@ def backtest(
     from tensorsoak.dashboards.rules import rules_yaml
     from tensorsoak_judge.report import REPORT
     from tensorsoak_judge.support import Interruption, claim_folder
-    from tensorsoak_loadgen.backtest import results, runner, wording
+    from tensorsoak_loadgen.backtest import runner
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
     from tensorsoak_loadgen.backtest.plan import Plan
-    from tensorsoak_loadgen.backtest.rule_files import load_rules, parse_rules
+    from tensorsoak_loadgen.backtest.report import files as results
+    from tensorsoak_loadgen.backtest.report import wording
+    from tensorsoak_loadgen.backtest.rules.files import load_rules, parse_rules
     from tensorsoak_loadgen.scenario.loader import load_scenario
     from tensorsoak_loadgen.target.program import own_policy
 

@@ -7,8 +7,8 @@ import pytest
 
 from support.backtest import BYTES, alert, backtest_of, rule_set
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_loadgen.backtest import wording
-from tensorsoak_loadgen.backtest.results import as_json
+from tensorsoak_loadgen.backtest.report import wording
+from tensorsoak_loadgen.backtest.report.files import as_json
 
 USED = "container_memory_working_set_bytes / container_spec_memory_limit_bytes"
 HALF = f"{USED} > 0.5"  # from the scrape at 4501 s

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_loadgen.backtest.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.engine import Schedule, Written
-from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.engine import Schedule, Written
+from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds, timeliness
 
 SHIFTS = (0.25, 0.5, 0.75)

@@ -7,7 +7,7 @@ import pytest
 
 from support.backtest import BYTES, HEALTHY_BYTES, RATE, TIMES, limit_after, measured
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_loadgen.backtest.projection import Projection
+from tensorsoak_loadgen.backtest.simulate.projection import Projection
 
 HANDLES = "tensorsoak_handles_allocated_total"
 RESIDENT = "process_resident_memory_bytes"

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 from tensorsoak_judge.report import FORMAT, REPORT, RESULT, write_page
 from tensorsoak_judge.support import JUNIT, printable, replacing
-from tensorsoak_loadgen.backtest import wording
-from tensorsoak_loadgen.backtest.alerts import AlertResult
-from tensorsoak_loadgen.backtest.openmetrics import write_openmetrics
-from tensorsoak_loadgen.backtest.report import backtest_page
+from tensorsoak_loadgen.backtest.report import wording
+from tensorsoak_loadgen.backtest.report.openmetrics import write_openmetrics
+from tensorsoak_loadgen.backtest.report.page import backtest_page
 from tensorsoak_loadgen.backtest.runner import Backtest
+from tensorsoak_loadgen.backtest.scoring import AlertResult
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 from tensorsoak_loadgen.target.client import Json
 

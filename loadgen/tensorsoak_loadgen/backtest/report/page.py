@@ -21,10 +21,10 @@ from tensorsoak_judge.report import (
 )
 from tensorsoak_judge.sources import RESIDENT, with_meaning
 from tensorsoak_judge.support import format_duration, format_number, format_size
-from tensorsoak_loadgen.backtest import wording
-from tensorsoak_loadgen.backtest.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
-from tensorsoak_loadgen.backtest.measurement import NEXT_ID
+from tensorsoak_loadgen.backtest.report import wording
 from tensorsoak_loadgen.backtest.runner import Backtest
+from tensorsoak_loadgen.backtest.simulate.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
+from tensorsoak_loadgen.backtest.simulate.measurement import NEXT_ID
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _MEMORY = (WORKING_SET, RESIDENT, SPEC_LIMIT)

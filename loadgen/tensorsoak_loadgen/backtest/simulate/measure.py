@@ -19,9 +19,9 @@ from tensorsoak_judge.sources import (
 )
 from tensorsoak_judge.support import FetchError, Note
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.measurement import HANDLES, NEXT_ID, Measurement
 from tensorsoak_loadgen.backtest.plan import Plan
-from tensorsoak_loadgen.backtest.scenarios import arms_a_fault
+from tensorsoak_loadgen.backtest.simulate.measurement import HANDLES, NEXT_ID, Measurement
+from tensorsoak_loadgen.backtest.simulate.scenarios import arms_a_fault
 from tensorsoak_loadgen.scenario.model import Scenario
 from tensorsoak_loadgen.target.client import Target
 from tensorsoak_loadgen.target.launch import launched

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from tensorsoak_judge.model import split_name
 from tensorsoak_loadgen.backtest.errors import PromtoolError
-from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.target.client import Json
 
 HOW_TO_GET_IT = (

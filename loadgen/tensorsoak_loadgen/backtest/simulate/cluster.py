@@ -10,8 +10,8 @@ from promql_parser import MatchOp, VectorSelector
 
 from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_judge.sources import START_TIME
-from tensorsoak_loadgen.backtest.measurement import OUT_OF_MEMORY
-from tensorsoak_loadgen.backtest.projection import Projection
+from tensorsoak_loadgen.backtest.simulate.measurement import OUT_OF_MEMORY
+from tensorsoak_loadgen.backtest.simulate.projection import Projection
 from tensorsoak_loadgen.scenario.model import POLICIES
 
 RESTART_SECONDS = 10.0

@@ -9,7 +9,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from support.backtest import BYTES, alert, backtest_of, rule_set
 from support.browser import open_page
-from tensorsoak_loadgen.backtest.results import write_files
+from tensorsoak_loadgen.backtest.report.files import write_files
 
 MARKUP = '<img src=x onerror="alert(1)"> & more'
 

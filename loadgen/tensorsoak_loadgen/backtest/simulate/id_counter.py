@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_loadgen.backtest.measurement import HANDLES, IDS_UNTIL_WRAP, NEXT_ID, Measurement
+from tensorsoak_loadgen.backtest.simulate.measurement import (
+    HANDLES,
+    IDS_UNTIL_WRAP,
+    NEXT_ID,
+    Measurement,
+)
 
 WRAP, BACK_AT_ZERO = "wrap", "ID 0 again"
 _INT32_HALF = 2.0**31

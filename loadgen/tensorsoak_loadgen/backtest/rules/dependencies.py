@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import promql_parser as promql
 
-from tensorsoak_loadgen.backtest.cluster import Labels
-from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.simulate.cluster import Labels
 
 _ALERT_METRICS = ("ALERTS", "ALERTS_FOR_STATE")
 _LABEL_MAKERS = ("label_replace", "label_join")

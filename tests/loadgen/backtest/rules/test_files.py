@@ -4,8 +4,8 @@ import pytest
 
 from support.tools import require
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_loadgen.backtest.promtool import Promtool
-from tensorsoak_loadgen.backtest.rule_files import load_rules, parse_rules
+from tensorsoak_loadgen.backtest.rules.files import load_rules, parse_rules
+from tensorsoak_loadgen.backtest.rules.promtool import Promtool
 
 PLAIN = """\
 groups:

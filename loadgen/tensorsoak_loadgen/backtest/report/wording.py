@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tensorsoak_judge.support import aligned, format_duration, format_size, printable
-from tensorsoak_loadgen.backtest.alerts import AlertResult
-from tensorsoak_loadgen.backtest.engine import series_name
-from tensorsoak_loadgen.backtest.measurement import OUT_OF_MEMORY
+from tensorsoak_loadgen.backtest.rules.engine import series_name
 from tensorsoak_loadgen.backtest.runner import Backtest
+from tensorsoak_loadgen.backtest.scoring import AlertResult
+from tensorsoak_loadgen.backtest.simulate.measurement import OUT_OF_MEMORY
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _SHOWN_SELECTORS = 2

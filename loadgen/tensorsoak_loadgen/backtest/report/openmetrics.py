@@ -6,7 +6,7 @@ from typing import TextIO
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_loadgen.backtest.engine import series_name
+from tensorsoak_loadgen.backtest.rules.engine import series_name
 from tensorsoak_loadgen.backtest.runner import Backtest
 
 

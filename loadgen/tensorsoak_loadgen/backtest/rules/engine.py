@@ -9,17 +9,17 @@ import numpy as np
 
 from tensorsoak_judge.model import Floats, join_name
 from tensorsoak_judge.support import JudgeError
-from tensorsoak_loadgen.backtest.cluster import Labels, Scraped
-from tensorsoak_loadgen.backtest.dependencies import Dependencies, selects
 from tensorsoak_loadgen.backtest.errors import PromtoolError
-from tensorsoak_loadgen.backtest.promtool import (
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies, selects
+from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.rules.promtool import (
     Answer,
     EvaluationError,
     Promtool,
     as_written,
     duration,
 )
-from tensorsoak_loadgen.backtest.rule_files import Rule
+from tensorsoak_loadgen.backtest.simulate.cluster import Labels, Scraped
 from tensorsoak_loadgen.target.client import Json
 
 _RULE = "backtest_rule"

@@ -14,10 +14,10 @@ import numpy as np
 from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_judge.sources import RESIDENT
 from tensorsoak_judge.support import BadInputError, format_size
-from tensorsoak_loadgen.backtest import pace
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.id_counter import read_counter
-from tensorsoak_loadgen.backtest.measurement import (
+from tensorsoak_loadgen.backtest.simulate import pace
+from tensorsoak_loadgen.backtest.simulate.id_counter import read_counter
+from tensorsoak_loadgen.backtest.simulate.measurement import (
     HANDLES,
     IDS_UNTIL_WRAP,
     MEMORY_LIMIT,

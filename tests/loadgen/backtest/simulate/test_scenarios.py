@@ -2,7 +2,7 @@
 
 import pytest
 
-from tensorsoak_loadgen.backtest.scenarios import cured, shortened
+from tensorsoak_loadgen.backtest.simulate.scenarios import cured, shortened
 from tensorsoak_loadgen.scenario.loader import built_in_names, load_scenario, parse_scenario
 
 

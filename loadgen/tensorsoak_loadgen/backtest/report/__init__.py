@@ -1,0 +1,1 @@
+"""A backtest's result as text, as a page, and as files."""

@@ -1,0 +1,1 @@
+"""Reads rules, and has Prometheus's own engine evaluate them."""
