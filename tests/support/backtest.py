@@ -5,14 +5,15 @@ import json
 import numpy as np
 
 from support.tools import require
-from tensorsoak_loadgen.backtest.plan import Plan
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.engine import Engine
-from tensorsoak_loadgen.backtest.rules.files import RuleSet, parse_rules
+from tensorsoak_loadgen.backtest.rules.files import parse_rules
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.runner import Incident, evaluate
+from tensorsoak_loadgen.backtest.runner import backtest
+from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.measurement import Measurement
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
+from tensorsoak_loadgen.backtest.simulate.simulation import on_typical_cluster
 from tensorsoak_loadgen.scenario.loader import load_scenario
 
 RATE = 1000
@@ -44,7 +45,7 @@ def measured(leak=LEAK_BYTES, jump_to=None, policy="legacy", series=None, **fiel
         "values": values | (series or {}),
         "rates": np.full(len(TIMES), float(RATE)),
         "bounded": [BYTES],
-        "marks": [(2.0, "arm a_leak (broken)" if jump_to is None else "jump: next_id")],
+        "annotations": [(2.0, "arm a_leak (broken)" if jump_to is None else "jump: next_id")],
         "changes": [2.0],
         "armed_at": 2.0 if jump_to is None else None,
     }
@@ -66,15 +67,16 @@ def alert(name, expression, wait=None, **more):
     return {"alert": name, "expr": expression, **({"for": wait} if wait else {}), **more}
 
 
-def backtest_of(rules, *, cliff=600, leak=LEAK_BYTES, **settings):
-    """The leak starts at 4200 s, and meets the limit `cliff` seconds later."""
+def backtest_of(rules, *, cliff=600, leak=LEAK_BYTES, min_lead=0, **settings):
+    """The leak starts at 4200 s, and meets the limit `cliff` seconds later.
+
+    Gives the result, the incident, and the ALERTS series.
+    """
     require("promtool")
     defaults = {
         "name": "leak",
         "scenario": load_scenario("dropped_tensors"),
         "serve_command": [],
-        "rules": rules,
-        "dashboard_rules": RuleSet([]),
         "policy": "fixed",
         "memory_limit": limit_after(cliff),
         "rate": None,
@@ -82,13 +84,14 @@ def backtest_of(rules, *, cliff=600, leak=LEAK_BYTES, **settings):
         "labels": {},
         "scrape_interval": 30,
         "lead_in": 4200,
-        "min_lead": 0,
     }
-    plan = Plan(**defaults | settings)
+    config = SimulationConfig(**defaults | settings)
     projections = (
-        Projection(measured(each, policy="fixed"), plan.memory_limit, plan.lead_in, is_control)
+        Projection(measured(each, policy="fixed"), config.memory_limit, config.lead_in, is_control)
         for each, is_control in ((leak, False), (0, True))
     )
     with Promtool() as promtool:
-        engine = Engine(promtool, Dependencies(rules.rules))
-        return evaluate(plan, Incident(*projections), engine, lambda _: None)
+        engine = Engine(promtool, Dependencies(rules))
+        incident = on_typical_cluster(config, *projections, engine.dependencies)
+        result, from_rules = backtest(incident, engine, min_lead, lambda _: None)
+    return result, incident, from_rules

@@ -42,7 +42,21 @@ def selects(selector: str, name: str) -> bool:
     if wanted not in (metric, _parse_selector(name)[0]) and (wanted or not matchers):
         return False
     labels["__name__"] = metric
-    return all(_matches(labels.get(label, ""), op, text) for label, op, text in matchers)
+    return all(
+        matches(labels.get(label, ""), op, _unquote(op, text)) for label, op, text in matchers
+    )
+
+
+def matches(value: str, operator: str, wanted: str) -> bool:
+    """One of PromQL's four label matchers."""
+    if operator in ("=", "!="):
+        return (value == wanted) == (operator == "=")
+    if re.search(r"\[:\^?[a-z]+:\]", wanted):
+        raise BadInputError(f'"{wanted}" has a named class, which is unsupported: use \\d or a-z')
+    try:
+        return bool(re.fullmatch(wanted, value, re.DOTALL)) == (operator == "=~")
+    except re.error as error:
+        raise BadInputError(f'"{wanted}" is not a regular expression: {error}') from None
 
 
 def suggest(wanted: str, names: Iterable[str]) -> str:
@@ -74,17 +88,9 @@ def _parse_selector(selector: str) -> tuple[str, tuple[tuple[str, str, str], ...
     return match[1].strip(), tuple((label, op, text[1:-1]) for label, op, text in matchers)
 
 
-def _matches(value: str, operator: str, text: str) -> bool:
-    if operator in ("=", "!="):
-        return (value == _unescape(text)) == (operator == "=")
-    # PromQL writes a digit as \\d, and people often write \d.
-    pattern = text.replace("\\\\", "\\")
-    if re.search(r"\[:\^?[a-z]+:\]", pattern):
-        raise BadInputError(f'"{text}" has a named class, which is not supported: use \\d or a-z')
-    try:
-        return bool(re.fullmatch(pattern, value, re.DOTALL)) == (operator == "=~")
-    except re.error as error:
-        raise BadInputError(f'"{text}" is not a regular expression: {error}') from None
+def _unquote(operator: str, text: str) -> str:
+    # In a regular expression PromQL writes a digit as \\d, and people often write \d.
+    return text.replace("\\\\", "\\") if "~" in operator else _unescape(text)
 
 
 def _escape(value: str) -> str:

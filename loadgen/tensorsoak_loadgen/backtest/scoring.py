@@ -3,12 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from tensorsoak_judge.model import Floats
+from tensorsoak_judge.support import format_duration
+from tensorsoak_loadgen.backtest.incident import Span, TimeSeries
+from tensorsoak_loadgen.backtest.result import AlertResult, Timings
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.rules.engine import Schedule, Written
+from tensorsoak_loadgen.backtest.rules.engine import Schedule
 from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds, timeliness
 
@@ -17,33 +20,8 @@ SHIFTS = (0.25, 0.5, 0.75)
 # Only the approach to the deadline is evaluated again, since only there can an outcome change.
 _APPROACH_SCRAPES = 500
 
-States = Mapping[Rule, Sequence[Written]]
+States = Mapping[Rule, Sequence[TimeSeries]]
 """Each alert's ALERTS series."""
-
-
-@dataclass(frozen=True, eq=False)
-class AlertResult:
-    rule: Rule
-    outcome: AlertOutcome
-    fired: float | None = None
-    lead: float | None = None
-    spans: Sequence[tuple[float, float]] = ()
-    control_spans: Sequence[tuple[float, float]] = ()
-    pending_spans: Sequence[tuple[float, float]] = ()
-    absent: Sequence[str] = ()
-    """Selectors under it that select nothing here."""
-    timings: Sequence[tuple[float | None, AlertOutcome]] = ()
-    """When it first fires, and its outcome, at other timings of scrape and evaluation."""
-
-    @property
-    def timings_caught(self) -> int:
-        return sum(outcome is AlertOutcome.CAUGHT for _, outcome in self.timings)
-
-    @property
-    def hangs_on_timing(self) -> bool:
-        """Whether it is caught at one timing and not at another."""
-        outcomes = [self.outcome, *(outcome for _, outcome in self.timings)]
-        return len({outcome is AlertOutcome.CAUGHT for outcome in outcomes}) > 1
 
 
 @dataclass(frozen=True)
@@ -63,56 +41,81 @@ class Scorer:
         deadline = self.crash - self.min_lead
         return min(max(self.fault, deadline - _APPROACH_SCRAPES * step), deadline) - 2 * step
 
-    def other_timings(self, incident: States) -> list[tuple[list[Rule], Schedule]]:
-        """The alerts whose outcome a timing could change, and the schedules to try them on."""
+    def other_timings(self, incident: States) -> list[tuple[list[Rule], float, Schedule]]:
+        """The alerts whose outcome a timing could change, each with a delay and a schedule."""
         firsts = {rule: _first(series, self.schedule) for rule, series in incident.items()}
         unsettled = [
             rule
             for rule, first in firsts.items()
-            if first is None or first >= self.approach - self._slack(rule)
+            if first is None or first >= self.approach - self._margin(rule)
         ]
         # One rule that looks a day back must not make the others run for a day too.
         far = _APPROACH_SCRAPES * self.schedule.interval
         near = [rule for rule in unsettled if self.dependencies.reach(rule) < far]
         batches = filter(None, (near, [rule for rule in unsettled if rule not in near]))
-        return [(rules, self._shifted(rules, share)) for rules in batches for share in SHIFTS]
+        return [
+            (rules, share * self.schedule.interval, self._shifted(rules, share))
+            for rules in batches
+            for share in SHIFTS
+        ]
 
     def result(
         self,
         rule: Rule,
-        absent: Sequence[str],
+        missing: Sequence[str],
         incident: States,
         control: States,
         shifted: Sequence[tuple[Schedule, States]],
     ) -> AlertResult:
+        about = partial(
+            AlertResult,
+            name=rule.name,
+            labels=rule.labels,
+            file=rule.file,
+            line=rule.line,
+            missing=missing,
+        )
         if rule not in incident:
-            return AlertResult(rule, AlertOutcome.NO_DATA, absent=absent)
+            return about(outcome=AlertOutcome.NO_DATA)
         fired = _first(incident[rule], self.schedule)
         in_control = _spans(control.get(rule, []), self.schedule)
         is_noisy = bool(in_control) and fired is not None
-        since = self.approach - self._slack(rule) - self.schedule.interval
+        since = self.approach - self._margin(rule) - self.schedule.interval
         firsts = [_first(states[rule], each, since) for each, states in shifted if rule in states]
         firsts = firsts or [fired] * len(SHIFTS)
         times = [
-            None if first is None else first + delay
-            for first in [fired, *firsts]
-            for delay in self._delays(rule)
+            t + delay for t in [fired, *firsts] if t is not None for delay in self._delays(rule)
         ]
-        return AlertResult(
-            rule,
-            AlertOutcome.NOISY if is_noisy else timeliness(fired, self.crash, self.min_lead),
-            fired,
-            lead_seconds(fired, self.crash),
-            _spans(incident[rule], self.schedule),
-            in_control,
-            _spans(incident[rule], self.schedule, "pending"),
-            absent,
-            [] if in_control else [(t, timeliness(t, self.crash, self.min_lead)) for t in times],
+        timings = Timings(
+            tried=2 * (len(firsts) + 1),
+            fired=len(times),
+            caught=sum(timeliness(t, self.crash, self.min_lead) == "caught" for t in times),
+            earliest_seconds=min(times, default=None),
+            latest_seconds=max(times, default=None),
+        )
+        why = None
+        if in_control:
+            since_when = f" too, from {format_duration(in_control[0][0])}" * is_noisy
+            why = f"fires in the control{since_when}"
+        elif fired is None and (pending := _spans(incident[rule], self.schedule, "pending")):
+            # `for` counts from the first evaluation that was true to the last.
+            longest = round(max(end - start for start, end in pending) - self.schedule.interval, 3)
+            length = f"for {format_duration(longest)}" if longest else "at one evaluation"
+            why = f"pending {length}, with `for` at {format_duration(rule.for_seconds)}"
+        return about(
+            outcome=AlertOutcome.NOISY
+            if is_noisy
+            else timeliness(fired, self.crash, self.min_lead),
+            fired_seconds=fired,
+            lead_seconds=lead_seconds(fired, self.crash),
+            timings=Timings() if in_control else timings,
+            why=why,
+            firings=_spans(incident[rule], self.schedule),
         )
 
     def _shifted(self, rules: Sequence[Rule], share: float) -> Schedule:
         step, scrapes = self.schedule.interval, self.schedule.scrapes
-        warm_up = max(self.dependencies.reach(rule) + self._slack(rule) for rule in rules)
+        warm_up = max(self.dependencies.reach(rule) + self._margin(rule) for rule in rules)
         # A slow group is evaluated at multiples of its interval from the start, so that moves too.
         slowest = max(step, *(rule.group.interval for rule in self.dependencies.needed_by(rules)))
         laps = max(0, (self.approach - warm_up - 2 * step) // slowest - 1)
@@ -125,29 +128,30 @@ class Scorer:
         others = {each.group for each in self.dependencies.needed_by([rule])} - {rule.group}
         return -step / 2, step / 2 + sum(max(step, group.interval) for group in others)
 
-    def _slack(self, rule: Rule) -> float:
+    def _margin(self, rule: Rule) -> float:
         return self._delays(rule)[1] + rule.group.interval
 
 
-def has_fired(series: Sequence[Written]) -> bool:
-    return any(one.labels["alertstate"] == "firing" for one in series)
+def summarize(alerts: Sequence[AlertResult], min_lead: float) -> str:
+    caught = [alert for alert in alerts if alert.outcome is AlertOutcome.CAUGHT]
+    margin = f" with {format_duration(min_lead)} to spare" if min_lead else ""
+    if not caught:
+        luck = any(alert.depends_on_timing for alert in alerts)
+        return f"No alert caught it{margin}" + (", except at a lucky timing." if luck else ".")
+    line = f"{len(caught)} of {len(alerts)} alert{'s' * (len(alerts) > 1)} caught it{margin}"
+    if not (sure := sum(not alert.depends_on_timing for alert in caught)):
+        return f"{line}, but not wherever the scrapes fall."
+    return f"{line}, {f'{sure} of them ' * (sure < len(caught))}wherever the scrapes fall."
 
 
-def _is_in(state: str, series: Sequence[Written], schedule: Schedule) -> Floats:
-    rows = [np.nan_to_num(one.values) for one in series if one.labels["alertstate"] == state]
-    return np.asarray(np.max([np.zeros(schedule.count), *rows], axis=0))
+def _first(series: Sequence[TimeSeries], schedule: Schedule, since: float = 0) -> float | None:
+    return next((max(start, since) for start, end in _spans(series, schedule) if end > since), None)
 
 
-def _first(series: Sequence[Written], schedule: Schedule, since: float = 0) -> float | None:
-    times = schedule.evaluations
-    return next(
-        iter(times[(_is_in("firing", series, schedule) > 0) & (times >= since)].tolist()), None
+def _spans(series: Sequence[TimeSeries], schedule: Schedule, state: str = "firing") -> list[Span]:
+    rows = [one.samples[1] == 1 for one in series if one.labels["alertstate"] == state]
+    edges = np.flatnonzero(
+        np.diff(np.any([np.zeros(schedule.count), *rows], 0), prepend=0, append=0)
     )
-
-
-def _spans(
-    series: Sequence[Written], schedule: Schedule, state: str = "firing"
-) -> list[tuple[float, float]]:
-    edges = np.flatnonzero(np.diff(_is_in(state, series, schedule), prepend=0, append=0))
     times = (schedule.evaluations[0] + edges * schedule.interval).tolist()
     return list(zip(times[::2], times[1::2], strict=True))

@@ -1,6 +1,5 @@
 """`tensorsoak backtest`"""
 
-import json
 import re
 import sys
 from pathlib import Path
@@ -75,10 +74,13 @@ def backtest(
     from tensorsoak_judge.support import Interruption, claim_folder
     from tensorsoak_loadgen.backtest import runner
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
-    from tensorsoak_loadgen.backtest.plan import Plan
-    from tensorsoak_loadgen.backtest.report import files as results
-    from tensorsoak_loadgen.backtest.report import wording
+    from tensorsoak_loadgen.backtest.report import files, wording
+    from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+    from tensorsoak_loadgen.backtest.rules.engine import Engine
     from tensorsoak_loadgen.backtest.rules.files import load_rules, parse_rules
+    from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+    from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
+    from tensorsoak_loadgen.backtest.simulate.simulation import on_typical_cluster, project
     from tensorsoak_loadgen.scenario.loader import load_scenario
     from tensorsoak_loadgen.target.program import own_policy
 
@@ -91,12 +93,11 @@ def backtest(
     program = program_of(command_of(context))
     usual = own_policy(written) if program else written.service.policy or DEFAULTS.policy.value
     chosen: Any = policy.value if policy else usual
-    plan = Plan(
+    rule_set = load_rules(rules) if rules else shipped
+    config = SimulationConfig(
         name=Path(scenario).stem,
         scenario=written,
         serve_command=SERVE,
-        rules=load_rules(rules) if rules else shipped,
-        dashboard_rules=shipped,
         policy=chosen,
         memory_limit=memory_limit or written.service.memory_limit or DEFAULTS.memory_limit,
         rate=rate,
@@ -104,22 +105,24 @@ def backtest(
         labels=dict(map(_label, label or ())),
         scrape_interval=scrape_interval,
         lead_in=lead_in,
-        min_lead=min_lead,
-        command=["tensorsoak", *sys.argv[1:]],
-        out=out,
         program=program,
     )
     if out:
-        claim_folder(out, results.NAMES, overwrite)
+        claim_folder(out, files.NAMES, overwrite)
     try:
-        with Interruption():
-            result = runner.backtest(plan, log)
+        with Interruption(), Promtool() as promtool:
+            promtool.check(rule_set.rules)
+            engine = Engine(promtool, Dependencies(rule_set))
+            incident = on_typical_cluster(config, *project(config, log), engine.dependencies)
+            result, from_rules = runner.backtest(incident, engine, min_lead, log)
+            if out:  # the dashboards read what the shipped rules record
+                from_rules += Engine(promtool, Dependencies(shipped)).recorded(incident)
     except (InconclusiveError, KeyboardInterrupt) as error:
         log(f"inconclusive: {str(error) or 'interrupted'}")
         raise typer.Exit(EXIT_STATUSES["inconclusive"]) from None
-    print(json.dumps(results.as_json(result), indent=2) if as_json else wording.describe(result))
+    print(result.model_dump_json(indent=2) if as_json else wording.describe(result, incident))
     if out:
-        results.write_files(out, result)
+        files.write_files(out, result, incident, from_rules, ["tensorsoak", *sys.argv[1:]])
         log(f"the report is {out / REPORT}")
     raise typer.Exit(0 if result.caught else FAILED)
 

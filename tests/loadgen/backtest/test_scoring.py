@@ -8,7 +8,6 @@ import pytest
 from support.backtest import BYTES, alert, backtest_of, rule_set
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.backtest.report import wording
-from tensorsoak_loadgen.backtest.report.files import as_json
 
 USED = "container_memory_working_set_bytes / container_spec_memory_limit_bytes"
 HALF = f"{USED} > 0.5"  # from the scrape at 4501 s
@@ -49,43 +48,43 @@ OTHERS = [
 
 
 @pytest.fixture(scope="module")
-def result():
+def run():
     rules = [rule for rule, _, _ in EXPECTED.values()]
     delayed = {"query_offset": "1m", "rules": [alert("Delayed", HALF)]}
     return backtest_of(rule_set(rules, RECORDS, SLOW, delayed, OTHERS), labels={"namespace": "ml"})
 
 
 @pytest.fixture(scope="module")
-def alerts(result):
-    return {name: each for each, name in wording.display_names(result.alerts).items()}
+def alerts(run):
+    return dict(wording.named(run[0]))
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_an_alert_gets_its_outcome_and_its_time(alerts, name):
     _, outcome, fired = EXPECTED[name]
-    assert (alerts[name].outcome, alerts[name].fired) == (outcome, pytest.approx(fired))
-    assert alerts[name].lead == pytest.approx(fired and 4800 - fired)
+    assert (alerts[name].outcome, alerts[name].fired_seconds) == (outcome, pytest.approx(fired))
+    assert alerts[name].lead_seconds == pytest.approx(fired and 4800 - fired)
 
 
-def test_the_selector_that_has_no_data_is_named_even_under_a_recording_rule(result, alerts):
-    assert alerts["OtherJob"].absent == [f'{BYTES}{{job="api"}}']
-    assert alerts["ChainedLabel"].absent == ['pod:used{namespace="prod"}']
-    assert alerts["ChainedOnNothing"].absent == ["jvm_bytes"]
-    assert alerts["NeverThere"].absent == ['up{job="kubelet"}']
-    assert any("--job and --label" in note for note in wording.notes(result))
+def test_the_selector_that_has_no_data_is_named_even_under_a_recording_rule(run, alerts):
+    assert alerts["OtherJob"].missing == [f'{BYTES}{{job="api"}}']
+    assert alerts["ChainedLabel"].missing == ['pod:used{namespace="prod"}']
+    assert alerts["ChainedOnNothing"].missing == ["jvm_bytes"]
+    assert alerts["NeverThere"].missing == ['up{job="kubelet"}']
+    assert any("--job and --label" in note for note in run[0].notes)
 
 
 def test_a_group_is_evaluated_at_its_own_interval_and_offset(alerts):
-    assert 4516 < alerts["Slow"].fired < 4516 + 240
+    assert 4516 < alerts["Slow"].fired_seconds < 4516 + 240
     # A wait of 1 minute ends at the next evaluation, 4 minutes on, if the process still lives.
-    assert alerts["SlowWaits"].fired == pytest.approx(alerts["Slow"].fired + 240)
-    assert alerts["SlowWaits"].hangs_on_timing
-    assert alerts["Delayed"].fired == pytest.approx(4516 + 60)
+    assert alerts["SlowWaits"].fired_seconds == pytest.approx(alerts["Slow"].fired_seconds + 240)
+    assert alerts["SlowWaits"].depends_on_timing
+    assert alerts["Delayed"].fired_seconds == pytest.approx(4516 + 60)
 
 
-def test_an_alert_that_waited_too_long_says_how_far_it_got(result, alerts):
+def test_an_alert_that_waited_too_long_says_how_far_it_got(run, alerts):
     assert (
-        wording.detail(result, alerts["WaitsTooLong"])
+        wording.detail(run[1], alerts["WaitsTooLong"])
         == "pending for 4 min 30 s, with `for` at 10 min"
     )
 
@@ -96,17 +95,16 @@ def test_rules_of_one_name_are_kept_apart(alerts):
 
 
 def test_a_bar_lasts_as_long_as_the_alert_is_kept_firing(alerts):
-    assert alerts["Half"].spans[0] == pytest.approx((4516, 4816))
-    assert alerts["Kept"].spans[0] == pytest.approx((4516, 4816 + 300))
+    assert alerts["Half"].firings[0] == pytest.approx((4516, 4816))
+    assert alerts["Kept"].firings[0] == pytest.approx((4516, 4816 + 300))
 
 
-def test_a_cliff_shorter_than_the_interval_is_said_to_hang_on_the_timing(result, alerts):
+def test_a_cliff_shorter_than_the_interval_is_said_to_hang_on_the_timing(run, alerts):
     # Over 97% for the last 18 s: scrapes 14 s and 6.5 s before the crash see it.
     assert alerts["Brink"].outcome == "silent"
-    assert wording.detail(result, alerts["Brink"]) == "caught at 2 of 8 timings"
-    assert not alerts["Half"].hangs_on_timing
-    (half,) = (each for each in as_json(result)["alerts"] if each["name"] == "Half")
-    assert half["timings"] == {
+    assert wording.detail(run[1], alerts["Brink"]) == "caught at 2 of 8 timings"
+    assert not alerts["Half"].depends_on_timing
+    assert alerts["Half"].timings.model_dump() == {
         "tried": 8,
         "fired": 8,
         "caught": 8,
@@ -116,21 +114,23 @@ def test_a_cliff_shorter_than_the_interval_is_said_to_hang_on_the_timing(result,
 
 
 def test_an_alert_with_less_than_the_least_lead_is_late():
-    found = backtest_of(rule_set([alert("Half", HALF), alert("Waits", HALF, "2m")]), min_lead=200)
+    found, *_ = backtest_of(
+        rule_set([alert("Half", HALF), alert("Waits", HALF, "2m")]), min_lead=200
+    )
     assert [each.outcome for each in found.alerts] == ["caught", "late"]
 
 
 def test_with_no_crash_the_timeline_outlasts_the_longest_wait():
     rules = rule_set([alert("Patient", "timestamp(up) > 4200", "2h")])
-    found = backtest_of(rules, leak=0, scrape_interval=120)
-    assert as_json(found)["crash_seconds"] is None
-    assert found.alerts[0].fired == pytest.approx(4200 + 7200, abs=240)
+    found, *_ = backtest_of(rules, leak=0, scrape_interval=120)
+    assert found.crash_seconds is None
+    assert found.alerts[0].fired_seconds == pytest.approx(4200 + 7200, abs=240)
 
 
 def test_a_short_life_ends_in_a_crash_loop():
     rules = rule_set([alert("Loops", "kube_pod_container_status_restarts_total >= 3")])
-    found = backtest_of(rules, lead_in=290)
-    assert found.alerts[0].fired == pytest.approx(3 * 900, abs=45)
+    found, *_ = backtest_of(rules, lead_in=290)
+    assert found.alerts[0].fired_seconds == pytest.approx(3 * 900, abs=45)
     assert any("crashes again every 15 min" in note for note in found.notes)
 
 

@@ -1,6 +1,7 @@
 """A backtest's report: each alert's bar against the crash, and the series under them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -21,143 +22,130 @@ from tensorsoak_judge.report import (
 )
 from tensorsoak_judge.sources import RESIDENT, with_meaning
 from tensorsoak_judge.support import format_duration, format_number, format_size
+from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.report import wording
-from tensorsoak_loadgen.backtest.runner import Backtest
-from tensorsoak_loadgen.backtest.simulate.cluster import RESTART_SECONDS, SPEC_LIMIT, WORKING_SET
-from tensorsoak_loadgen.backtest.simulate.measurement import NEXT_ID
+from tensorsoak_loadgen.backtest.result import BacktestResult
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
-_MEMORY = (WORKING_SET, RESIDENT, SPEC_LIMIT)
+_MEMORY = ("container_memory_working_set_bytes", RESIDENT, "container_spec_memory_limit_bytes")
 _COUNTS = tuple(f"tensorsoak_{count}_tensors" for count in ("logical", "native", "live"))
-_CHART_POINTS = 600
 _METHOD = (
-    "Only the measured stretches really ran. Elsewhere each series goes on at its measured pace.",
-    f"After a crash the process is down for {RESTART_SECONDS:g} s, and then starts afresh.",
-    f"{WORKING_SET} is the memory that the limit bounds, so it meets the limit at the crash.",
+    "Only the measured stretches really ran. Elsewhere each series goes on at its measured slope.",
+    "After a crash the process is down for 10 s, and then starts afresh.",
+    "The working set is the memory that the limit bounds, so it meets the limit at the crash.",
     "Each evaluation comes half an interval after its scrape. Alertmanager's delay is not counted.",
 )
 
 
-def backtest_page(result: Backtest) -> Page:
-    plan, projection = result.plan, result.incident.projection
-    sections: list[Section] = [*_bars(result), *_charts(result), _alert_table(result)]
-    sections.append(Notes(NOTES, [*wording.notes(result), *_METHOD]))
+def backtest_page(result: BacktestResult, incident: Incident, command: Sequence[str]) -> Page:
+    sections: list[Section] = [
+        *_bars(result, incident),
+        *_charts(result, incident),
+        _alert_table(result, incident),
+    ]
+    sections.append(Notes(NOTES, [*result.notes, *_METHOD]))
     about = [
-        Fact("Scraped every", format_duration(plan.scrape_interval)),
-        Fact("Memory limit", format_size(plan.memory_limit)),
-        *([Fact("Rate", f"{format_number(projection.rate)} handles/s")] if projection.rate else []),
-        *(Fact(name, value) for name, value in result.setup.service.items()),
+        Fact("Scraped every", format_duration(incident.interval)),
+        Fact("Memory limit", format_size(incident.memory_limit)),
+        *([Fact("Rate", f"{format_number(incident.rate)} handles/s")] if incident.rate else []),
+        *(Fact(name, value) for name, value in incident.labels.items()),
     ]
     return Page(
-        f"backtest of {plan.name} under {plan.policy}",
+        f"backtest of {incident.scenario} under {incident.policy}",
         "caught" if result.caught else "missed",
-        [Statement(wording.headline(result), _facts(result))],
+        [Statement(result.summary, _facts(result, incident))],
         sections,
-        plan.command,
-        description=plan.scenario.description,
+        command,
+        description=incident.description,
         about=about,
     )
 
 
-def _facts(result: Backtest) -> list[Fact]:
-    fault, crash = result.incident.projection.fault, result.incident.projection.crash
+def _facts(result: BacktestResult, incident: Incident) -> list[Fact]:
+    fault, crash = incident.fault, incident.crash
     facts = [Fact("Fault", "none")]
     if fault is not None:
-        facts = [Fact("Fault", f"at {format_duration(fault)}", wording.fault_name(result))]
+        facts = [Fact("Fault", f"at {format_duration(fault)}", wording.fault_name(incident))]
     if crash is None or fault is None:
-        facts.append(Fact("Crash", "none", f"in {format_duration(result.end)}"))
+        facts.append(Fact("Crash", "none", f"in {format_duration(incident.end)}"))
     else:
         later = f"{format_duration(crash - fault)} later"
-        facts.append(Fact("Crash", later, wording.cause(result)))
-    names = wording.display_names(result.alerts)
-    for first in wording.ranked(result)[:1]:
+        facts.append(Fact("Crash", later, wording.cause(incident)))
+    for name, first in wording.ranked(result)[:1]:
         if first.outcome in (AlertOutcome.CAUGHT, AlertOutcome.LATE):
-            facts.append(Fact("First alert", wording.when(result, first), names[first]))
+            facts.append(Fact("First alert", wording.when(incident, first), name))
     return facts
 
 
-def _close_up(result: Backtest) -> tuple[float, float] | None:
+def _close_up(result: BacktestResult, incident: Incident) -> Span | None:
     """From the fault to the first alerts after the crash, if that is lost in the whole."""
-    projection, step = result.incident.projection, result.plan.scrape_interval
-    if projection.fault is None:
+    step = incident.interval
+    if incident.fault is None:
         return None
-    last = projection.fault if projection.crash is None else projection.crash
-    length = max(last - projection.fault, 4 * step)
-    later = [alert.fired - last for alert in result.alerts if alert.fired and alert.fired > last]
+    last = incident.fault if incident.crash is None else incident.crash
+    length = max(last - incident.fault, 4 * step)
+    later = [
+        alert.fired_seconds - last
+        for alert in result.alerts
+        if alert.fired_seconds and alert.fired_seconds > last
+    ]
     after = min(max([length / 2, *later]) + 2 * step, 5 * length)
-    start, end = max(0, projection.fault - length / 2), last + after
-    return (start, end) if end - start < result.end / 3 else None
+    start, end = max(0, incident.fault - length / 2), last + after
+    return (start, end) if end - start < incident.end / 3 else None
 
 
-def _bars(result: Backtest) -> Iterator[Bars]:
-    projection, names = result.incident.projection, wording.display_names(result.alerts)
-    fault = None if projection.fault is None else (projection.fault, "fault")
-    crash = None if projection.crash is None else (projection.crash, "crash")
-    stretches = projection.measured_stretches()
+def _bars(result: BacktestResult, incident: Incident) -> Iterator[Bars]:
+    fault = None if incident.fault is None else (incident.fault, "fault")
+    crash = None if incident.crash is None else (incident.crash, "crash")
+    stretches = incident.measured
     seconds = format_duration(sum(end - start for start, end in stretches))
     detail = f"{seconds}; the hatched rest is projected"
-    fired = [alert for alert in wording.ranked(result) if alert.spans]
+    fired = [(name, alert) for name, alert in wording.ranked(result) if alert.firings]
     rows = [BarRow("Measured", stretches, "measured", detail=detail, hatched=True)]
     rows += [
-        BarRow(names[each], each.spans, each.outcome, each.outcome, wording.when(result, each))
-        for each in fired
+        BarRow(name, each.firings, each.outcome, each.outcome, wording.when(incident, each))
+        for name, each in fired
     ]
     note = "A bar is the time that an alert is firing."
     if others := len(result.alerts) - len(fired):
         note += f" The table below has the {others} that never fired."
-    yield Bars("The whole timeline", 0, result.end, rows, fault, crash, note=note)
-    if (close_up := _close_up(result)) and (event := crash or fault):
+    yield Bars("The whole timeline", 0, incident.end, rows, fault, crash, note=note)
+    if (close_up := _close_up(result, incident)) and (event := crash or fault):
         yield Bars(f"Around the {event[1]}", *close_up, rows, fault, crash, origin=event[0])
 
 
-def _charts(result: Backtest) -> Iterator[Chart]:
-    whole, close_up = (0.0, result.end), _close_up(result)
+def _charts(result: BacktestResult, incident: Incident) -> Iterator[Chart]:
+    whole, close_up = (0.0, incident.end), _close_up(result, incident)
     charts = (
         ("Memory", _MEMORY, whole),
         ("Memory, close up", _MEMORY, close_up),
         ("Tensors", _COUNTS, close_up or whole),
-        ("ID counter", (NEXT_ID,), whole),
+        ("ID counter", ("tensorsoak_next_id",), whole),
     )
-    projection = result.incident.projection
+    crash = [] if incident.crash is None else [(incident.crash, "crash")]
+    chart = partial(Chart, events=crash, actions=incident.annotations, measured=incident.measured)
     for title, metrics, span in charts:
-        if span and (lines := _lines(result, metrics, *span)):
-            crash = [] if projection.crash is None else [(projection.crash, "crash")]
-            yield Chart(
-                title,
-                lines,
-                Clock(end=span[1]),
-                events=crash,
-                actions=projection.marks,
-                since=span[0],
-                measured=projection.measured_stretches(),
-            )
+        if span and (lines := [line for each in metrics for line in _lines(incident, each, span)]):
+            yield chart(title, lines, Clock(end=span[1]), since=span[0])
 
 
-def _lines(result: Backtest, metrics: Sequence[str], start: float, end: float) -> list[Series]:
-    projection = result.incident.projection
-    corners = [projection.fault or 0, (projection.crash or 0) - 0.001]
-    times = np.union1d(np.linspace(start, end, _CHART_POINTS), np.clip(corners, start, end))
-    lines = {}
-    for scraped in result.scraped:
-        if (metric := scraped.labels["__name__"]) in metrics:
-            present = ~np.isnan(values := scraped.values(times))
-            line = with_meaning(Series(metric, times[present], values[present]))
-            lines[metric] = line
-    return [lines[metric] for metric in metrics if metric in lines]
+def _lines(incident: Incident, metric: str, span: Span) -> Iterator[Series]:
+    for times, values in (one.samples for one in incident.series if one.metric == metric):
+        if (shown := (times >= span[0]) & (times <= span[1]) & ~np.isnan(values)).any():
+            yield with_meaning(Series(metric, times[shown], values[shown]))
 
 
-def _alert_table(result: Backtest) -> Table:
-    names = wording.display_names(result.alerts)
+def _alert_table(result: BacktestResult, incident: Incident) -> Table:
     rows = [
         {
-            "Alert": names[alert],
+            "Alert": name,
             "Outcome": Cell(alert.outcome.replace("_", " "), tone=alert.outcome),
-            "Fires": wording.when(result, alert),
-            "At other timings": wording.timings(result, alert),
-            "Nothing matches": ", ".join(alert.absent),
-            "Rule": f"{alert.rule.file}, line {alert.rule.line}",
+            "Fires": wording.when(incident, alert),
+            "At other timings": wording.timings(incident, alert),
+            "Nothing matches": ", ".join(alert.missing),
+            "Rule": f"{alert.file}, line {alert.line}",
         }
-        for alert in wording.ranked(result)
+        for name, alert in wording.ranked(result)
     ]
     header = [name for name in rows[0] if any(row[name] for row in rows)]
     note = (

@@ -1,160 +1,106 @@
-"""A backtest in words, for the terminal and the report."""
+"""A backtest in words, for the terminal and the page."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from tensorsoak_judge.support import aligned, format_duration, format_size, printable
-from tensorsoak_loadgen.backtest.rules.engine import series_name
-from tensorsoak_loadgen.backtest.runner import Backtest
-from tensorsoak_loadgen.backtest.scoring import AlertResult
-from tensorsoak_loadgen.backtest.simulate.measurement import OUT_OF_MEMORY
+from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident
+from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _SHOWN_SELECTORS = 2
 
 
-def describe(result: Backtest) -> str:
-    names = display_names(result.alerts)
-    rows = [[alert.outcome, names[alert], detail(result, alert)] for alert in ranked(result)]
-    lines = [
-        *story(result),
-        "",
-        *aligned([list(map(printable, row)) for row in rows]),
-        "",
-        headline(result),
-        *(f"note: {note}" for note in notes(result)),
-    ]
-    return "\n".join(map(printable, lines))
+def describe(result: BacktestResult, incident: Incident) -> str:
+    rows = [[alert.outcome, name, detail(incident, alert)] for name, alert in ranked(result)]
+    table = aligned([list(map(printable, row)) for row in rows])
+    notes = (f"note: {note}" for note in result.notes)
+    return "\n".join(map(printable, [*_story(incident), "", *table, "", result.summary, *notes]))
 
 
-def ranked(result: Backtest) -> list[AlertResult]:
-    order = list(AlertOutcome)
-    return sorted(result.alerts, key=lambda each: (order.index(each.outcome), each.fired or 0))
-
-
-def display_names(alerts: Sequence[AlertResult]) -> dict[AlertResult, str]:
+def named(result: BacktestResult) -> list[tuple[str, AlertResult]]:
     """Rules of one name are told apart by severity, or else by place."""
-    names = Counter(each.rule.name for each in alerts)
-    pairs = Counter((each.rule.name, each.rule.labels.get("severity")) for each in alerts)
+    names = Counter(each.name for each in result.alerts)
+    pairs = Counter((each.name, each.labels.get("severity")) for each in result.alerts)
 
     def name(alert: AlertResult) -> str:
-        rule, severity = alert.rule, alert.rule.labels.get("severity")
-        if names[rule.name] == 1:
-            return rule.name
-        is_telling = severity and pairs[rule.name, severity] == 1
-        return f"{rule.name} ({severity if is_telling else f'{rule.file}:{rule.line}'})"
+        if names[alert.name] == 1:
+            return alert.name
+        severity = alert.labels.get("severity")
+        is_unique = severity and pairs[alert.name, severity] == 1
+        return f"{alert.name} ({severity if is_unique else f'{alert.file}:{alert.line}'})"
 
-    return {alert: name(alert) for alert in alerts}
-
-
-def story(result: Backtest) -> list[str]:
-    plan, projection = result.plan, result.incident.projection
-    fault, crash = projection.fault, projection.crash
-    measured = sum(end - start for start, end in projection.measured_stretches())
-    lines = [
-        f"{plan.name} under {plan.policy}, scraped every {format_duration(plan.scrape_interval)}:"
-        f" {format_duration(result.end)} projected from {format_duration(measured)}"
-        " measured"
-    ]
-    if fault is None:
-        return [*lines, "There is no fault, and no crash."]
-    line = f"The fault comes at {format_duration(fault)}"
-    line += f" ({name})" if (name := fault_name(result)) else ""
-    if crash is None:
-        return [*lines, f"{line}, and there is no crash."]
-    later = format_duration(crash - fault)
-    return [*lines, f"{line}, and the crash {later} later, {cause(result)}."]
+    return [(name(alert), alert) for alert in result.alerts]
 
 
-def fault_name(result: Backtest) -> str:
-    projection = result.incident.projection
-    label = next((label for time, label in projection.marks if time == projection.fault), "")
+def ranked(result: BacktestResult) -> list[tuple[str, AlertResult]]:
+    rank = list(AlertOutcome).index
+    return sorted(named(result), key=lambda row: (rank(row[1].outcome), row[1].fired_seconds or 0))
+
+
+def fault_name(incident: Incident) -> str:
+    label = next((label for time, label in incident.annotations if time == incident.fault), "")
     return label.removeprefix("arm ").removesuffix(" (broken)")
 
 
-def cause(result: Backtest) -> str:
-    if (failure := result.incident.projection.failure) == OUT_OF_MEMORY:
-        return f"at the limit of {format_size(result.plan.memory_limit)}"
-    return f"with the error {failure}"
+def cause(incident: Incident) -> str:
+    if incident.failure == OUT_OF_MEMORY:
+        return f"at the limit of {format_size(incident.memory_limit)}"
+    return f"with the error {incident.failure}"
 
 
-def headline(result: Backtest) -> str:
-    caught = [alert for alert in result.alerts if alert.outcome is AlertOutcome.CAUGHT]
-    count, min_lead = len(result.alerts), result.plan.min_lead
-    margin = f" with {format_duration(min_lead)} to spare" if min_lead else ""
-    if not caught:
-        luck = any(alert.hangs_on_timing for alert in result.alerts)
-        return f"No alert caught it{margin}" + (", except at a lucky timing." if luck else ".")
-    line = f"{len(caught)} of {count} alert{'s' * (count > 1)} caught it{margin}"
-    if all(alert.hangs_on_timing for alert in caught):
-        return f"{line}, but not wherever the scrapes fall."
-    sure = sum(not alert.hangs_on_timing for alert in caught)
-    return f"{line}, {f'{sure} of them ' * (sure < len(caught))}wherever the scrapes fall."
-
-
-def detail(result: Backtest, alert: AlertResult) -> str:
-    parts = [when(result, alert)]
-    if alert.hangs_on_timing:
-        parts.append(f"caught at {alert.timings_caught} of {len(alert.timings)} timings")
-    elif 0 < (firing := sum(time is not None for time, _ in alert.timings)) < len(alert.timings):
-        parts.append(f"fires at {firing} of {len(alert.timings)} timings")
-    if alert.absent:
-        more = len(alert.absent) - _SHOWN_SELECTORS
-        listed = ", ".join(alert.absent[:_SHOWN_SELECTORS]) + f" and {more} more" * (more > 0)
+def detail(incident: Incident, alert: AlertResult) -> str:
+    parts, tried = [when(incident, alert)], alert.timings.tried
+    if alert.depends_on_timing:
+        parts.append(f"caught at {alert.timings.caught} of {tried} timings")
+    elif 0 < alert.timings.fired < tried:
+        parts.append(f"fires at {alert.timings.fired} of {tried} timings")
+    if alert.missing:
+        more = len(alert.missing) - _SHOWN_SELECTORS
+        listed = ", ".join(alert.missing[:_SHOWN_SELECTORS]) + f" and {more} more" * (more > 0)
         parts.append(f"nothing matches {listed}")
     return "; ".join(filter(None, parts))
 
 
-def when(result: Backtest, alert: AlertResult) -> str:
-    fault = result.incident.projection.fault
-    if alert.outcome is AlertOutcome.NOISY:
-        return f"fires in the control too, from {format_duration(alert.control_spans[0][0])}"
-    if alert.fired is None:
-        return _near_miss(alert, result.plan.scrape_interval)
-    if alert.lead is None:
-        return relative(alert.fired - (fault or 0), "the fault")
-    text = relative(-alert.lead, "the crash")
-    if fault is not None and alert.spans[-1][1] < fault - result.plan.scrape_interval:
+def when(incident: Incident, alert: AlertResult) -> str:
+    if alert.why or (fired := alert.fired_seconds) is None:
+        return alert.why or ""
+    text, fault = relative(incident, fired), incident.fault or 0
+    if alert.lead_seconds is not None and alert.firings[-1][1] < fault - incident.interval:
         return f"{text}, but it is over before the fault"
-    from_the_start = alert.fired == result.schedule.evaluations[0] and alert.fired < (fault or 0)
-    return f"{text}, from the start" if from_the_start else text
+    is_at_once = fired < min(incident.first_scrape + incident.interval, fault)
+    return f"{text}, from the start" if is_at_once else text
 
 
-def _near_miss(alert: AlertResult, interval: float) -> str:
-    if alert.control_spans:
-        return "fires in the control"
-    if not alert.pending_spans:
-        return ""
-    # As `for` counts it: from the first evaluation that was true to the last.
-    longest = round(max(end - start for start, end in alert.pending_spans) - interval, 3)
-    pending = f"for {format_duration(longest)}" if longest else "at one evaluation"
-    return f"pending {pending}, with `for` at {format_duration(alert.rule.for_seconds)}"
+def timings(incident: Incident, alert: AlertResult) -> str:
+    found = alert.timings
+    if found.earliest_seconds is None or found.latest_seconds is None:
+        return "never fires" if found.tried else ""
+    first = relative(incident, found.earliest_seconds).rpartition(" the ")[0]
+    fires = f"fires at {found.fired} of {found.tried}, " * (found.fired < found.tried)
+    last = relative(incident, found.latest_seconds)
+    return f"{fires}{first} to {last}; caught at {found.caught} of {found.tried}"
 
 
-def timings(result: Backtest, alert: AlertResult) -> str:
-    if not (times := [time for time, _ in alert.timings if time is not None]):
-        return "never fires" if alert.timings else ""
-    projection = result.incident.projection
-    moment, event = projection.crash, "the crash"
-    if moment is None:
-        moment, event = projection.fault or 0, "the fault"
-    first, last = relative(min(times) - moment, "").strip(), relative(max(times) - moment, event)
-    count = len(alert.timings)
-    fires = f"fires at {len(times)} of {count}, " * (len(times) < count)
-    return f"{fires}{first} to {last}; caught at {alert.timings_caught} of {count}"
+def relative(incident: Incident, time: float) -> str:
+    """Counted from the crash, or from the fault if there is no crash."""
+    seconds = time - (incident.crash or incident.fault or 0)
+    length = format_duration(round(abs(seconds), 0 if abs(seconds) >= 10 else 1))
+    event = "crash" if incident.crash else "fault"
+    return f"{length} {'after' if seconds > 0 else 'before'} the {event}"
 
 
-def relative(seconds: float, event: str) -> str:
-    rounded = round(abs(seconds)) if abs(seconds) >= 10 else round(abs(seconds), 1)
-    return f"{format_duration(rounded)} {'after' if seconds > 0 else 'before'} {event}"
-
-
-def notes(result: Backtest) -> list[str]:
-    found = list(result.notes)
-    metrics = {scraped.labels["__name__"] for scraped in result.scraped}
-    metrics |= {rule.name for rule in result.plan.rules.rules}
-    absent = {selector.partition("{")[0] for alert in result.alerts for selector in alert.absent}
-    if metrics & absent:  # so a label is what differs
-        labels = series_name({"__name__": "", **result.setup.service})
-        found.append(f"the series are labelled {labels}; --job and --label change that")
-    return found
+def _story(incident: Incident) -> list[str]:
+    measured = sum(end - start for start, end in incident.measured)
+    heading = (
+        f"{incident.scenario} under {incident.policy}, scraped every"
+        f" {format_duration(incident.interval)}: {format_duration(incident.end)} projected from"
+        f" {format_duration(measured)} measured"
+    )
+    if incident.fault is None:
+        return [heading, "There is no fault, and no crash."]
+    line = f"The fault comes at {format_duration(incident.fault)}"
+    line += f" ({name})" if (name := fault_name(incident)) else ""
+    if incident.crash is None:
+        return [heading, f"{line}, and there is no crash."]
+    later = format_duration(incident.crash - incident.fault)
+    return [heading, f"{line}, and the crash {later} later, {cause(incident)}."]

@@ -1,21 +1,29 @@
 """What each rule reads: which series, which other rules, and how far back."""
 
-import re
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 import promql_parser as promql
 
-from tensorsoak_loadgen.backtest.rules.files import Rule
-from tensorsoak_loadgen.backtest.simulate.cluster import Labels
+from tensorsoak_judge.model import matches
+from tensorsoak_judge.support import BadInputError
+from tensorsoak_loadgen.backtest.incident import Labels
+from tensorsoak_loadgen.backtest.rules.files import Rule, RuleSet
 
 _ALERT_METRICS = ("ALERTS", "ALERTS_FOR_STATE")
+_OPERATORS = (
+    (promql.MatchOp.Equal, "="),
+    (promql.MatchOp.NotEqual, "!="),
+    (promql.MatchOp.Re, "=~"),
+    (promql.MatchOp.NotRe, "!~"),
+)
 _LABEL_MAKERS = ("label_replace", "label_join")
 
 
 class Dependencies:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
+    def __init__(self, rule_set: RuleSet) -> None:
+        rules = self.all = rule_set.rules
+        self.alerts, self.notes = rule_set.alerts, rule_set.notes
         self._trees = {rule: _parse(rule) for rule in rules}
         self._nodes = {rule: _nodes(tree) for rule, tree in self._trees.items()}
         self._sources = {
@@ -35,13 +43,13 @@ class Dependencies:
         return _is_scalar(self._trees[rule])
 
     def needed_by(self, rules: Iterable[Rule]) -> list[Rule]:
-        """These and all that they read. A group keeps its order, and follows those it reads."""
+        """These rules and all that they read. A group comes after the groups that it reads."""
         needed, waiting = set(), list(rules)
         while waiting:
             if (rule := waiting.pop()) not in needed:
                 needed.add(rule)
                 waiting += self._sources[rule]
-        written = [rule for rule in self._rules if rule in needed]
+        written = [rule for rule in self.all if rule in needed]
         sorter: TopologicalSorter[object] = TopologicalSorter()
         for rule in written:
             others = (source.group for source in self._sources[rule] if source.group != rule.group)
@@ -52,8 +60,8 @@ class Dependencies:
             return written
         return sorted(written, key=lambda rule: order.index(rule.group))
 
-    def shared_out(self, alerts: Sequence[Rule], parts: int) -> list[list[Rule]]:
-        """In at most that many lists, which need no rule in common."""
+    def batches(self, alerts: Sequence[Rule], parts: int) -> list[list[Rule]]:
+        """Splits the alerts into at most `parts` lists that need no rule in common."""
         families: list[set[Rule]] = []
         for alert in alerts:
             family = set(self.needed_by([alert]))
@@ -69,13 +77,13 @@ class Dependencies:
         inherited = max((self.reach(source, [*readers, rule]) for source in sources), default=0)
         return own + rule.group.interval + rule.group.query_offset + inherited
 
-    def absent(self, rule: Rule, series: Sequence[Labels]) -> list[str]:
+    def missing(self, rule: Rule, series: Sequence[Labels]) -> list[str]:
         """Its selectors, and those of the recording rules under it, that select nothing here."""
         own = self.selectors([rule])
         records = self.needed_by(r for one in own for r in self._writers(one) if not r.is_alert)
         selectors = [*own, *self.selectors(r for r in records if not r.is_alert)]
-        absent = (selector for selector in selectors if not self._may_select(selector, series))
-        return list(dict.fromkeys(str(selector).replace("{}", "") for selector in absent))
+        missing = (selector for selector in selectors if not self._may_select(selector, series))
+        return list(dict.fromkeys(str(selector).replace("{}", "") for selector in missing))
 
     def lacks_data(self, rule: Rule, series: Sequence[Labels]) -> bool:
         """Whether its expression must be empty, for want of a series."""
@@ -111,7 +119,7 @@ class Dependencies:
                 for labels in [known | {"__name__": metric}]
             )
 
-        named = (r for r in self._rules if selector.name in (None, r.name, *_ALERT_METRICS))
+        named = (r for r in self.all if selector.name in (None, r.name, *_ALERT_METRICS))
         return list(filter(writes, named))
 
     def _may_select(self, selector: promql.VectorSelector, series: Sequence[Labels]) -> bool:
@@ -150,15 +158,11 @@ def _matchers(selector: promql.VectorSelector) -> list[promql.Matcher]:
 
 
 def _matches(matcher: promql.Matcher, value: str) -> bool:
-    if matcher.op in (promql.MatchOp.Equal, promql.MatchOp.NotEqual):
-        return (value == matcher.value) == bool(matcher.op == promql.MatchOp.Equal)
-    if re.search(r"\[:\^?[a-z]+:\]|\\[pPQz]|.\(\?[a-zA-Z]+\)", matcher.value):
-        return True  # Go's syntax alone, so the engine decides
+    operator = next(text for op, text in _OPERATORS if op == matcher.op)
     try:
-        found = re.fullmatch(matcher.value, value, re.DOTALL)
-    except re.error:
-        return True
-    return bool(found) == bool(matcher.op == promql.MatchOp.Re)
+        return matches(value, operator, matcher.value)
+    except BadInputError:
+        return True  # only Go can read this pattern, so promtool decides
 
 
 def _selector_of(node: promql.Expr) -> promql.VectorSelector | None:

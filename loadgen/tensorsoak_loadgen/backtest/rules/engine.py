@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tensorsoak_judge.model import Floats, join_name
+from tensorsoak_judge.model import Floats
 from tensorsoak_judge.support import JudgeError
 from tensorsoak_loadgen.backtest.errors import PromtoolError
+from tensorsoak_loadgen.backtest.incident import Incident, Labels, TimeSeries
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies, selects
 from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.promtool import (
-    Answer,
     EvaluationError,
     Promtool,
+    Vector,
     as_written,
     duration,
 )
-from tensorsoak_loadgen.backtest.simulate.cluster import Labels, Scraped
 from tensorsoak_loadgen.target.client import Json
 
 _RULE = "backtest_rule"
@@ -47,6 +47,10 @@ class Schedule:
         first = start + (scrape - start) % interval
         return cls(first, interval, max(1, math.ceil((end - first) / interval)))
 
+    @classmethod
+    def of(cls, incident: Incident) -> "Schedule":
+        return cls.through(incident.first_scrape, incident.interval, 0, incident.end)
+
     @property
     def scrapes(self) -> Floats:
         return self.first_scrape + self.interval * np.arange(self.count, dtype=float)
@@ -62,23 +66,15 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Written:
-    """A series that a rule wrote, at each evaluation. NaN where it was absent."""
-
-    labels: Labels
-    values: Floats
-
-
-@dataclass(frozen=True)
 class Engine:
     promtool: Promtool
     dependencies: Dependencies
 
     def alerts(
-        self, alerts: Sequence[Rule], series: Sequence[Scraped], schedule: Schedule
-    ) -> dict[Rule, list[Written]]:
+        self, alerts: Sequence[Rule], series: Sequence[TimeSeries], schedule: Schedule
+    ) -> dict[Rule, list[TimeSeries]]:
         """Each alert's ALERTS series, pending and firing."""
-        found: dict[Rule, list[Written]] = {alert: [] for alert in alerts}
+        found: dict[Rule, list[TimeSeries]] = {alert: [] for alert in alerts}
         if not alerts:
             return found
         rules, step = self.dependencies.needed_by(alerts), schedule.interval
@@ -89,7 +85,7 @@ class Engine:
             window = f"{duration(count * step)}:{duration(step)}"
             query = f"sum_over_time((ALERTS * {bit})[{window}])"
             queries.append(((first + count + 0.5) * step, query))
-        written: dict[str, Written] = {}
+        written: dict[str, TimeSeries] = {}
         for chunk, answer in enumerate(self._evaluate(rules, series, schedule, queries)):
             for labels, mask in answer:
                 values = _row(written, labels | {"__name__": "ALERTS"}, schedule)
@@ -98,20 +94,20 @@ class Engine:
         for one in written.values():
             labels = dict(one.labels)
             if (number := labels.pop(_RULE)) == "witness":
-                is_whole = bool(np.all(one.values == 1))
+                is_whole = bool(np.all(one.samples[1] == 1))
             elif (rule := rules[int(number)]) in found:
                 found[rule].append(replace(one, labels=labels))
         if not is_whole:
             raise PromtoolError("promtool did not keep every evaluation, so no answer is certain")
         return found
 
-    def recorded(
-        self, records: Sequence[Rule], series: Sequence[Scraped], schedule: Schedule
-    ) -> list[Written]:
+    def recorded(self, incident: Incident) -> list[TimeSeries]:
+        records = [rule for rule in self.dependencies.all if not rule.is_alert]
+        series, schedule = incident.series, Schedule.of(incident)
         query = f'{{__name__=~"{"|".join(dict.fromkeys(rule.name for rule in records))}"}}'
         queries = [((i + 1) * schedule.interval, query) for i in range(schedule.count)]
         rules = self.dependencies.needed_by(records)
-        written: dict[str, Written] = {}
+        written: dict[str, TimeSeries] = {}
         for index, answer in enumerate(self._evaluate(rules, series, schedule, queries)):
             for labels, value in answer:
                 _row(written, labels, schedule)[index] = value
@@ -120,13 +116,13 @@ class Engine:
     def _evaluate(
         self,
         rules: Sequence[Rule],
-        series: Sequence[Scraped],
+        series: Sequence[TimeSeries],
         schedule: Schedule,
         queries: Sequence[tuple[float, str]],
-    ) -> list[Answer]:
+    ) -> list[Vector]:
         selectors, step = self.dependencies.selectors(rules), schedule.interval
         inputs = {
-            series_name(one.labels): _as_input(one, schedule)
+            one.name: _as_input(one, schedule)
             for one in series
             if any(selects(selector, one.labels) for selector in selectors)
         }
@@ -155,18 +151,15 @@ class Engine:
         return as_written(replace(rule, annotations={}))
 
 
-def series_name(labels: Labels) -> str:
-    return join_name(labels["__name__"], {k: v for k, v in labels.items() if k != "__name__"})
-
-
-def _row(written: dict[str, Written], labels: Labels, schedule: Schedule) -> Floats:
+def _row(written: dict[str, TimeSeries], labels: Labels, schedule: Schedule) -> Floats:
     if (key := str(labels)) not in written:
-        written[key] = Written(labels, np.full(schedule.count, np.nan))
-    return written[key].values
+        written[key] = TimeSeries.of(labels, schedule.evaluations, np.full(schedule.count, np.nan))
+    return written[key].samples[1]
 
 
-def _as_input(series: Scraped, schedule: Schedule) -> str:
-    values = series.values(schedule.scrapes) - (schedule.origin if series.is_a_time else 0)
+def _as_input(series: TimeSeries, schedule: Schedule) -> str:
+    times, values = series.samples
+    values = values[times > schedule.origin] - (schedule.origin if series.is_timestamp else 0)
     # Prometheus marks a series stale when a scrape no longer has it.
     words = ("stale" if math.isnan(value) else f"{value:f}" for value in values.tolist())
     return "_ " + " _ ".join(word.removesuffix(".000000") for word in words)

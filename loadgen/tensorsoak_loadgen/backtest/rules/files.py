@@ -3,24 +3,16 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import promql_parser
 import yaml
 
 from tensorsoak_judge.support import BadInputError, decode, read_bytes
 
 MAX_BYTES = 8 * 2**20
-_UNIT_SECONDS = {
-    "y": 365 * 86400,
-    "w": 7 * 86400,
-    "d": 86400,
-    "h": 3600,
-    "m": 60,
-    "s": 1,
-    "ms": 1e-3,
-}
-_DURATION = re.compile("0|" + "".join(f"([0-9]{{1,12}}{unit})?" for unit in _UNIT_SECONDS))
 # These shipped alerts watch the soak's runner, which no backtest has.
 _RUNNER_ALERTS = ("TensorsoakRoundUnexpected", "TensorsoakRunnerQuiet")
 _RULE_KEYS = ("alert", "record", "expr", "for", "keep_firing_for", "labels", "annotations")
@@ -33,7 +25,7 @@ _GROUP_KEYS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class RuleGroup:
     name: str
     interval: float
     """0 where it has none of its own."""
@@ -49,7 +41,7 @@ class Rule:
     keep_firing_seconds: float
     labels: Mapping[str, str]
     annotations: Mapping[str, str]
-    group: Group
+    group: RuleGroup
     file: str
     line: int
 
@@ -138,10 +130,12 @@ class _Section(dict[str, Any]):
         return value
 
     def seconds(self, key: str) -> float:
-        if not _DURATION.fullmatch(text := self.text(key)):
-            raise self.mistake(key, f"`{key}` must be a duration such as 5m, not {text!r}")
-        parts = re.findall(r"(\d+)(\D+)", text)
-        return sum(int(count) * _UNIT_SECONDS[unit] for count, unit in parts)
+        if re.fullmatch(r"0?|(0+[a-z]+)+", text := self.text(key)):  # the parser refuses zero
+            return 0
+        with suppress(ValueError):
+            if text[-1].isalpha():  # a bare number is a duration only inside PromQL
+                return promql_parser.parse_duration(text).total_seconds()
+        raise self.mistake(key, f"`{key}` must be a duration such as 5m, not {text!r}")
 
     def section(self, key: str) -> "_Section":
         if not isinstance(value := self.get(key) or _Section(), _Section):
@@ -208,7 +202,7 @@ def _rules_of(written: _Section, file: str) -> Iterator[Rule]:
     if not written.text("name"):
         raise _Mistake(written.line, "a group needs a `name`")
     offset = written.seconds("query_offset") or written.seconds("evaluation_delay")
-    group = Group(written.text("name"), written.seconds("interval"), offset)
+    group = RuleGroup(written.text("name"), written.seconds("interval"), offset)
     for rule in written.sections("rules"):
         rule.allow_only(_RULE_KEYS)
         if bool(rule.text("alert")) == bool(rule.text("record")):

@@ -6,12 +6,14 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, Self
 
 from tensorsoak_judge.model import split_name
+from tensorsoak_judge.support import Note, format_duration
 from tensorsoak_loadgen.backtest.errors import PromtoolError
 from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.target.client import Json
@@ -21,12 +23,13 @@ HOW_TO_GET_IT = (
     " `apt install prometheus`, `brew install prometheus`, or https://prometheus.io/download/"
 )
 WORKERS = min(os.cpu_count() or 1, 8)
+_PROGRESS_SECONDS = 10
 _QUERY = "backtest_query"
 _SAMPLE = re.compile(
     r'(\{(?:[^"{}\n]|"(?:[^"\\]|\\.)*")*\}) (NaN|[-+]Inf|-?\d[\d.]*(?:[eE][-+]?\d+)?)'
 )
 
-Answer = list[tuple[dict[str, str], float]]
+Vector = list[tuple[dict[str, str], float]]
 """The samples of one query: their labels and values."""
 
 
@@ -36,6 +39,14 @@ class EvaluationError(PromtoolError):
 
 def duration(seconds: float) -> str:
     return f"{round(seconds * 1000)}ms"
+
+
+def results_of(futures: Sequence[Future[Any]], note: Note) -> list[Any]:
+    started = time.monotonic()
+    while waiting := wait(futures, _PROGRESS_SECONDS).not_done:
+        spent = format_duration(round(time.monotonic() - started))
+        note(f"promtool is still at it after {spent}, with {len(waiting)} of {len(futures)} runs")
+    return [future.result() for future in futures]
 
 
 def as_written(rule: Rule) -> Json:
@@ -86,7 +97,7 @@ class Promtool:
         series: Mapping[str, str],
         intervals: tuple[float, float],
         queries: Sequence[tuple[float, str]],
-    ) -> list[Answer]:
+    ) -> list[Vector]:
         """Evaluates the rules from time 0 on, and then each query at its time.
 
         `intervals` are those between the values of `series`, and between evaluations.
@@ -96,9 +107,9 @@ class Promtool:
             {
                 "expr": f'label_replace({query}, "{_QUERY}", "{number}", "", "")'
                 f' or label_replace(vector(0), "{_QUERY}", "end", "", "")',
-                "eval_time": duration(time),
+                "eval_time": duration(at),
             }
-            for number, (time, query) in enumerate(queries)
+            for number, (at, query) in enumerate(queries)
         ]
         test = {
             "interval": duration(intervals[0]),
@@ -111,7 +122,7 @@ class Promtool:
             "tests": [test],
         }
         _, output = self._run("test", "rules", self._file(file))
-        answers: list[Answer] = [[] for _ in queries]
+        answers: list[Vector] = [[] for _ in queries]
         ends = 0
         for written, value in _SAMPLE.findall(output):
             metric, labels = split_name(written)

@@ -1,7 +1,7 @@
 """What Prometheus would scrape: the service under a supervisor, and what Kubernetes says of it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ from promql_parser import MatchOp, VectorSelector
 
 from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_judge.sources import START_TIME
-from tensorsoak_loadgen.backtest.simulate.measurement import OUT_OF_MEMORY
+from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Labels, TimeSeries
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
 from tensorsoak_loadgen.scenario.model import POLICIES
 
@@ -22,21 +22,9 @@ _LIMITS = "kube_pod_container_resource_limits"
 _RESTARTS = "kube_pod_container_status_restarts_total"
 _REASON = "kube_pod_container_status_last_terminated_reason"
 
-Labels = Mapping[str, str]
-"""With the metric as `__name__`."""
-
 
 @dataclass(frozen=True)
-class Scraped:
-    labels: Labels
-    values: Callable[[Floats], Floats]
-    """At times since the process first started. NaN where it is absent."""
-    is_a_time: bool = False
-    """Its values are on that clock too."""
-
-
-@dataclass(frozen=True)
-class Setup:
+class TargetLabels:
     """The labels that each of the three targets gives its series."""
 
     service: Labels
@@ -44,7 +32,7 @@ class Setup:
     kube_state: Labels
 
 
-def setup_for(job: str, given: Labels, selectors: Iterable[VectorSelector]) -> Setup:
+def target_labels(job: str, given: Labels, selectors: Iterable[VectorSelector]) -> TargetLabels:
     """Clusters name their exporters' jobs as they like, so these get the names that rules use."""
     pod = {"namespace": "default", "pod": f"{job}-0", "container": job} | dict(given)
     selectors = list(selectors)
@@ -64,7 +52,7 @@ def setup_for(job: str, given: Labels, selectors: Iterable[VectorSelector]) -> S
     cadvisor |= asked_of(containers, "metrics_path", "/metrics/cadvisor")
     kube_state = {"instance": "kube-state-metrics:8080", "node": "node-0"}
     kube_state |= asked_of((_LIMITS, _RESTARTS, _REASON), "job", "kube-state-metrics")
-    return Setup(
+    return TargetLabels(
         *(
             {name: value for name, value in (own | pod).items() if value}
             for own in ({"job": job, "instance": f"{job}-0:8731"}, cadvisor, kube_state)
@@ -72,54 +60,54 @@ def setup_for(job: str, given: Labels, selectors: Iterable[VectorSelector]) -> S
     )
 
 
-def scraped_series(projection: Projection, setup: Setup) -> list[Scraped]:
-    """Each life of the process is like the first. What could exist is listed, if always absent."""
+def scrape(projection: Projection, targets: TargetLabels, scrapes: Floats) -> list[TimeSeries]:
+    """Each restart repeats the first run. A series that could appear is listed, even if empty."""
     crash = np.inf if projection.crash is None else projection.crash
-    life = crash + RESTART_SECONDS
+    period = crash + RESTART_SECONDS
     reason = "OOMKilled" if projection.failure == OUT_OF_MEMORY else "Error"
 
     def while_alive(values: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
-        return lambda times: np.where(times % life < crash, values(times % life), np.nan)
-
-    def is_up(times: Floats) -> Floats:
-        return np.where(times % life < crash, 1.0, 0.0)
+        return lambda times: np.where(times % period < crash, values(times % period), np.nan)
 
     def limit(times: Floats) -> Floats:
         return np.full(len(times), float(projection.memory_limit))
 
     def started(times: Floats) -> Floats:
-        return np.where(times % life < crash, times - times % life, np.nan)
+        return np.where(times % period < crash, times - times % period, np.nan)
 
     def terminated(wanted: str, times: Floats) -> Floats:
-        return np.where((times >= life) & (wanted == reason), 1, np.nan)
+        return np.where((times >= period) & (wanted == reason), 1, np.nan)
 
-    def service() -> Iterator[Scraped]:
-        for name in projection.names:
-            metric, own = split_name(name)
-            labels = _labels(metric, own, setup.service)
-            if metric == START_TIME:
-                yield Scraped(labels, started, is_a_time=True)
-            else:
-                yield Scraped(labels, while_alive(partial(projection.values, name)))
+    def scraped(labels: Labels, values: Callable[[Floats], Floats]) -> TimeSeries:
+        is_timestamp = labels["__name__"] == START_TIME
+        return TimeSeries(labels, lambda: (scrapes, values(scrapes)), is_timestamp)
+
+    def service(name: str) -> TimeSeries:
+        metric, own = split_name(name)
+        values = started if metric == START_TIME else while_alive(partial(projection.values, name))
+        return scraped(_labels(metric, own, targets.service), values)
 
     series = [
-        *service(),
-        Scraped(_labels("up", {}, setup.service), is_up),
-        Scraped(_labels(WORKING_SET, {}, setup.cadvisor), while_alive(projection.held)),
-        Scraped(_labels(SPEC_LIMIT, {}, setup.cadvisor), while_alive(limit)),
-        Scraped(_labels(_LIMITS, {"resource": "memory", "unit": "byte"}, setup.kube_state), limit),
-        Scraped(_labels(_RESTARTS, {}, setup.kube_state), lambda times: np.floor(times / life)),
+        *map(service, projection.names),
+        scraped(
+            _labels("up", {}, targets.service), lambda t: np.where(t % period < crash, 1.0, 0.0)
+        ),
+        scraped(_labels(WORKING_SET, {}, targets.cadvisor), while_alive(projection.held)),
+        scraped(_labels(SPEC_LIMIT, {}, targets.cadvisor), while_alive(limit)),
+        scraped(
+            _labels(_LIMITS, {"resource": "memory", "unit": "byte"}, targets.kube_state), limit
+        ),
+        scraped(_labels(_RESTARTS, {}, targets.kube_state), lambda times: np.floor(times / period)),
     ]
     for each in ("OOMKilled", "Error"):
-        labels = _labels(_REASON, {"reason": each}, setup.kube_state)
-        series.append(Scraped(labels, partial(terminated, each)))
-    return series
-
-
-def possible_labels(series: Iterable[Scraped]) -> list[Labels]:
-    """A rule about another ID policy has its data, and is merely silent."""
-    found = [each.labels for each in series]
-    return found + [{**one, "policy": p} for one in found if "policy" in one for p in POLICIES]
+        labels = _labels(_REASON, {"reason": each}, targets.kube_state)
+        series.append(scraped(labels, partial(terminated, each)))
+    # A rule about another ID policy has its data, and is merely silent.
+    known = [one.labels for one in series]
+    others = ({**one, "policy": policy} for one in known if "policy" in one for policy in POLICIES)
+    return series + [
+        scraped(one, lambda times: times * np.nan) for one in others if one not in known
+    ]
 
 
 def _labels(metric: str, own: Labels, target: Labels) -> Labels:

@@ -19,7 +19,7 @@ from tensorsoak_judge.sources import (
 )
 from tensorsoak_judge.support import FetchError, Note
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.plan import Plan
+from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.measurement import HANDLES, NEXT_ID, Measurement
 from tensorsoak_loadgen.backtest.simulate.scenarios import arms_a_fault
 from tensorsoak_loadgen.scenario.model import Scenario
@@ -41,22 +41,26 @@ PLAIN_GROWTH_BYTES = 16 * 2**20
 _EVERYTHING = SeriesSelection(metrics=['{__name__=~".+"}'])
 
 
-def measure(plan: Plan, scenarios: Sequence[Scenario], note: Note) -> list[Measurement]:
+def measure(
+    config: SimulationConfig, scenarios: Sequence[Scenario], note: Note
+) -> list[Measurement]:
     """The first scenario is the incident."""
     with ExitStack() as stack:
-        runs: list[_Run] = []
+        runs: list[_MeasuredRun] = []
         programs = []
         for scenario in scenarios:
             command = None
-            if plan.program:
+            if config.program:
                 policy = scenario.service.policy or "legacy"
-                target, command = stack.enter_context(started(plan.program, policy))
-                programs.append((plan.program, target, command))
+                target, command = stack.enter_context(started(config.program, policy))
+                programs.append((config.program, target, command))
             else:
-                url, _ = stack.enter_context(launched(plan.serve_command))
+                url, _ = stack.enter_context(launched(config.serve_command))
                 target = stack.enter_context(closing(Target(url, None)))
             page = stack.enter_context(closing(MetricsPage(target.metrics_url, _EVERYTHING)))
-            runs.append(_Run(_with_settings(scenario, plan), target, page, bool(runs), command))
+            runs.append(
+                _MeasuredRun(_with_settings(scenario, config), target, page, bool(runs), command)
+            )
         for each in programs:
             wait_until_settled(*each, note)
         for _ in zip_longest(*(run.steps() for run in runs)):
@@ -64,15 +68,15 @@ def measure(plan: Plan, scenarios: Sequence[Scenario], note: Note) -> list[Measu
         return [run.measurement() for run in runs]
 
 
-def _with_settings(scenario: Scenario, plan: Plan) -> Scenario:
+def _with_settings(scenario: Scenario, config: SimulationConfig) -> Scenario:
     settings = {
-        "rate": plan.rate or scenario.service.rate,
-        "memory_limit": min(plan.memory_limit, MOST_MEMORY),
+        "rate": config.rate or scenario.service.rate,
+        "memory_limit": min(config.memory_limit, MOST_MEMORY),
     }
     return scenario.model_copy(update={"service": scenario.service.model_copy(update=settings)})
 
 
-class _Run:
+class _MeasuredRun:
     def __init__(
         self,
         scenario: Scenario,
@@ -130,15 +134,15 @@ class _Run:
             if series.name != "up":
                 values[series.name] = np.full(len(times), np.nan)
                 values[series.name][times.searchsorted(series.times)] = series.values
-        marks = self._timeline.annotations
+        annotations = self._timeline.annotations
         return Measurement(
             times,
             values,
             rates,
             (RESIDENT,) if self._command else SERVICE_BOUNDS,
-            marks,
-            sorted([*self._changes.values(), *(time for time, _ in marks)]),
-            next((time for time, label in marks if label.startswith("arm ")), None),
+            annotations,
+            sorted([*self._changes.values(), *(time for time, _ in annotations)]),
+            next((time for time, label in annotations if label.startswith("arm ")), None),
             failure,
             self._timeline.misses(),
         )
@@ -166,7 +170,7 @@ class _Run:
         """Returns False once the run has failed."""
         if self._values.get(FAILED):
             return False
-        before, marks = self._values, len(self._timeline.annotations)
+        before, known = self._values, len(self._timeline.annotations)
         if not (sample := next(self._samples, None)):
             return False
         self._now, self._values = sample
@@ -179,7 +183,7 @@ class _Run:
             self._changes.setdefault("wrap", self._now)
         with suppress(FetchError):  # it has just failed, as the next sample will show
             self._timeline.advance(self._now)
-        if any(label.startswith("patch") for _, label in self._timeline.annotations[marks:]):
+        if any(label.startswith("patch") for _, label in self._timeline.annotations[known:]):
             self._read_the_rate()
         return not self._values.get(FAILED)
 
@@ -191,7 +195,6 @@ class _Run:
         self._rate = math.nan if rate == "max" else rate
 
     def _set_the_rate(self, rate: float | str) -> None:
-        if not (
-            self._command or math.isnan(self._rate)
-        ):  # flat out, the wall clock is the only one
+        # A run at the rate `max` is timed by the wall clock, so its rate must not change.
+        if not (self._command or math.isnan(self._rate)):
             self._target.patch({"rate": rate})

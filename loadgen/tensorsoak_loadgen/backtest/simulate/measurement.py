@@ -9,7 +9,6 @@ HANDLES = "tensorsoak_handles_allocated_total"
 NEXT_ID = "tensorsoak_next_id"
 IDS_UNTIL_WRAP = "tensorsoak_ids_until_wrap"
 MEMORY_LIMIT = "tensorsoak_memory_limit_bytes"
-OUT_OF_MEMORY = "out_of_memory"
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,9 @@ class Measurement:
     """The handles a second that each sample stands for. NaN leaves the wall clock as it was."""
     bounded: Sequence[str]
     """The series whose sum the memory limit bounds."""
-    marks: Sequence[tuple[float, str]] = ()
+    annotations: Sequence[tuple[float, str]] = ()
     changes: Sequence[float] = ()
-    """When the run's pace may have changed. No pace is taken across one of these."""
+    """When the run's behaviour may have changed. No slope is fitted across one of these."""
     armed_at: float | None = None
     failure: str | None = None
     """The kind of failure that the last sample shows."""

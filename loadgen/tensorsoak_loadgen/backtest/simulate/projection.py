@@ -1,4 +1,4 @@
-"""A measured run at true scale: one life of the process, from its start to its crash.
+"""A measured run at true scale: the process from its start to its crash.
 
 The measured samples keep their values and move apart. Between them stand gaps: the time that a
 jump skipped, the lead-in, and the endless one after the last sample. In a gap each series goes on
@@ -15,14 +15,14 @@ from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_judge.sources import RESIDENT
 from tensorsoak_judge.support import BadInputError, format_size
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.simulate import pace
+from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY
+from tensorsoak_loadgen.backtest.simulate import slopes
 from tensorsoak_loadgen.backtest.simulate.id_counter import read_counter
 from tensorsoak_loadgen.backtest.simulate.measurement import (
     HANDLES,
     IDS_UNTIL_WRAP,
     MEMORY_LIMIT,
     NEXT_ID,
-    OUT_OF_MEMORY,
     Measurement,
 )
 
@@ -39,7 +39,7 @@ class Gap:
     window: slice
     """The samples that it goes on from."""
     skipped_ids: float = 0
-    """By the jump that it stands for."""
+    """How many IDs the jump that it stands for skipped."""
 
 
 class Projection:
@@ -49,6 +49,7 @@ class Projection:
         self, measurement: Measurement, memory_limit: int, lead_in: float, is_control: bool
     ) -> None:
         self.memory_limit = memory_limit
+        self.names, self.misses = list(measurement.values), measurement.misses
         self._measured = measurement
         self._counter = read_counter(measurement)
         self._values = _without_a_false_failure(measurement, memory_limit)
@@ -59,6 +60,7 @@ class Projection:
         self._sample_times = self._work.copy()
         for gap in self.gaps:
             self._sample_times[gap.window.stop :] += gap.end - gap.start
+        self.measured_until = float(self._sample_times[-1])
         self._times = np.sort([*self._sample_times, *(gap.end for gap in self.gaps)])
         self._positions = self._knots(_POSITION, math.inf) if self._counter else None
         self.boundaries = [b for each in self._stretches() for b in self._boundaries(*each)]
@@ -71,14 +73,6 @@ class Projection:
             self.fault = self.crash
 
     @property
-    def names(self) -> list[str]:
-        return list(self._series)
-
-    @property
-    def measured_until(self) -> float:
-        return float(self._sample_times[-1])
-
-    @property
     def policy(self) -> str | None:
         """At the last sample."""
         present = (name for name, values in self._values.items() if values[-1] == 1)
@@ -88,14 +82,16 @@ class Projection:
     def rate(self) -> float | None:
         """Handles a second, while healthy."""
         has_handles = HANDLES in self._values
-        return self._pace(HANDLES, self.gaps[0].window, may_grow=False) if has_handles else None
+        return self._slope(HANDLES, self.gaps[0].window, may_grow=False) if has_handles else None
 
     @property
-    def marks(self) -> list[tuple[float, str]]:
+    def annotations(self) -> list[tuple[float, str]]:
         """The scenario's actions, less those that only saved time."""
         kept = ("arm", "disarm", "patch")
-        marks = self._measured.marks
-        actions = [(self._true_time(at), label) for at, label in marks if label.startswith(kept)]
+        annotations = self._measured.annotations
+        actions = [
+            (self._true_time(at), label) for at, label in annotations if label.startswith(kept)
+        ]
         return sorted([*actions, *self.boundaries])
 
     def measured_stretches(self) -> list[tuple[float, float]]:
@@ -128,13 +124,13 @@ class Projection:
             ids = self._counter.next_id(np.floor(np.interp(times, self._times, self._positions)))
             return ids if name == NEXT_ID else self._counter.half - ids
         knots, measured = self._series[name], self._values[name]
-        if not (pace.is_counter(name) or pace.is_amount(name)):
+        if not (slopes.is_counter(name) or slopes.is_amount(name)):
             return knots[np.maximum(self._times.searchsorted(times, "right") - 1, 0)]
         values = np.interp(times, self._times, knots)
         for gap in self.gaps:
             end = self._times.searchsorted(gap.end)
             first, last = knots[end - 1 : end + 1]
-            if first == last and pace.wobbles(seen := measured[gap.window]):
+            if first == last and slopes.fluctuates(seen := measured[gap.window]):
                 # A level gauge keeps its ups and downs, or a rule that they trip would look quiet.
                 inside = (times > gap.start) & (times < gap.end)
                 clock = self._work[gap.window] - self._work[gap.window][0]
@@ -150,10 +146,10 @@ class Projection:
         after_sample = {last: (FOREVER, 0.0)}
         for i, ids in enumerate(self._counter.skips if self._counter else ()):
             if ids and math.isnan(rate := measured.rates[i + 1]):
-                rate = self._pace(HANDLES, self._window(i), may_grow=False)
+                rate = self._slope(HANDLES, self._window(i), may_grow=False)
             if ids and rate and ids / rate > _SHORTEST_GAP:
                 after_sample[i] = ids / rate, ids
-        first_action = measured.marks[0][0] if measured.marks else math.inf
+        first_action = measured.annotations[0][0] if measured.annotations else math.inf
         healthy = min(int(measured.times.searchsorted(first_action)), last - 1)
         if lead_in > self._work[healthy]:
             after_sample.setdefault(healthy, (lead_in - self._work[healthy], 0))
@@ -171,18 +167,18 @@ class Projection:
         middle = (np.interp(change, times, self._work) + self._work[last]) / 2
         return slice(max(0, min(int(self._work.searchsorted(middle)), last - 1)), last + 1)
 
-    def _pace(self, name: str, window: slice, may_grow: bool) -> float:
+    def _slope(self, name: str, window: slice, may_grow: bool) -> float:
         times, values = self._work[window], self._values[name][window]
         if len(times) < 2:
             return 0.0
-        if pace.is_counter(name):
-            return pace.counter_pace(times, values)
-        if not (may_grow and pace.is_amount(name)):
+        if slopes.is_counter(name):
+            return slopes.counter_slope(times, values)
+        if not (may_grow and slopes.is_amount(name)):
             return 0.0
-        own = pace.growth_pace(name, times, values)
+        own = slopes.growth_slope(name, times, values)
         if name == RESIDENT and name not in self._measured.bounded:
             # A faint leak is lost in resident memory's noise, yet it is resident.
-            return max(own, sum(self._pace(each, window, True) for each in self._measured.bounded))
+            return max(own, sum(self._slope(each, window, True) for each in self._measured.bounded))
         return own
 
     def _knots(self, name: str, grows_from: float) -> Floats:
@@ -195,7 +191,7 @@ class Projection:
                 pieces.append(np.array([values[last] + added + gap.skipped_ids]))
             else:
                 source = HANDLES if name == _POSITION else name
-                added += seconds * self._pace(source, gap.window, gap.start > grows_from)
+                added += seconds * self._slope(source, gap.window, gap.start > grows_from)
                 pieces.append(np.array([values[last] + added]))
             taken = last + 1
         return np.concatenate(pieces)
@@ -226,7 +222,9 @@ class Projection:
         times = [time for time, _ in self.boundaries]
         if measured.armed_at is not None:
             times.append(self._true_time(measured.armed_at))
-        return min(times or [self._true_time(at) for at, _ in measured.marks[:1]], default=None)
+        return min(
+            times or [self._true_time(at) for at, _ in measured.annotations[:1]], default=None
+        )
 
     def _held(self) -> Floats:
         return np.asarray(sum(self._series[name] for name in self._measured.bounded))
@@ -246,14 +244,14 @@ class Projection:
                 return time, OUT_OF_MEMORY
         if self._measured.failure and not failure:
             raise InconclusiveError(
-                "the measured run filled its memory too suddenly to show a pace:"
+                "the measured run filled its memory too suddenly to show a slope:"
                 " give a --memory-limit of 1GiB or less, which needs no projection"
             )
         return (self.measured_until, failure) if failure else (None, None)
 
 
 def _work_clock(measurement: Measurement) -> Floats:
-    """Time as the handles tell it, so that a machine that falls behind the rate changes nothing."""
+    """Time counted in handles allocated, so that a busy machine gives the same projection."""
     wall = np.diff(measurement.times)
     if HANDLES in measurement.values:
         worked = np.diff(measurement.values[HANDLES]) / measurement.rates[1:]

@@ -10,6 +10,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from support.backtest import BYTES, alert, backtest_of, rule_set
 from support.browser import open_page
 from tensorsoak_loadgen.backtest.report.files import write_files
+from tensorsoak_loadgen.backtest.result import BacktestResult
 
 MARKUP = '<img src=x onerror="alert(1)"> & more'
 
@@ -18,8 +19,7 @@ MARKUP = '<img src=x onerror="alert(1)"> & more'
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("backtest")
     rules = rule_set([alert("Growing", f"{BYTES} > 3e8"), alert("Down", "up == 0")])
-    records = rule_set([{"record": "held:doubled", "expr": f"2 * {BYTES}"}])
-    write_files(out, backtest_of(rules, dashboard_rules=records, out=out, job=MARKUP))
+    write_files(out, *backtest_of(rules, job=MARKUP), ["tensorsoak"])
     return out
 
 
@@ -34,12 +34,16 @@ def test_result_json_and_junit_tell_the_same(folder):
     assert [suite.get(total) for total in ("tests", "failures", "skipped")] == ["3", "0", "1"]
 
 
+def test_a_result_reads_its_own_json(folder):
+    text = (folder / "result.json").read_text()
+    assert BacktestResult.model_validate_json(text).model_dump_json(indent=2) == text.strip()
+
+
 def test_the_metrics_end_now_and_hold_what_the_rules_wrote(folder):
     families = text_string_to_metric_families((folder / "metrics.om").read_text())
     samples = {family.name: family.samples for family in families}
     last = max(float(sample.timestamp) for each in samples.values() for sample in each)
     assert 0 <= time.time() - last < 120
-    assert [s.value for s in samples["held:doubled"]] == [2 * s.value for s in samples[BYTES]]
     assert {s.labels["alertname"] for s in samples["ALERTS"]} == {"Growing", "Down"}
     first = samples["process_start_time_seconds"][0]
     assert float(first.timestamp) - first.value == pytest.approx(1)

@@ -35,7 +35,7 @@ def test_the_time_that_a_jump_skipped_is_put_back_as_healthy_time():
 
 def test_a_jump_to_just_below_zero_is_a_whole_lap():
     projection = project(measured(leak=0, jump_to=2**32 - 5, failure="kernel"))
-    assert projection.marks == [(pytest.approx(2**32 / RATE, abs=0.01), "ID 0 again")]
+    assert projection.annotations == [(pytest.approx(2**32 / RATE, abs=0.01), "ID 0 again")]
     assert projection.failure == "kernel"
     assert projection.unmeasured_boundaries(projection.crash) == {"wrap"}
 
@@ -47,7 +47,7 @@ def test_a_fault_with_no_jump_comes_after_the_lead_in():
 
 
 def test_a_machine_that_fell_behind_the_rate_projects_the_same():
-    slow = measured(times=TIMES * 3, marks=[(6.0, "arm")], changes=[6.0], armed_at=6.0)
+    slow = measured(times=TIMES * 3, annotations=[(6.0, "arm")], changes=[6.0], armed_at=6.0)
     assert project(slow, lead_in=100).crash == pytest.approx(700)
 
 

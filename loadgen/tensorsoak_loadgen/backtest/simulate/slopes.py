@@ -20,21 +20,21 @@ def is_amount(name: str) -> bool:
     return split_name(name)[0].endswith(_AMOUNTS)
 
 
-def counter_pace(times: Floats, values: Floats) -> float:
+def counter_slope(times: Floats, values: Floats) -> float:
     return max(0.0, float(np.nan_to_num((values[-1] - values[0]) / (times[-1] - times[0]))))
 
 
-def growth_pace(name: str, times: Floats, values: Floats) -> float:
+def growth_slope(name: str, times: Floats, values: Floats) -> float:
     """Zero unless it rises throughout: neither one step nor a sawtooth is growth."""
     parts = np.array_split(values, min(_PARTS, len(values)))
-    floors = [part.min() for part in parts]
+    minima = [part.min() for part in parts]
     is_exact = name.startswith("tensorsoak_") or not split_name(name)[0].endswith("_bytes")
     noise = 0 if is_exact else _ALLOCATOR_NOISE_BYTES
-    if not (np.all(np.diff(floors) > 0) and floors[-1] > parts[0].max() + noise):
+    if not (np.all(np.diff(minima) > 0) and minima[-1] > parts[0].max() + noise):
         return 0.0
     return float(np.polyfit(times - times[0], values, 1)[0])
 
 
-def wobbles(values: Floats) -> bool:
+def fluctuates(values: Floats) -> bool:
     steps = np.diff(values)
     return bool((steps > 0).any() and (steps < 0).any())

@@ -1,22 +1,17 @@
-"""What is asked of a backtest."""
+"""What to simulate."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from tensorsoak_loadgen.backtest.rules.files import RuleSet
 from tensorsoak_loadgen.scenario.model import Policy, Scenario
 from tensorsoak_loadgen.target.program import NodeProgram
 
 
 @dataclass(frozen=True)
-class Plan:
+class SimulationConfig:
     name: str
     scenario: Scenario
     serve_command: Sequence[str]
-    rules: RuleSet
-    dashboard_rules: RuleSet
-    """What these record goes into metrics.om, since the dashboards read it."""
     policy: Policy
     memory_limit: int
     rate: float | None
@@ -25,9 +20,5 @@ class Plan:
     labels: Mapping[str, str]
     scrape_interval: float
     lead_in: float
-    min_lead: float
-    command: Sequence[str] = ()
-    """Runs this again."""
-    out: Path | None = None
     program: NodeProgram | None = None
-    """Is measured in place of the simulator."""
+    """The user's program, which is measured in place of the simulator."""

@@ -1,0 +1,126 @@
+"""From a scenario to an Incident: measure, project, and scrape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tensorsoak_judge.support import BadInputError, Note, format_duration, format_size
+from tensorsoak_loadgen.backtest.errors import InconclusiveError
+from tensorsoak_loadgen.backtest.incident import (
+    AFTERMATH_SECONDS,
+    MAX_SCRAPES,
+    Incident,
+    TimeSeries,
+)
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.simulate import cluster, scenarios
+from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
+from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
+from tensorsoak_loadgen.backtest.simulate.measure import measure
+from tensorsoak_loadgen.backtest.simulate.projection import Projection
+
+LONGEST_WAIT_SECONDS = 86400
+
+
+def project(config: SimulationConfig, note: Note) -> tuple[Projection, Projection]:
+    """The scenario and its control, at true scale."""
+    if reason := config.scenario.skip_reason(config.policy, on_program=bool(config.program)):
+        raise BadInputError(f"{config.name} does not apply to --policy {config.policy}: {reason}")
+    scenario = scenarios.shortened(config.scenario, config.policy)
+    on_the_counter = scenarios.is_about_the_counter(scenario)
+    lead_in = 0 if on_the_counter else max([config.lead_in, *config.scenario.action_times()[:1]])
+    untried = {WRAP, BACK_AT_ZERO}
+    while True:
+        note(f"measuring {config.name} and its control for {format_duration(scenario.duration)}")
+        cure = scenarios.cured(scenario)
+        runs = measure(config, [scenario] if cure == scenario else [scenario, cure], note)
+        projection = Projection(runs[0], config.memory_limit, lead_in, is_control=False)
+        if not on_the_counter or (boundary := _boundary_to_measure(projection)) not in untried:
+            break
+        note(f"measuring again, up to the counter's next boundary ({boundary})")
+        untried.remove(boundary)
+        scenario = scenarios.with_next_boundary(scenario, boundary == BACK_AT_ZERO)
+    if not runs[0].failure and (unfired := [m for m in runs[0].misses if "never fired" in m]):
+        raise InconclusiveError(f"{unfired[0]} in the measured run, so there is nothing to project")
+    if len(runs) == 1:  # there is nothing to cure
+        return projection, projection
+    if runs[1].failure:
+        raise InconclusiveError(f"the control fails too ({runs[1].failure}), so it is no control")
+    return projection, Projection(runs[1], config.memory_limit, lead_in, is_control=True)
+
+
+def on_typical_cluster(
+    config: SimulationConfig, projection: Projection, control: Projection, rules: Dependencies
+) -> Incident:
+    targets = cluster.target_labels(config.job, config.labels, rules.selectors(rules.all))
+    labels = [one.labels for one in cluster.scrape(projection, targets, np.empty(0))]
+    reaches = (rules.reach(rule) for rule in rules.alerts if not rules.lacks_data(rule, labels))
+    # With no crash, the timeline lasts until the slowest rule has had time to see the fault.
+    wait = min(max(reaches, default=0), LONGEST_WAIT_SECONDS)
+    end = (projection.crash or projection.measured_until + wait) + AFTERMATH_SECONDS
+    step = config.scrape_interval
+    if end / step > MAX_SCRAPES:
+        growth = projection.growth()
+        raise BadInputError(
+            f"the timeline is {format_duration(end)} long"
+            + (f", with memory growing by {format_size(growth)}/s" if growth else "")
+            + f", which is over {MAX_SCRAPES:,} scrapes: give a longer --scrape-interval, a higher"
+            " --rate, or less --memory-limit or --lead-in"
+        )
+    # A scrape comes just too late for the crash, which is the hard case for an alert.
+    first = ((projection.crash or projection.fault or 0) + min(step / 20, 1)) % step
+    scrapes = np.arange(first, end, step)
+
+    def delayed(seconds: float) -> Sequence[TimeSeries]:
+        return cluster.scrape(projection, targets, scrapes + seconds)
+
+    return Incident(
+        series=delayed(0),
+        delayed=delayed,
+        control=cluster.scrape(control, targets, scrapes),
+        interval=step,
+        first_scrape=first,
+        end=end,
+        fault=projection.fault,
+        crash=projection.crash,
+        scenario=config.name,
+        policy=config.policy,
+        description=config.scenario.description,
+        labels=targets.service,
+        memory_limit=config.memory_limit,
+        rate=projection.rate,
+        failure=projection.failure,
+        annotations=projection.annotations,
+        measured=projection.measured_stretches(),
+        notes=_notes(projection, end),
+    )
+
+
+def _boundary_to_measure(projection: Projection) -> str | None:
+    """What a boundary does to the process cannot be projected."""
+    if projection.policy not in scenarios.HARMFUL or not (ahead := projection.next_boundary()):
+        return None
+    time, boundary = ahead
+    if projection.crash is not None:
+        return boundary if time < projection.crash else None
+    is_near = time < projection.measured_until + AFTERMATH_SECONDS
+    return boundary if is_near or not projection.boundaries else None
+
+
+def _notes(projection: Projection, end: float) -> list[str]:
+    # If the scenario's own jump did not reach the wrap, a later measurement has.
+    notes = [miss for miss in projection.misses if not miss.endswith("never wrapped")]
+    if projection.crash and (period := projection.crash + cluster.RESTART_SECONDS) * 2 < end:
+        notes.append(
+            f"the process crashes again every {format_duration(period)}, so a late alert may be"
+            " about a later crash"
+        )
+    policy = projection.policy
+    harm = {"legacy": WRAP, "workaround": BACK_AT_ZERO}.get(policy or "")
+    if harm in projection.unmeasured_boundaries(projection.crash or end):
+        passes = "wraps" if harm == WRAP else "comes back to 0"
+        notes.append(
+            f"the ID counter {passes} in projected time, which is taken as harmless; under"
+            f" {policy} it would not be, under --policy fixed it would"
+        )
+    return notes
