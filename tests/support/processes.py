@@ -4,12 +4,16 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
+
+from support.fork_server import ForkServer
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -21,13 +25,27 @@ def environment(**variables):
     return inherited | variables
 
 
-def run_cli(*arguments, env=None, timeout=120, **options):
+_ENVIRONMENT_AT_START = environment()
+
+
+@cache
+def _fork_server():
+    return ForkServer(_ENVIRONMENT_AT_START)
+
+
+def run_cli(*arguments, env=None, timeout=120, cwd=None, **options):
+    """Forks, unless the test sets up Python itself, passes `options` or runs in a thread."""
+    arguments, env = [*map(str, arguments)], env or {}
+    sets_up_python = any(name.startswith("PYTHON") for name in env)
+    if not (sets_up_python or options) and threading.current_thread() is threading.main_thread():
+        return _fork_server().run(arguments, environment(**env), cwd, timeout)
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
+        [*COMMAND, *arguments],
         capture_output=True,
         text=True,
         timeout=timeout,
-        env=environment(**(env or {})),
+        cwd=cwd,
+        env=environment(**env),
         **options,
     )
 
