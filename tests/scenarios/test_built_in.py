@@ -1,4 +1,4 @@
-"""Every built-in scenario in full, with its cure. Too slow for `make test`; CI runs it."""
+"""The built-in scenarios and cures that test_drill.py does not run, each in full."""
 
 import json
 
@@ -7,33 +7,21 @@ import pytest
 from support.processes import run_cli
 from tensorsoak.faults.catalog import FAULTS
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.waits]
 
-DIAGNOSES = {
-    "healthy": None,
-    "forecast": None,
-    "rollover": "native_leak",
-    "rollover --policy fixed": None,
-    "collision": "crash",
-    "collision --policy fixed": None,
-    "hot-patch": None,
-    "cliff": "crash",
-    "dropped_tensors": "logical_leak",
-    "dropped_tensors --variant finalizer": None,
-    "ownerless_handles": "native_leak",
-    "function_cache": "native_bytes_leak",
-    "model_reload": "host_leak",
-    "string_overrun": "crash",
-    "stall": "stall",
-    **{f"{name} --variant fixed": None for name in FAULTS},
-}
+CURES = [
+    "rollover --policy fixed",
+    "collision --policy fixed",
+    "dropped_tensors --variant finalizer",
+    *(f"{name} --variant fixed" for name in FAULTS),
+]
 
 
-@pytest.mark.parametrize("arguments", DIAGNOSES)
-def test_it_goes_as_expected(arguments):
+@pytest.mark.parametrize("arguments", CURES)
+def test_a_cure_is_clean(arguments):
     soak = run_cli("soak", *arguments.split(), "--json")
     result = json.loads(soak.stdout)
-    assert (soak.returncode, result["diagnosis"]) == (0, DIAGNOSES[arguments]), result["reason"]
+    assert (soak.returncode, result["verdict"]) == (0, "clean"), result["reason"]
 
 
 @pytest.mark.timeout(600)

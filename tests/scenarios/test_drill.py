@@ -5,29 +5,62 @@ import re
 
 import pytest
 
+import tensorsoak_judge
 from support.processes import run_cli, serving, wait_for
 from support.prometheus import RULES, free_port, run_drill, running_prometheus
 from tensorsoak_loadgen.scenario.loader import built_in_names
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.waits]
+
+DIAGNOSES = {
+    "healthy": None,
+    "forecast": None,
+    "rollover": "native_leak",
+    "collision": "crash",
+    "hot-patch": None,
+    "cliff": "crash",
+    "dropped_tensors": "logical_leak",
+    "ownerless_handles": "native_leak",
+    "function_cache": "native_bytes_leak",
+    "model_reload": "host_leak",
+    "string_overrun": "crash",
+    "stall": "stall",
+}
 
 
-def drill(scenario, service, prometheus):
-    soak = run_drill(scenario, service, prometheus)
+def drill(scenario, service, prometheus, *flags):
+    soak = run_drill(scenario, service, prometheus, *flags)
     assert soak.stdout, soak.stderr
     result = json.loads(soak.stdout)
     return soak.returncode, {alert["name"]: alert for alert in result["alerts"]}, result
 
 
+def passed_drill(scenario, service, prometheus, folder):
+    """A drill outlasts its scenario, so the samples of the scenario's own duration are judged too.
+
+    That spares a second run of each scenario, without Prometheus.
+    """
+    out, diagnosis = folder / scenario, DIAGNOSES[scenario]
+    status, alerts, result = drill(scenario, service, prometheus, "--out", out)
+    assert (status, result["diagnosis"]) == (0, diagnosis), result["reason"]
+
+    header, *rows = (out / "samples.csv").read_text().splitlines(keepends=True)
+    duration = result["settings"]["duration_seconds"]
+    in_time = [row for row in rows if float(row.partition(",")[0]) <= duration]
+    (out / "samples.csv").write_text("".join([header, *in_time]))
+    judgement = tensorsoak_judge.judge(out / "samples.csv")
+    assert (judgement.verdict, judgement.diagnosis) == (result["verdict"], diagnosis)
+    return alerts, result
+
+
 @pytest.mark.timeout(300)
 def test_a_rollover_alerts_in_time_and_a_healthy_run_after_it_is_silent(tmp_path):
     with serving() as service, running_prometheus(tmp_path, [service.url], [RULES]) as prometheus:
-        status, alerts, result = drill("rollover", service, prometheus)
-        assert (status, result["failure"]) == (0, None), result["reason"]
-        assert alerts["TensorsoakNativeLeak"]["outcome"] == "caught"
+        alerts, result = passed_drill("rollover", service, prometheus, tmp_path)
+        assert (alerts["TensorsoakNativeLeak"]["outcome"], result["failure"]) == ("caught", None)
 
-        status, alerts, result = drill("healthy", service, prometheus)
-        assert (status, alerts) == (0, {}), result["reason"]
+        alerts, result = passed_drill("healthy", service, prometheus, tmp_path)
+        assert alerts == {}
         assert result["seconds"] >= 30
         assert "TensorsoakNativeLeak" in result["already_firing"]
 
@@ -35,10 +68,9 @@ def test_a_rollover_alerts_in_time_and_a_healthy_run_after_it_is_silent(tmp_path
 @pytest.mark.parametrize(
     "scenario", sorted(set(built_in_names()) - {"healthy", "rollover", "natural-rollover"})
 )
-def test_the_shipped_rules_pass_the_other_built_in_drills(tmp_path, scenario):
+def test_the_other_built_in_scenarios_are_diagnosed_and_pass_their_drills(tmp_path, scenario):
     with serving() as service, running_prometheus(tmp_path, [service.url], [RULES]) as prometheus:
-        status, _, result = drill(scenario, service, prometheus)
-    assert status == 0, result["reason"]
+        passed_drill(scenario, service, prometheus, tmp_path)
 
 
 def own_rules(folder, rules):

@@ -67,6 +67,6 @@ def running_prometheus(folder, service_urls=(), rule_files=(), **settings):
             process.kill()
 
 
-def run_drill(scenario, service, prometheus, **options):
-    flags = ["--url", service.url, "--prometheus", prometheus.url, "--json"]
+def run_drill(scenario, service, prometheus, *flags, **options):
+    flags += ("--url", service.url, "--prometheus", prometheus.url, "--json")
     return run_cli("soak", scenario, *flags, **options)
