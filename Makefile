@@ -3,6 +3,8 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 BIN := .venv/bin
 LOWEST := build/lowest
+# Enough to use every dependency: each command and route, and the judge's and loadgen's own tests.
+LOWEST_TESTS := $(addprefix tests/,release api runtime judge loadgen cli/test_process.py)
 
 C_SOURCES := $(wildcard native/*.c native/*/*.c)
 C_HEADERS := $(wildcard native/*.h native/*/*.h)
@@ -11,15 +13,18 @@ C_TESTS := $(patsubst tests/native/%.c,build/native/%,$(wildcard tests/native/te
 SANITIZED := -std=c11 -g -O1 -Wall -Wextra -Werror -Inative \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
 FAILING_MALLOC := tests/native/failing_malloc.c -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+# Tests in one xdist_group share their fixtures. tests/conftest.py sets the order.
+SHARING := --dist loadgroup --no-loadscope-reorder
 
 FUZZ_SECONDS ?= 20
 
 # The tests start hundreds of processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 # Each would also start NumPy's BLAS threads, which spin while the other tests wait for a core.
-test test-slow test-lowest: export OPENBLAS_NUM_THREADS := 1
+test test-slow test-lowest ci-waiting ci-computing: export OPENBLAS_NUM_THREADS := 1
 
 .PHONY: run test test-slow test-lowest test-install test-native fuzz lint format setup clean
+.PHONY: ci-waiting ci-computing
 
 run: | $(UV)
 	@$(UV) sync --frozen --quiet --no-dev --inexact
@@ -28,17 +33,30 @@ run: | $(UV)
 test: setup
 	$(BIN)/pytest -n 4 $(ARGS)
 
-# These mostly wait, so more run at once than there are cores.
+# Many of these wait, so more run at once than there are cores.
 test-slow: setup
-	$(BIN)/pytest -m slow -n 4 $(ARGS)
+	$(BIN)/pytest -m slow -n 4 $(SHARING) $(ARGS)
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -n 4 $(LOWEST_TESTS) $(ARGS)
+
+# The three targets above, split in two for CI to run side by side.
+ci-waiting: setup
+	$(BIN)/pytest -m waits -n 6 $(SHARING)
+
+ci-computing: setup $(LOWEST)/installed
+	$(BIN)/pytest -m 'slow and not waits' -n 3 $(SHARING)
+	$(BIN)/pytest -n 3
+	$(LOWEST)/bin/pytest -n 3 $(LOWEST_TESTS)
 
 # The product's own dependencies at their lower bounds, and the test tools at any version that fits.
-test-lowest: | $(UV)
+$(LOWEST)/installed: pyproject.toml $(C_SOURCES) $(C_HEADERS) | $(UV)
 	$(UV) venv --quiet --clear $(LOWEST)
 	$(UV) pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
 		pyproject.toml > $(LOWEST)/bounds.txt
-	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt --group dev -e .
-	$(LOWEST)/bin/pytest -n 4 $(ARGS)
+	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt \
+		--no-compile-bytecode --group dev -e .
+	touch $@
 
 test-install: | $(UV)
 	tests/check_install.sh

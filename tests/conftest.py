@@ -8,6 +8,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests, known by their raised timeouts, start first so that none ends up alone."""
+
+    def raised_timeout(item):
+        return next((mark.args[0] for mark in item.iter_markers("timeout")), 0)
+
+    items.sort(key=raised_timeout, reverse=True)
+
+
 @pytest.fixture
 def runtime():
     with tensorsoak.Runtime("fixed") as runtime:

@@ -35,6 +35,7 @@ def test_short_of_descriptors_it_logs_one_line_and_goes_on_serving():
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_silent_connections_are_closed_while_a_longer_wait_for_an_event_is_not(service):
     whole = HALF_A_REQUEST + b"\r\n"
     with ExitStack() as stack:

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from support.browser import open_page
 from support.processes import serving, wait_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("live_page")]
 
 expect.set_options(timeout=30_000)
 MARKUP = "<img src=x id=injected>"

@@ -14,7 +14,7 @@ from support.prometheus import free_port, running_prometheus
 from support.tools import require
 from tensorsoak.dashboards.rules import rules_yaml
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(540)]
+pytestmark = [pytest.mark.slow, pytest.mark.waits, pytest.mark.timeout(540)]
 RATE = 2000
 
 

@@ -14,7 +14,7 @@ from support.processes import serving, wait_for
 from support.prometheus import RULES, Prometheus, running_prometheus
 from support.tools import require
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.waits, pytest.mark.xdist_group("real_prometheus")]
 
 RATE = 20_000
 

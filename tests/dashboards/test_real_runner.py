@@ -19,6 +19,7 @@ diagnosis = "crash"
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_failed_round_fires_its_alert_alone_and_shows_in_every_panel(tmp_path):
     (scenario := tmp_path / "mistaken.toml").write_text(MISTAKEN)
     port = free_port()

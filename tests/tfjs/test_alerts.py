@@ -10,6 +10,7 @@ HEALTHY_SCRAPES = 40
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 @pytest.mark.timeout(300)
 def test_a_rehearsed_wrap_fires_the_wrap_and_leak_alerts_and_nothing_else_ever_fires(tmp_path):
     with (

@@ -54,6 +54,7 @@ def project(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("npm_project")
 @pytest.mark.parametrize(
     ("flags", "name", "opening"),
     [

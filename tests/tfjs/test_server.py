@@ -13,7 +13,7 @@ from support.tfjs_programs import MAX_ID, MIN_ID, running
 from support.tools import require
 from tensorsoak import __version__
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tfjs_server")]
 
 BUSY = "for (;;) iteration(1)"
 

@@ -19,6 +19,7 @@ def result_of(*arguments, command=TRAINER):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 @pytest.mark.timeout(300)
 def test_the_rollover_leaks_as_shipped_and_not_with_the_cure(tmp_path):
     wrapped = ["sh", "-c", f'node "{EXAMPLE}" 987654; exit $?']
@@ -34,6 +35,7 @@ def test_the_rollover_leaks_as_shipped_and_not_with_the_cure(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_the_collision_crashes_the_program():
     status, result = result_of("soak", "collision")
     assert (status, result["policy"], result["diagnosis"]) == (0, "legacy", "crash")

@@ -81,6 +81,7 @@ def test_a_command_that_cannot_start_is_bad_input(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_gate_keeps_the_names_of_its_series(tmp_path):
     program = "import time\nfor i in range(60): globals()[i] = b'x' * 2**20; time.sleep(0.1)"
     present = judged("--out", tmp_path, "--", sys.executable, "-c", program, status=1)
@@ -143,6 +144,7 @@ def test_a_program_that_reads_files_still_runs(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_test_that_watches_a_block_still_runs():
     held = []
     with tensorsoak_judge.watch(interval=0.05, skip=0.1, min_growth="8MiB", min_count=50) as watch:

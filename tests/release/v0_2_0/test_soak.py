@@ -96,6 +96,7 @@ def test_a_half_finished_soak_goes_on_where_it_was(service, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_half_finished_drill_goes_on_and_gives_the_released_fields(service, tmp_path):
     out = copy_of("half-drill", tmp_path)
     with running_prometheus(tmp_path, [service.url], [STORED / "drill-rules.yml"]) as prometheus:
@@ -113,6 +114,7 @@ def test_a_half_finished_drill_goes_on_and_gives_the_released_fields(service, tm
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_half_finished_soak_starts_again_on_another_process(service, tmp_path):
     out = copy_of("half-soak", tmp_path)
     point_at(out, "--url", service.url)
@@ -122,6 +124,7 @@ def test_a_half_finished_soak_starts_again_on_another_process(service, tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_half_finished_comparison_keeps_its_finished_policy(tmp_path):
     out = copy_of("half-policies", tmp_path)
     legacy, fixed = resume(out, WRAP, *BOTH)["runs"]
@@ -132,6 +135,7 @@ def test_a_half_finished_comparison_keeps_its_finished_policy(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 @pytest.mark.parametrize("deleted", [None, "rounds.jsonl"])
 def test_half_finished_rounds_keep_their_finished_round(tmp_path, deleted):
     out, first = copy_of("half-rounds", tmp_path), "rounds/000001-wrap-legacy"
@@ -193,6 +197,7 @@ def test_other_settings_are_refused_and_change_nothing(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_finished_rounds_go_on_for_longer_and_export_the_released_metrics(tmp_path):
     out, port = copy_of("rounds", tmp_path), free_port()
     flags = ["--policy", "pool", "--policy", "legacy", "--repeat-for", "1h", "--metrics-port", port]
@@ -206,6 +211,7 @@ def test_finished_rounds_go_on_for_longer_and_export_the_released_metrics(tmp_pa
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_new_soak_over_a_stored_one_gives_the_released_files_and_fields(service, tmp_path):
     out = copy_of("soak", tmp_path)
     flags = [*BOTH, "--url", service.url, "--http-rate", "20", "--out", out, "--overwrite"]
