@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tensorsoak_judge.model.recording import Floats, Recording, Series
-from tensorsoak_judge.sources.classify.columns import to_series
+from tensorsoak_judge.sources.classify.columns import classify_columns
 from tensorsoak_judge.sources.files.reader import read_file
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
@@ -81,7 +81,7 @@ def _from_arrays(arrays: Mapping[str, Any], times: ArrayLike | None) -> Recordin
     notes: list[str] = []
     # The caller chose these arrays, so all are judged.
     return Recording(
-        [replace(s, left_out="") for s in to_series(columns, notes.append)], notes=notes
+        [replace(s, left_out="") for s in classify_columns(columns, notes.append)], notes=notes
     )
 
 

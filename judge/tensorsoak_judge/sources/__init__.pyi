@@ -4,8 +4,10 @@ from .classify.known_metrics import START_TIME as START_TIME
 from .classify.metrics import describe_metric as describe_metric
 from .classify.metrics import with_meaning as with_meaning
 from .dispatch import gather as gather
+from .files.reader import read_openmetrics as read_openmetrics
 from .process.command import Command as Command
 from .prometheus.client import Prometheus as Prometheus
+from .prometheus.matrix import MatrixRow as MatrixRow
 from .recorder import Recorder as Recorder
 from .request import Request as Request
 from .sampling import samples as samples

@@ -35,7 +35,7 @@ _MOST_CHANGES_OF_SETTING = 3
 _COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.RESOURCE)
 
 
-def to_series(columns: Sequence[Series], note: Note) -> list[Series]:
+def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
     """A column is a series as it was written: in its `scale`, and NaN where a sample is missing.
 
     It has a role or a unit only if its format or its cells state one.

@@ -7,7 +7,7 @@ from tensorsoak_judge.model.recording import Role, Unit
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownMetric:
     role: Role
     unit: Unit
     scale: float = 1
@@ -18,19 +18,19 @@ RESIDENT = "process_resident_memory_bytes"
 START_TIME = "process_start_time_seconds"
 FAILED = 'tensorsoak_state{state="failed"}'
 
-_MEMORY = Known(Role.MEMORY, Unit.BYTES)
-_FREE = Known(Role.FREE_MEMORY, Unit.BYTES)
-_RESOURCE = Known(Role.RESOURCE, Unit.COUNT)
-_SIZE = Known(Role.OTHER, Unit.BYTES)
+_MEMORY = KnownMetric(Role.MEMORY, Unit.BYTES)
+_FREE = KnownMetric(Role.FREE_MEMORY, Unit.BYTES)
+_RESOURCE = KnownMetric(Role.RESOURCE, Unit.COUNT)
+_SIZE = KnownMetric(Role.OTHER, Unit.BYTES)
 _MEBIBYTE = 1 << 20
 
 WATCHED = {
     # Where a page has too many series, the earlier metrics are kept.
     RESIDENT: _MEMORY,
-    "tensorsoak_logical_tensors": Known(Role.LOGICAL, Unit.COUNT),
-    "tensorsoak_native_tensors": Known(Role.NATIVE, Unit.COUNT),
-    "tensorsoak_live_tensors": Known(Role.LIVE, Unit.COUNT),
-    "tensorsoak_native_bytes": Known(Role.NATIVE_BYTES, Unit.BYTES),
+    "tensorsoak_logical_tensors": KnownMetric(Role.LOGICAL, Unit.COUNT),
+    "tensorsoak_native_tensors": KnownMetric(Role.NATIVE, Unit.COUNT),
+    "tensorsoak_live_tensors": KnownMetric(Role.LIVE, Unit.COUNT),
+    "tensorsoak_native_bytes": KnownMetric(Role.NATIVE_BYTES, Unit.BYTES),
     "process_open_fds": _RESOURCE,
     # Go
     "go_memstats_heap_alloc_bytes": _MEMORY,
@@ -70,19 +70,19 @@ WATCHED = {
     "container_file_descriptors": _RESOURCE,
     "container_threads": _RESOURCE,
     # NVIDIA's DCGM exporter, and the node exporter
-    "DCGM_FI_DEV_FB_USED": Known(Role.MEMORY, Unit.BYTES, _MEBIBYTE),
+    "DCGM_FI_DEV_FB_USED": KnownMetric(Role.MEMORY, Unit.BYTES, _MEBIBYTE),
     "node_memory_MemAvailable_bytes": _FREE,
 }
 SIGNALS = {
-    "tensorsoak_steps_total": Known(Role.PROGRESS, Unit.COUNT),
-    FAILED: Known(Role.FAILED, Unit.UNKNOWN),
-    'tensorsoak_state{state="paused"}': Known(Role.PAUSED, Unit.UNKNOWN),
-    START_TIME: Known(Role.START_TIME, Unit.UNKNOWN),
-    "container_start_time_seconds": Known(Role.START_TIME, Unit.UNKNOWN),
-    "up": Known(Role.UP, Unit.UNKNOWN),
-    "tensorsoak_next_id": Known(Role.NEXT_ID, Unit.COUNT),
-    "tensorsoak_ids_until_wrap": Known(Role.IDS_LEFT, Unit.COUNT),
-    "tensorsoak_info": Known(Role.POLICY, Unit.UNKNOWN),
+    "tensorsoak_steps_total": KnownMetric(Role.PROGRESS, Unit.COUNT),
+    FAILED: KnownMetric(Role.FAILED, Unit.UNKNOWN),
+    'tensorsoak_state{state="paused"}': KnownMetric(Role.PAUSED, Unit.UNKNOWN),
+    START_TIME: KnownMetric(Role.START_TIME, Unit.UNKNOWN),
+    "container_start_time_seconds": KnownMetric(Role.START_TIME, Unit.UNKNOWN),
+    "up": KnownMetric(Role.UP, Unit.UNKNOWN),
+    "tensorsoak_next_id": KnownMetric(Role.NEXT_ID, Unit.COUNT),
+    "tensorsoak_ids_until_wrap": KnownMetric(Role.IDS_LEFT, Unit.COUNT),
+    "tensorsoak_info": KnownMetric(Role.POLICY, Unit.UNKNOWN),
 }
 """Watched too, to tell a crash or a stall, and to forecast a wrap."""
 
@@ -92,20 +92,20 @@ _NOT_WATCHED = {
     "container_memory_swap": _MEMORY,
     "container_sockets": _RESOURCE,
     "container_processes": _RESOURCE,
-    "DCGM_FI_DEV_FB_FREE": Known(Role.FREE_MEMORY, Unit.BYTES, _MEBIBYTE),
-    "DCGM_FI_DEV_FB_TOTAL": Known(Role.OTHER, Unit.BYTES, _MEBIBYTE),
+    "DCGM_FI_DEV_FB_FREE": KnownMetric(Role.FREE_MEMORY, Unit.BYTES, _MEBIBYTE),
+    "DCGM_FI_DEV_FB_TOTAL": KnownMetric(Role.OTHER, Unit.BYTES, _MEBIBYTE),
     "node_memory_MemFree_bytes": _FREE,
     "node_memory_SwapFree_bytes": _FREE,
     "node_filefd_allocated": _RESOURCE,
-    "process_max_fds": Known(Role.OTHER, Unit.COUNT),
-    "process_files_max_files": Known(Role.OTHER, Unit.COUNT),
+    "process_max_fds": KnownMetric(Role.OTHER, Unit.COUNT),
+    "process_files_max_files": KnownMetric(Role.OTHER, Unit.COUNT),
     'kube_pod_container_resource_limits{resource="memory"}': _SIZE,
     'kube_pod_container_resource_requests{resource="memory"}': _SIZE,
 }
 
 _YOUNG_POOL = "(?i).*(eden|survivor|young|nursery).*"
 _CODE_POOL = "(?i).*(code ?(heap|cache)|compressed class).*"
-PASSED_OVER = {
+_SKIPPED = {
     "the young generations, which fill with garbage between collections": (
         f'jvm_memory_used_bytes{{id=~"{_YOUNG_POOL}"}}',
         f'jvm_memory_used_bytes{{jvm_memory_pool_name=~"{_YOUNG_POOL}"}}',
@@ -129,8 +129,14 @@ PASSED_OVER = {
 _ALL = WATCHED | SIGNALS | _NOT_WATCHED
 
 
-def known(name: str) -> Known | None:
+def known(name: str) -> KnownMetric | None:
     """What a series is, if its metric is one of these. The name may have labels."""
     metric = split_name(name)[0]
     selectors = (selector for selector in _ALL if selector.partition("{")[0] == metric)
     return next((_ALL[selector] for selector in selectors if selects(selector, name)), None)
+
+
+def why_skipped(name: str) -> str | None:
+    """The group of series that it belongs to, if that group is not judged by default."""
+    groups = _SKIPPED.items()
+    return next((group for group, which in groups if any(selects(s, name) for s in which)), None)

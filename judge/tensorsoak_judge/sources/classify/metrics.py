@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import Series
-from tensorsoak_judge.sources.classify.columns import to_series
+from tensorsoak_judge.sources.classify.columns import classify_columns
 from tensorsoak_judge.sources.classify.known_metrics import known
 
 _TARGET_LABELS = (
@@ -25,7 +25,7 @@ def with_meaning(raw: Series) -> Series:
         role, unit, scale = metric.role, metric.unit, metric.scale
         series = replace(raw, values=raw.values * scale, role=role, unit=unit, scale=scale)
     else:
-        (series,) = to_series([raw], lambda _: None)
+        (series,) = classify_columns([raw], lambda _: None)
     return replace(series, target=target_of(raw.name))
 
 

@@ -67,6 +67,7 @@ _BOOKKEEPING = re.compile(
     rf"{_INDEX.pattern}|(.*_)?([ptu]?id|ppid|port)|ids_until_wrap"
     r"|(.*_)?(time|timestamp|ts|date|datetime|elapsed|uptime|epoch|unix)(_(m?s|secs?|seconds))?"
     r"|tensorsoak_(ids_until_wrap|memory_limit_bytes|episode_return|info|state|faults?_.*)"
+    r"|alerts(_for_state)?|.*_info|kube_.*|container_(last_seen|spec_.*)|scrape_.*"
 )
 _COUNTER = re.compile(
     r".*_(total|sum|bucket)|.*_seconds_count|(.*_)?total_alloc.*|(.*_)?gc_.*count|num_gc"

@@ -1,6 +1,8 @@
 """A recording from a file."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +18,14 @@ from tensorsoak_judge.sources.files.formats import (
     markdown,
     mprof,
     nvidia_smi,
+    openmetrics,
     pattern,
     pidstat,
     psrecord,
     query_range,
 )
 from tensorsoak_judge.sources.files.table import to_recording
+from tensorsoak_judge.sources.prometheus.matrix import MatrixRow
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError, FormError
 from tensorsoak_judge.support.printing import Note
@@ -30,7 +34,7 @@ from tensorsoak_judge.support.text import decode, read_bytes
 
 MAX_BYTES = 256 << 20
 
-_FORMATS = (query_range, json_lines, mprof, psrecord, pidstat, markdown)
+_FORMATS = (query_range, openmetrics, json_lines, mprof, psrecord, pidstat, markdown)
 _DIALECTS = (dotnet_counters, nvidia_smi, psrecord)
 """These are CSV, and are told by their columns."""
 _HAS_CLOCK = f"--interval is for a file with no clock, and this has {storage.TIME_COLUMN!r}"
@@ -44,11 +48,23 @@ def read_file(path: str, request: Request) -> Recording:
     if (host.rpartition(":")[2].isdigit() or rest == "metrics") and not Path(path).exists():
         shown = without_credentials(f"http://{path}")
         raise BadInputError(f"there is no such file; did you mean {shown}?")
-    try:
+    with _naming_the_file(path):
         saved = _load_saved(Path(path), request)
         return request.selection.apply(
             saved or parse(to_text(read_bytes(path, MAX_BYTES)), request)
         )
+
+
+def read_openmetrics(path: str) -> list[MatrixRow]:
+    """Every series of an OpenMetrics file with timestamps, unclassified."""
+    with _naming_the_file(path):
+        return openmetrics.parse_rows(to_text(read_bytes(path, MAX_BYTES)), lambda _: None)
+
+
+@contextmanager
+def _naming_the_file(path: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, BadInputError) as error:
         cause = getattr(error, "strerror", None) or error
         raise BadInputError(f"{'standard input' if path == '-' else path}: {cause}") from None
@@ -94,8 +110,9 @@ def to_text(data: bytes) -> str:
 def parse(text: str, request: Request) -> Recording:
     notes: dict[str, None] = {}
     read = next((form.read for form in _FORMATS if form.recognises(text)), _read_delimited)
-    if read is query_range.read and request.pattern is None and (flags := _reading_flags(request)):
-        raise BadInputError(f"{flags[0]} is not for Prometheus's answer, whose form is fixed")
+    is_fixed = read in (query_range.read, openmetrics.read) and request.pattern is None
+    if is_fixed and (flags := _reading_flags(request)):
+        raise BadInputError(f"{flags[0]} is not for Prometheus's formats, which are fixed")
     try:
         found = (read if request.pattern is None else pattern.read)(text, request, notes.setdefault)
         del text

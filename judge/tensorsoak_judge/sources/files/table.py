@@ -8,7 +8,7 @@ import numpy as np
 from tensorsoak_judge.model.labels import join_name, split_name
 from tensorsoak_judge.model.recording import Floats, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify import name_patterns
-from tensorsoak_judge.sources.classify.columns import BOOKKEEPING, to_series
+from tensorsoak_judge.sources.classify.columns import BOOKKEEPING, classify_columns
 from tensorsoak_judge.sources.classify.containers import join_containers
 from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, TextTable
@@ -73,7 +73,9 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
     # Rounding takes off what subtracting from an epoch time leaves in the last bits.
     shifted = {id(c.times): c.times for c in columns}
     shifted = {key: np.round(times - start, 6) for key, times in shifted.items()}
-    series = to_series(_numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note)
+    series = classify_columns(
+        _numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note
+    )
     if table.judges_all:
         series = [replace(one, left_out="") for one in series]
     warnings = [*_warnings_on_order(series[0], clock), *_warnings_on_untimed(table, memory)]

@@ -7,16 +7,20 @@ from datetime import UTC, datetime
 import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Floats, Recording, Series
 from tensorsoak_judge.sources.classify.containers import LOOKBACK_SECONDS, join_containers
 from tensorsoak_judge.sources.prometheus.answer import Answer
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
+NAMELESS = "value"
+"""Stands in for the metric's name, which arithmetic and aggregation drop."""
 MAX_SERIES = 200
 MIN_RUNS = 5
 """Of equal values, to tell from them how often a series was scraped."""
-_LATEST_DATE = 1e11
+LATEST_DATE = 1e11
+"""In seconds since 1970. A larger timestamp is in another unit."""
 
 
 class _Result(BaseModel):
@@ -31,6 +35,11 @@ class MatrixRow:
     labels: dict[str, str]
     times: Floats
     values: Floats
+
+    @property
+    def name(self) -> str:
+        labels = dict(self.labels)
+        return join_name(labels.pop("__name__", NAMELESS), labels)
 
 
 def rows_of(answer: Answer) -> list[MatrixRow]:
@@ -48,7 +57,7 @@ def rows_of(answer: Answer) -> list[MatrixRow]:
     rows = []
     for result in results:
         points = np.array(result.values).reshape(-1, 2)
-        if not ((points[:, 0] >= 0) & (points[:, 0] < _LATEST_DATE)).all():
+        if not ((points[:, 0] >= 0) & (points[:, 0] < LATEST_DATE)).all():
             raise BadInputError("its times are not seconds since 1970, as Prometheus's are")
         points = points[np.abs(points[:, 1]) < 1e100]  # Larger ones overflow when squared.
         times, first_at = np.unique(points[:, 0], return_index=True)

@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
-
-from prometheus_client.parser import text_string_to_metric_families
 
 from tensorsoak_judge.model.labels import join_name, selects, split_name, suggest
 from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.containers import join_containers
 from tensorsoak_judge.sources.classify.known_metrics import RESIDENT
 from tensorsoak_judge.sources.classify.metrics import describe_metric, with_meaning
+from tensorsoak_judge.sources.prometheus.exposition import SAMPLE, parse_series
 from tensorsoak_judge.sources.recorder import Recorder
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.sampling import watch
@@ -38,11 +36,10 @@ MAX_PAGE_BYTES = 32 << 20
 TIMEOUT_SECONDS = 5
 
 _METRIC = re.compile(r"[a-zA-Z_:][\w:]*(?=[{ \t])")
-_SAMPLE = re.compile(r'([\w:]+\s*(?:\{(?:[^"}]|"(?:[^"\\]|\\.)*")*+\})?)\s*(\S+)(?:\s+([^\s#]+))?')
 _LIKE_MEMORY = re.compile(r"(?i)mem|heap|rss|resident")
 _NO_SELECTION = SeriesSelection()
 
-Reading = tuple[float, str | None]
+_StampedValue = tuple[float, str | None]
 """A value, and the time that the page gives for it."""
 
 
@@ -55,7 +52,7 @@ class MetricsPage:
         self._selection, self._watchlist = selection, Watchlist(selection)
         self._go_heap = go_heap.GoHeap()
         self._first_names: list[str] = []
-        self._last: dict[str, Reading] = {}
+        self._last: dict[str, _StampedValue] = {}
         self._has_repeated = False
         self._last_failure = ""
 
@@ -150,14 +147,14 @@ class MetricsPage:
             raise FetchError(self._fetcher.describe(status, body))
         return body.decode(errors="replace")
 
-    def _readings(self, page: str) -> dict[str, Reading]:
+    def _readings(self, page: str) -> dict[str, _StampedValue]:
         """Parses only the wanted lines: a page may be long, and may be broken elsewhere."""
         readings = {}
         for metric, line in _sample_lines(page):
             wanted = self._watchlist.may_hold(metric) or metric == go_heap.GOAL
-            if wanted and (sample := _SAMPLE.match(line)):
-                with suppress(ValueError, IndexError):
-                    readings[_name_of(sample[1])] = float(sample[2]), sample[3]
+            if wanted and (sample := SAMPLE.match(line)):
+                with suppress(ValueError):
+                    readings[join_name(*parse_series(sample[1]))] = float(sample[2]), sample[3]
         return readings
 
 
@@ -172,9 +169,3 @@ def _sample_lines(page: str) -> Iterator[tuple[str, str]]:
     for line in map(str.strip, page.split("\n")):
         if metric := _METRIC.match(line):
             yield metric[0], line
-
-
-@lru_cache(maxsize=8192)
-def _name_of(written: str) -> str:
-    sample = next(iter(text_string_to_metric_families(f"{written} 0"))).samples[0]
-    return join_name(sample.name, sample.labels)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import SIGNAL_ROLES
-from tensorsoak_judge.sources.classify.known_metrics import PASSED_OVER, SIGNALS, WATCHED, known
+from tensorsoak_judge.sources.classify.known_metrics import SIGNALS, WATCHED, known, why_skipped
 from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
@@ -40,13 +40,13 @@ class Watchlist:
     def settle(self, names: Collection[str]) -> None:
         """From the page as it is at the start, choose a list that stays within the limit."""
         # Where nothing else would be left of a metric, as on a host with no containers.
-        usual = {split_name(name)[0] for name in names if not _passed_over(name)}
+        usual = {split_name(name)[0] for name in names if not why_skipped(name)}
         self._watched_whole = {split_name(name)[0] for name in names} - usual
         while len(wanted := list(filter(self._is_wanted, names))) > MAX_SERIES:
             self._shed_a_metric(wanted)
         self.pick(names)
         left_out = (n for n in names if split_name(n)[0] in WATCHED and not self._is_watched[n])
-        for reason, count in Counter(filter(None, map(_passed_over, left_out))).items():
+        for reason, count in Counter(filter(None, map(why_skipped, left_out))).items():
             self.notes.append(f"{count} series not watched: {reason} (--metric includes them)")
 
     def pick(self, names: Collection[str]) -> list[str]:
@@ -76,9 +76,7 @@ class Watchlist:
         if _any_selects(self._named, name):
             return True
         metric = split_name(name)[0]
-        return metric in self._defaults and (
-            metric in self._watched_whole or not _passed_over(name)
-        )
+        return metric in self._defaults and (metric in self._watched_whole or not why_skipped(name))
 
     def _shed_a_metric(self, wanted: Collection[str]) -> None:
         counts = Counter(split_name(n)[0] for n in wanted if not _any_selects(self._named, n))
@@ -101,7 +99,3 @@ def _any_selects(selectors: Iterable[str], name: str) -> bool:
 def is_signal(name: str) -> bool:
     metric = known(name)
     return metric is not None and metric.role in SIGNAL_ROLES
-
-
-def _passed_over(name: str) -> str | None:
-    return next((why for why, which in PASSED_OVER.items() if _any_selects(which, name)), None)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tensorsoak_judge.model.recording import Recording, Series
-from tensorsoak_judge.sources.classify.columns import to_series
+from tensorsoak_judge.sources.classify.columns import classify_columns
 from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
@@ -14,7 +14,7 @@ LEVEL = [2e8] * 5
 def read(columns, **selection):
     notes = []
     given = [Series(name, TIMES, np.array(values, float)) for name, values in columns.items()]
-    series = to_series(given, notes.append)
+    series = classify_columns(given, notes.append)
     recording = SeriesSelection(**selection).apply(Recording(series))
     return recording.chosen(), notes + [f"{s.name} is not judged" for s in series if s.left_out]
 

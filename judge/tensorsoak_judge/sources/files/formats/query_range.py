@@ -4,24 +4,20 @@ import re
 
 from pydantic import ValidationError
 
-from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.metrics import with_meaning
+from tensorsoak_judge.sources.files.cells import head_of
 from tensorsoak_judge.sources.prometheus import matrix
 from tensorsoak_judge.sources.prometheus.answer import Answer
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 
-NAMELESS = "value"
-"""Arithmetic and aggregation drop the metric's name, and the file does not hold the query."""
-
 _MARKS = re.compile(r'"(resultType|errorType)"\s*:|"result"\s*:\s*\[\s*\{\s*"metric"')
-_MARKS_WITHIN = 1 << 16
 
 
 def recognises(text: str) -> bool:
-    head = text[:_MARKS_WITHIN].lstrip()
+    head = head_of(text).lstrip()
     starts = re.match(r'\{\s*"(status|data|error|errorType|warnings|infos|isPartial)"\s*:', head)
     return bool(starts and _MARKS.search(head))
 
@@ -44,12 +40,8 @@ def read(text: str, options: Request, note: Note) -> Recording:
             f"it has {len(rows):,} series, and the limit is {matrix.MAX_SERIES}:"
             " narrow its query by label"
         )
-    series = []
-    for row in rows:
-        labels = dict(row.labels)
-        name = join_name(labels.pop("__name__", NAMELESS), labels)
-        scraped = matrix.without_repeats(row)
-        series.append(with_meaning(Series(name, scraped.times, scraped.values)))
+    scraped = map(matrix.without_repeats, rows)
+    series = [with_meaning(Series(row.name, row.times, row.values)) for row in scraped]
     if sum(len(one.times) for one in series) < sum(len(row.times) for row in rows):
         notes.append("the step is finer than the scrapes, so repeated values count once")
     for remark in notes:
