@@ -8,7 +8,7 @@ LOWEST_TESTS := $(addprefix tests/,release api runtime judge loadgen cli/test_pr
 
 C_SOURCES := $(wildcard native/*.c native/*/*.c)
 C_HEADERS := $(wildcard native/*.h native/*/*.h)
-C_FORMATTED := $(C_SOURCES) $(C_HEADERS) $(wildcard tests/native/*.[ch] benchmarks/*.cc)
+C_FORMATTED := $(C_SOURCES) $(C_HEADERS) $(wildcard tests/native/*.[ch] benchmarks/*.cc benchmarks/*/*/*.c)
 C_TESTS := $(patsubst tests/native/%.c,build/native/%,$(wildcard tests/native/test_*.c))
 SANITIZED := -std=c11 -g -O1 -Wall -Wextra -Werror -Inative \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
