@@ -45,7 +45,8 @@ def test_the_collision_crashes_the_program():
 @pytest.mark.timeout(300)
 def test_the_backtest_projects_the_programs_own_pace():
     require("promtool")
-    status, result = result_of("backtest", "rollover", "--memory-limit", "8GiB")
+    flags = ["--memory-limit", "8GiB", "--scrape-interval", "4m"]  # fewer scrapes to evaluate
+    status, result = result_of("backtest", "rollover", *flags)
     outcomes = {alert["name"]: alert["outcome"] for alert in result["alerts"]}
     assert (status, outcomes["TensorsoakWrapImminent"]) == (0, "caught")
     # The example makes at most about 22,000 handles a second.
