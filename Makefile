@@ -55,7 +55,7 @@ $(LOWEST)/installed: pyproject.toml $(C_SOURCES) $(C_HEADERS) | $(UV)
 	$(UV) pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
 		pyproject.toml > $(LOWEST)/bounds.txt
 	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt \
-		--no-compile-bytecode --group dev -e .
+		--no-compile-bytecode --group test -e .
 	touch $@
 
 test-install: | $(UV)
