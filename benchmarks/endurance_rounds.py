@@ -21,18 +21,18 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Service, conclude, serving
-from tensorsoak_loadgen.soak.report.round_files import ROUNDS_WITH_SAMPLES
+from tensorsoak_loadgen.soak.state.journal import ROUNDS_WITH_SAMPLES
 
 SCENARIOS = ("healthy", "rollover", "dropped_tensors", "collision", "model_reload", "cliff")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
-LIFE_SECONDS = (0.5, 25.0)
+RUNNER_SECONDS = (0.5, 25.0)
 KILLED_SHARE = 2 / 3
 POLL_SECONDS = 0.25
 FLAT_MEGABYTES = 4
 
 
 @dataclass
-class Watch:
+class SoakMonitor:
     """What is seen of the folder and the processes, from outside."""
 
     out: Path
@@ -73,53 +73,55 @@ class Watch:
 def endure(seconds: float, out: Path, dice: random.Random) -> bool:
     kills: Counter[str] = Counter()
     with serving() as service, (out / "runner.log").open("w") as log:
-        watch = Watch(out / "soak", service)
+        monitor = SoakMonitor(out / "soak", service)
 
         def start(repeat_for: float) -> psutil.Popen:
             flags = ["--url", service.url, "--repeat-for", f"{repeat_for:.0f}s", "--resume"]
             soak = [sys.executable, "-m", "tensorsoak", "soak", *SCENARIOS, *flags]
-            return psutil.Popen([*soak, "--out", watch.out], stdout=log, stderr=subprocess.STDOUT)
+            return psutil.Popen([*soak, "--out", monitor.out], stdout=log, stderr=subprocess.STDOUT)
 
         end, statuses = time.monotonic() + KILLED_SHARE * seconds, []
         while time.monotonic() < end:
             runner, number = start(seconds), dice.choice(SIGNALS)
             try:
-                watch.follow(runner, dice.uniform(*LIFE_SECONDS))
+                monitor.follow(runner, dice.uniform(*RUNNER_SECONDS))
             finally:
                 runner.send_signal(number)
             statuses.append(runner.wait(60) in (3, -number))
             kills[number.name] += 1
-        played = float(str(watch.journal()[-1]["played_seconds"])) if watch.journal() else 0
+        played = float(str(monitor.journal()[-1]["played_seconds"])) if monitor.journal() else 0
         runner = start(played + (1 - KILLED_SHARE) * seconds)
         try:
-            watch.follow(runner, seconds + 300)
+            monitor.follow(runner, seconds + 300)
         finally:
             if (status := runner.poll()) is None:
                 runner.kill()
-        watch.look()
-    tries = len(list(watch.out.glob("rounds/*/interrupted/*")))
+        monitor.look()
+    attempts = len(list(monitor.out.glob("rounds/*/interrupted/*")))
     went_on = (out / "runner.log").read_text().count("going on after a gap")
-    print(f"{kills.total()} kills {dict(kills)}; {went_on} tries went on, {tries} started again")
+    print(
+        f"{kills.total()} kills {dict(kills)}; {went_on} attempts went on, {attempts} started again"
+    )
     exits = {
         "every runner that was stopped said so, or died of the signal": all(statuses),
         f"the last runner exits with {status}": status == 0,
     }
-    return conclude(exits | _checks_of_rounds(watch) | _checks_of_memory(watch))
+    return conclude(exits | _checks_of_rounds(monitor) | _checks_of_memory(monitor))
 
 
-def _checks_of_rounds(watch: Watch) -> dict[str, bool]:
-    journal, folders = watch.journal(), sorted(watch.out.glob("rounds/*"))
-    summary = json.loads((watch.out / "result.json").read_bytes())
+def _checks_of_rounds(monitor: SoakMonitor) -> dict[str, bool]:
+    journal, folders = monitor.journal(), sorted(monitor.out.glob("rounds/*"))
+    summary = json.loads((monitor.out / "result.json").read_bytes())
     now = {f.name: path.read_bytes() for f in folders if (path := f / "result.json").exists()}
     results = [json.loads(text) for text in now.values()]
-    due = [(n + 1, SCENARIOS[n % len(SCENARIOS)]) for n in range(len(watch.results))]
+    due = [(n + 1, SCENARIOS[n % len(SCENARIOS)]) for n in range(len(monitor.results))]
     wrong = [f"{r['round']['number']}: {r['reason']}" for r in results if r["outcome"] != "passed"]
     sampled = [(f / "samples.csv").exists() for f in folders[-ROUNDS_WITH_SAMPLES:]]
-    megabytes = sum(path.stat().st_blocks for path in watch.out.rglob("*")) * 512 / 1e6
+    megabytes = sum(path.stat().st_blocks for path in monitor.out.rglob("*")) * 512 / 1e6
     return {
         f"the {len(due)} rounds are in turn, with none missing or twice": bool(due)
         and [(r["round"]["number"], r["scenario"]) for r in results] == due,
-        "no result.json was lost or rewritten": now == watch.results,
+        "no result.json was lost or rewritten": now == monitor.results,
         "the journal and the summary agree with the folders": journal
         == [result["round"] for result in results]
         and summary["rounds"] == len(due),
@@ -127,16 +129,16 @@ def _checks_of_rounds(watch: Watch) -> dict[str, bool]:
         f"the latest rounds have their samples, and the folder takes {megabytes:.1f} MB": all(
             sampled
         ),
-        "the summary was whole at every look": not watch.torn_summaries,
+        "the summary was whole at every look": not monitor.torn_summaries,
     }
 
 
-def _checks_of_memory(watch: Watch) -> dict[str, bool]:
+def _checks_of_memory(monitor: SoakMonitor) -> dict[str, bool]:
     """The service leaks on purpose in most rounds, so it is its troughs that must not rise."""
     checks = {}
     for name, resident, level in (
-        ("the service's troughs", watch.service_bytes, 0.02),
-        ("the last runner's memory", watch.runner_bytes, 0.5),
+        ("the service's troughs", monitor.service_bytes, 0.02),
+        ("the last runner's memory", monitor.runner_bytes, 0.5),
     ):
         _, early, late = (np.quantile(part, level) / 1e6 for part in np.array_split(resident, 3))
         claim = f"{name}: {early:.1f} MB in the second third, and {late:.1f} MB in the last"

@@ -2,14 +2,14 @@
 
 import json
 import signal
-import subprocess
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import psutil
 import pytest
 
-from support.processes import COMMAND, environment, run_cli, serving, wait_for
+from support.processes import run_cli, serving, wait_for
+from support.soaks import result_in, running_soak, scenario, wait_for_samples
 
 BRIEF_JUMP = """
 duration = 4
@@ -23,33 +23,19 @@ diagnosis = "native_leak"
 """
 
 
-def scenario_file(folder, text):
-    (path := folder / "mine.toml").write_text(text)
-    return path
-
-
 @contextmanager
 def sampling(folder, *arguments):
     """A soak that has taken some samples."""
-    samples = folder / "samples.csv"
-    command = [*COMMAND, "soak", "healthy", "--duration", "25", "--out", folder, *arguments]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=environment()) as process:
-        try:
-            wait_for(lambda: samples.exists() and samples.read_text().count("\n") > 5)
-            yield process
-        finally:
-            process.kill()
-
-
-def result_in(folder):
-    return json.loads((folder / "result.json").read_text())
+    with running_soak("healthy", "--duration", "25", "--out", folder, *arguments) as process:
+        wait_for_samples(folder)
+        yield process
 
 
 @pytest.mark.slow
 def test_policies_are_compared_and_each_leaves_its_files(tmp_path):
-    scenario, out = scenario_file(tmp_path, BRIEF_JUMP.format(ids_left=13)), tmp_path / "out"
+    path, out = scenario(tmp_path, "mine", BRIEF_JUMP.format(ids_left=13)), tmp_path / "out"
     flags = ["--policy", "legacy", "--policy", "pool,wide", "--http-rate", 20, "--out", out]
-    soak = run_cli("soak", scenario, *flags)
+    soak = run_cli("soak", path, *flags)
     assert soak.returncode == 0, soak.stdout + soak.stderr
     legacy, pool, wide = (" ".join(row.split()) for row in soak.stdout.splitlines()[-3:])
     assert legacy == "legacy leak (native_leak) leak (native_leak) passed"
@@ -72,7 +58,7 @@ def test_policies_are_compared_and_each_leaves_its_files(tmp_path):
     judged = json.loads(run_cli("judge", out / "legacy/samples.csv", "--json").stdout)
     assert judged["diagnosis"] == "native_leak"
 
-    again = run_cli("soak", scenario, *flags)
+    again = run_cli("soak", path, *flags)
     assert (again.returncode, "--overwrite" in again.stderr) == (2, True)
 
 
@@ -82,7 +68,7 @@ def test_a_jump_that_never_wraps_and_a_fault_that_never_fires_prove_nothing(serv
         '[[timeline]]\nafter = 0\naction = "arm"\nfault = "stall"\nparameters.steps_left = 999999'
     )
     text += '\n[service]\nrate = 5000\nmemory_limit = "8MiB"'
-    soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url, "--json")
+    soak = run_cli("soak", scenario(tmp_path, "mine", text), "--url", service.url, "--json")
     result = json.loads(soak.stdout)
     assert (soak.returncode, result["passed"], result["verdict"]) == (3, False, "inconclusive")
     assert "the jump never wrapped; stall never fired" in result["reason"]
@@ -93,7 +79,9 @@ def test_a_jump_that_never_wraps_and_a_fault_that_never_fires_prove_nothing(serv
 
 def test_a_failure_ends_a_long_run_and_a_surprise_is_left_in_place(service, tmp_path):
     text = 'duration = "4m"\n[service]\nid_bits = 12'
-    soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url, "--duration", "30s")
+    soak = run_cli(
+        "soak", scenario(tmp_path, "mine", text), "--url", service.url, "--duration", "30s"
+    )
     assert (soak.returncode, "expected clean, but found failed (crash)" in soak.stdout) == (1, True)
     assert "30 s of 30 s" not in soak.stderr
     assert service.status()["state"] == "failed"
@@ -102,8 +90,8 @@ def test_a_failure_ends_a_long_run_and_a_surprise_is_left_in_place(service, tmp_
 @pytest.mark.slow
 def test_a_fast_forward_stops_when_training_wraps_before_it(service, tmp_path):
     text = BRIEF_JUMP.format(ids_left=0).replace('"jump"', '"fast_forward"')
-    scenario = scenario_file(tmp_path, text + "[service]\nid_bits = 22")
-    result = json.loads(run_cli("soak", scenario, "--url", service.url, "--json").stdout)
+    path = scenario(tmp_path, "mine", text + "[service]\nid_bits = 22")
+    result = json.loads(run_cli("soak", path, "--url", service.url, "--json").stdout)
     assert (result["passed"], result["failure"]) == (True, None), result["reason"]
 
 
@@ -156,5 +144,5 @@ def test_a_target_that_restarts_is_a_finding(tmp_path):
 )
 def test_a_bad_action_is_refused_before_the_run(service, tmp_path, action, message):
     text = f'duration = "30h"\n[[timeline]]\nat = "10h"\n{action}'
-    soak = run_cli("soak", scenario_file(tmp_path, text), "--url", service.url)
+    soak = run_cli("soak", scenario(tmp_path, "mine", text), "--url", service.url)
     assert (soak.returncode, message in soak.stderr) == (2, True)

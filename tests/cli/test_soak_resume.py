@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import threading
+from contextlib import nullcontext
 
 import pytest
 
@@ -50,9 +51,9 @@ def test_a_run_goes_on_after_a_kill_a_torn_line_and_a_hang_up(service, tmp_path)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["restart", "command"])
-def test_a_run_starts_again_if_its_target_is_not_as_it_was_left(tmp_path, mishap):
+def test_a_run_starts_again_if_its_target_is_not_as_it_was_left(service, tmp_path, mishap):
     out = tmp_path / "out"
-    with serving() as first:
+    with serving() if mishap == "restart" else nullcontext(service) as first:
         command = [scenario(tmp_path, "calm"), "--url", first.url, "--out", out, "--resume"]
         with running_soak(*command):
             wait_for_samples(out)
@@ -114,8 +115,12 @@ def test_a_dead_runners_fault_expires_and_its_run_starts_again(service, tmp_path
     command = [scenario(tmp_path, "armed", text), "--url", service.url, "--out", out, "--resume"]
     with running_soak(*command):
         wait_for_samples(out)
-    assert is_armed(service)
-    wait_for(lambda: not is_armed(service), timeout=40, interval=0.5)
+    (stall,) = [fault for fault in service.get("/v1/faults").json()["faults"] if fault["armed"]]
+    assert 0 < stall["expires_in_seconds"] <= 30
+    # The lease is shortened in the runner's name, so that the test need not wait it out.
+    runner = {"Tensorsoak-Client": json.loads((out / "resume.json").read_text())["sender"]}
+    service.put("/v1/faults/stall", json={"expires_in_seconds": 1}, headers=runner)
+    wait_for(lambda: not is_armed(service))
     with running_soak(*command) as soak:
         wait_for(lambda: "starting again, since a fault expired" in soak.said())
 

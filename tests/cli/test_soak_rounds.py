@@ -118,18 +118,25 @@ def test_rounds_survive_every_signal_and_keep_their_metrics(service, tmp_path):
     assert (contents(out), service.events()) == (finished, events)
 
 
-@pytest.mark.parametrize(("flags", "run"), [([], "."), (["--repeat-for", "1h"], "rounds/*")])
-def test_a_round_that_keeps_being_started_again_is_overdue(tmp_path, flags, run):
-    out, overdue = tmp_path / "out", []
-    command = [scenario(tmp_path, "long"), *flags, "--out", out, "--resume", "--metrics-port", 0]
-    for restarts in range(6):
-        with running_soak(*command) as soak:
-            if restarts:
-                wait_for(lambda: "starting again" in soak.said())
-            wait_for_samples(out, 2, f"{run}/samples.csv")
-            due = metrics_of(soak)["tensorsoak_next_round_due_timestamp_seconds",]
-            overdue.append(due < time.time())
-    assert overdue == [False] * 5 + [True]
+@pytest.mark.parametrize(
+    ("flags", "run"), [([], "."), (["--repeat-for", "1h"], "rounds/000001-long-legacy")]
+)
+def test_a_round_is_overdue_once_five_attempts_were_interrupted(service, tmp_path, flags, run):
+    out = tmp_path / "out"
+    command = [scenario(tmp_path, "long"), *flags, "--url", service.url, "--out", out, "--resume"]
+    for number in range(1, 5):
+        (out / run / "interrupted" / str(number)).mkdir(parents=True)
+
+    def is_overdue(soak):
+        return metrics_of(soak)["tensorsoak_next_round_due_timestamp_seconds",] < time.time()
+
+    with running_soak(*command, "--metrics-port", 0) as soak:
+        wait_for_samples(out / run, 2)
+        assert not is_overdue(soak)
+    service.post("/v1/reset").raise_for_status()  # The attempt cannot be resumed after this.
+    with running_soak(*command, "--metrics-port", 0) as soak:
+        wait_for(lambda: is_overdue(soak))
+        assert (out / run / "interrupted/5").is_dir()
 
 
 def test_every_scenario_is_checked_before_the_first_round(service, tmp_path):
@@ -140,9 +147,9 @@ def test_every_scenario_is_checked_before_the_first_round(service, tmp_path):
     assert "typo under legacy: timeline 1: no fault is called 'stal'" in soak.stderr
 
 
-def test_a_last_round_that_fails_is_served_to_the_next_scrape(tmp_path):
+def test_a_last_round_that_fails_is_served_to_the_next_scrape(service, tmp_path):
     wrong = scenario(tmp_path, "wrong", 'duration = 4\nexpect.default = { verdict = "leak" }')
-    with running_soak(wrong, "--metrics-port", 0) as soak:
+    with running_soak(wrong, "--url", service.url, "--metrics-port", 0) as soak:
         failed = ("tensorsoak_rounds_total", "failed", "legacy", "wrong")
         assert [metrics_of(soak)[failed] for _ in range(2)] == [0, 0]
         wait_for(lambda: "waiting for one more scrape" in soak.said())

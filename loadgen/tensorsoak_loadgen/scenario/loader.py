@@ -43,7 +43,7 @@ def load_scenario(name_or_path: str) -> Scenario:
 def load_scenarios(
     sources: Sequence[str], duration: float | None, variant: str | None
 ) -> list[LoadedScenario]:
-    """`variant` is for those that arm a fault."""
+    """`variant` applies only to the scenarios that arm a fault."""
     written = {source: load_scenario(source) for source in sources}
     any_arms = any(map(_arms_a_fault, written.values()))
     loaded: dict[str, LoadedScenario] = {}

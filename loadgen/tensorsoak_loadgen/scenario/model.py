@@ -38,7 +38,7 @@ Id = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 KindName = Annotated[Kind, Field(strict=False)]
 
 
-class Section(BaseModel):
+class ScenarioSection(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -57,7 +57,7 @@ class Section(BaseModel):
             raise ValueError(f"give exactly one of {', '.join(names)}")
 
 
-class ServiceSettings(Section):
+class ServiceSettings(ScenarioSection):
     """What is left out stays as the service has it."""
 
     policy: Policy | None = None
@@ -68,7 +68,7 @@ class ServiceSettings(Section):
     memory_limit: Size | None = None
 
 
-class Timed(Section):
+class Timed(ScenarioSection):
     at: Seconds | None = None
     """From the start. It scales with the duration."""
     after: Seconds | None = None
@@ -132,7 +132,7 @@ class PatchAction(Timed):
 Action = JumpAction | FastForwardAction | ArmAction | DisarmAction | PatchAction
 
 
-class Expectation(Section):
+class Expectation(ScenarioSection):
     verdict: Literal["clean", "leak", "failed"] = "clean"
     diagnosis: KindName | None = None
     also: list[KindName] = []
@@ -150,7 +150,7 @@ class Expectation(Section):
         return self
 
 
-class Expectations(Section):
+class Expectations(ScenarioSection):
     default: Expectation = Expectation()
     cured: Expectation = Expectation()
     """Under a variant other than broken."""
@@ -161,7 +161,7 @@ class Expectations(Section):
     wide: Expectation | None = None
 
 
-class Scenario(Section):
+class Scenario(ScenarioSection):
     format: Literal[1] = 1
     description: str = ""
     duration: Annotated[Seconds, Field(ge=1)]

@@ -1,10 +1,9 @@
-"""One try at a scenario, under one policy, from its first sample to its evidence."""
+"""One attempt at a scenario under one policy, from setting up the target to the evidence."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tensorsoak_judge.model import Recording, Role
 from tensorsoak_judge.report import SAMPLES
@@ -16,26 +15,27 @@ from tensorsoak_judge.sources import (
     SeriesSelection,
     describe_metric,
 )
-from tensorsoak_judge.support import FetchError, Interruption, Note, format_duration
+from tensorsoak_judge.support import FetchError, format_duration
 from tensorsoak_judge.verdict import Thresholds, Verdict, judge
-from tensorsoak_loadgen.scenario.model import Expectation, Policy
+from tensorsoak_loadgen.scenario.model import Expectation
+from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.drill import Drill
-from tensorsoak_loadgen.soak.evidence import Evidence, Plan
+from tensorsoak_loadgen.soak.evidence import Evidence
 from tensorsoak_loadgen.soak.observer import Observer, sample_interval
-from tensorsoak_loadgen.soak.services import Host
-from tensorsoak_loadgen.soak.state.checkpoint import Checkpoint, CheckpointFile
-from tensorsoak_loadgen.soak.state.resumption import Resumption
-from tensorsoak_loadgen.target.client import Target
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.state.checkpoint import Checkpoint
+from tensorsoak_loadgen.soak.state.resumption import Resumption, resume_or_set_aside
+from tensorsoak_loadgen.target.client import Json, Target
 from tensorsoak_loadgen.target.http_load import HttpLoad
-from tensorsoak_loadgen.target.interference import Witness, own_reset
+from tensorsoak_loadgen.target.interference import InterferenceDetector, own_reset
 from tensorsoak_loadgen.target.leases import LEASE_SECONDS, Leases
 from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
-from tensorsoak_loadgen.target.program import NodeProgram, observable, started, wait_until_settled
+from tensorsoak_loadgen.target.program import observable, started, wait_until_settled
 from tensorsoak_loadgen.target.timeline import Timeline
 
 _SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
-# Not its descriptors too, since the connections of --http-rate are the runner's doing.
-_WATCHED = SeriesSelection(only=GAUGES)
+# Descriptors are not judged, since the runner's own --http-rate opens connections.
+_JUDGED = SeriesSelection(only=GAUGES)
 _OLD_SERVICE = (
     "the target is of release 0.1.0: a fault stays armed if the runner dies, a jump whose answer"
     " is lost may be made twice, and another client's command may go unseen"
@@ -43,51 +43,65 @@ _OLD_SERVICE = (
 
 
 @dataclass(frozen=True)
-class Rehearsal:
-    plan: Plan
-    policy: Policy
+class Attempt:
+    context: SoakContext
+    entry: ScheduleEntry
     folder: Path | None
-    interruption: Interruption
-    note: Note
     on_sample: Callable[[float], None]
-    """Gets the seconds that the scenario still has to run."""
+    """Called with the seconds that the scenario still has to run."""
 
-    def on_service(self, host: Host, target: Target, earlier: Resumption | None) -> Evidence:
-        plan, scenario = self.plan, self.plan.scenario
-        expectation, drill, load = scenario.expectation(self.policy, plan.variant), None, None
-        file = CheckpointFile(self.folder)
+    def run(self) -> Evidence:
+        """Resumes the attempt in `folder` if it can, and else starts a new one."""
+        config, log = self.context.config, self.context.log
+        target = None if config.program else self.context.services.target(log)
+        earlier = resume_or_set_aside(self.folder, target if config.url else None, log)
+        return self._on_service(target, earlier) if target else self._on_program()
+
+    def _on_service(self, target: Target, earlier: Resumption | None) -> Evidence:
+        context, config, scenario = self.context, self.context.config, self.entry.scenario
+        expectation = scenario.expectation(self.entry.policy, self.entry.loaded.variant)
+        drill = load = None
         with ExitStack() as stack:
-            page = stack.enter_context(closing(MetricsPage(target.metrics_url, _WATCHED)))
-            if plan.prometheus:
+            page = stack.enter_context(closing(MetricsPage(target.metrics_url, _JUDGED)))
+            if config.prometheus:
                 drill = Drill(
-                    plan.prometheus, expectation, scenario.alert_within, plan.prometheus_access
+                    config.prometheus, expectation, scenario.alert_within, config.prometheus_auth
                 )
                 stack.callback(drill.close)
-            checkpoint = earlier.checkpoint if earlier else self._begin(host, target, page, drill)
-            witness = Witness(target, checkpoint.sequence)
+            checkpoint = earlier.checkpoint if earlier else self._reset(target, page, drill)
+            detector = InterferenceDetector(target, checkpoint.sequence)
 
             def save() -> None:
-                checkpoint.drill = drill.memory() if drill else None
-                if not witness.disturbance:  # or a resumed run would not come across it
-                    checkpoint.sequence = witness.sequence
-                file.save(checkpoint)
+                # A disturbing event stays unread in the checkpoint, so that a resumed run sees it.
+                if not detector.disturbance:
+                    checkpoint.sequence = detector.sequence
+                if self.folder:
+                    checkpoint.save(self.folder)
 
             lease = max(LEASE_SECONDS, 4 * sample_interval(scenario.duration))
             leases = Leases(target, checkpoint.leased, lease)
             timeline = Timeline(scenario, target, checkpoint.position, leases, save)
             recorder = self._recorder(earlier.recording if earlier else None)
-            observer = Observer(page, recorder, timeline, drill, scenario.duration, host.has_exited)
-            observer.witness, observer.start_time = witness, checkpoint.start_time
+            observer = Observer(
+                page,
+                recorder,
+                timeline,
+                scenario.duration,
+                context.services.has_exited,
+                drill,
+                detector,
+                checkpoint.start_time,
+            )
             if earlier:
                 checkpoint.gaps.append(gap := earlier.gap())
                 timeline.skip_gap(*gap)
                 observer.elapsed = gap[1]
                 if drill and checkpoint.drill:
-                    drill.go_on(checkpoint.drill, *gap)
-                self.note(f"going on after a gap of {format_duration(gap[1] - gap[0])}")
+                    drill.resume(checkpoint.drill, *gap)
+                context.log(f"going on after a gap of {format_duration(gap[1] - gap[0])}")
             recorder.notes += [*checkpoint.notes, *map(_note_on_gap, checkpoint.gaps)]
-            if plan.http_rate:
-                load = stack.enter_context(HttpLoad(target.url, plan.http_rate))
+            if config.http_rate:
+                load = stack.enter_context(HttpLoad(target.url, config.http_rate))
             save()
             self._observe(observer, save)
 
@@ -95,36 +109,44 @@ class Rehearsal:
         with suppress(FetchError):
             timeline.settle(observer.elapsed)
             failure, forensics = target.status()["failure"], target.census()
-        observer.look_again()
+        observer.check_for_interference()
+        thresholds = Thresholds(
+            limit=checkpoint.settings["memory_limit_bytes"], bounded=Role.NATIVE_BYTES
+        )
+        settings = checkpoint.settings | {"start_id": scenario.service.start_id}
+        evidence = self._evidence(observer, expectation, recorder.recording(), thresholds, settings)
         first_action = timeline.annotations[0][0] if timeline.annotations else 0
-        return self._evidence(
-            observer,
-            expectation,
-            recorder.recording(),
-            Thresholds(limit=checkpoint.settings["memory_limit_bytes"], bounded=Role.NATIVE_BYTES),
-            checkpoint.settings | {"start_id": scenario.service.start_id},
-            drill.warnings if drill else [],
+        return replace(
+            evidence,
+            warnings=[*evidence.warnings, *(drill.state.warnings if drill else ())],
             failure=failure,
             forensics=forensics,
-            alerts=drill.results(first_action, timeline.fault_time or 0) if drill else None,
+            alerts=drill.results(first_action, timeline.position.fault_time or 0)
+            if drill
+            else None,
             load=load.result() if load else None,
             gaps=checkpoint.gaps,
-            another_client=witness.saw_another_client,
+            another_client=detector.saw_another_client,
         )
 
-    def on_program(self, program: NodeProgram) -> Evidence:
-        scenario = self.plan.scenario
+    def _on_program(self) -> Evidence:
+        program, scenario, policy = (
+            self.context.config.program,
+            self.entry.scenario,
+            self.entry.policy,
+        )
+        assert program
         with (
-            started(program, self.policy) as (target, command),
-            closing(MetricsPage(target.metrics_url, _WATCHED)) as page,
+            started(program, policy) as (target, command),
+            closing(MetricsPage(target.metrics_url, _JUDGED)) as page,
         ):
-            wait_until_settled(program, target, command, self.note)
+            wait_until_settled(program, target, command, self.context.log)
             check_the_jumps(scenario, status := target.status())
             timeline, recorder = Timeline(scenario, target), self._recorder(None)
             observer = Observer(
-                page, recorder, timeline, None, scenario.duration, lambda: command.wait(0)
+                page, recorder, timeline, scenario.duration, lambda: command.wait(0)
             )
-            # Node takes a late step of memory at times, which only more samples tell from a leak.
+            # Node's memory may take one late step, which only more samples can tell from a leak.
             observer.needs_more = lambda: (
                 judge(recorder.recording()).verdict is Verdict.INCONCLUSIVE
             )
@@ -136,31 +158,34 @@ class Rehearsal:
         answered = (one.times[-1] for one in recording.series if one.role is Role.NATIVE)
         last_answer = max(answered, default=0)
         if command.returncode == 0:
-            recording = _until(recording, last_answer)
+            recording = _between(recording, 0, last_answer)
             warnings.append("the program ended before the scenario")
         elif command.returncode:
             timeline.record_death(last_answer)
-        expectation = observable(scenario.expectation(self.policy, None))
-        settings = {"policy": self.policy, "rate": round(status["rate"])}
-        return self._evidence(observer, expectation, recording, Thresholds(), settings, warnings)
+        expectation = observable(scenario.expectation(policy, None))
+        settings = {"policy": policy, "rate": round(status["rate"])}
+        evidence = self._evidence(observer, expectation, recording, Thresholds(), settings)
+        return replace(evidence, warnings=[*evidence.warnings, *warnings])
 
-    def _begin(
-        self, host: Host, target: Target, page: MetricsPage, drill: Drill | None
-    ) -> Checkpoint:
-        scenario = self.plan.scenario
+    def _reset(self, target: Target, page: MetricsPage, drill: Drill | None) -> Checkpoint:
+        scenario, policy, log = self.entry.scenario, self.entry.policy, self.context.log
         try_the_faults(scenario, target)
         if drill:
-            target.reset({"policy": self.policy})  # so that old alerts can clear
-            drill.prepare(target.url, page.sample().get(START_TIME), self.note)
-        status = start_afresh(scenario, self.policy, target, host.usual)
+            target.reset({"policy": policy})  # The alerts of an earlier run can then clear.
+            drill.prepare(target.url, page.sample().get(START_TIME), log)
+        status = start_afresh(scenario, policy, target, self.context.services.usual)
         check_the_jumps(scenario, status)
         if not (reset := own_reset(target)):
             raise FetchError("its events do not show the reset that was just made")
-        settings = {name: status[name] for name in _SETTINGS}
-        checkpoint = Checkpoint(settings, page.sample().get(START_TIME), reset["sequence"])
+        checkpoint = Checkpoint(
+            settings={name: status[name] for name in _SETTINGS},
+            start_time=page.sample().get(START_TIME),
+            sequence=reset["sequence"],
+            drill=drill.state if drill else None,
+        )
         if "client" not in reset:
             checkpoint.notes.append(_OLD_SERVICE)
-            self.note(_OLD_SERVICE)
+            log(_OLD_SERVICE)
         return checkpoint
 
     def _recorder(self, earlier: Recording | None) -> Recorder:
@@ -172,7 +197,7 @@ class Rehearsal:
             self.on_sample(seconds_left)
 
         observer.after_sample = after_sample
-        observer.run(self.interruption, self.note)
+        observer.run(self.context.interruption, self.context.log)
         observer.recorder.sync()
 
     def _evidence(
@@ -181,25 +206,23 @@ class Rehearsal:
         expectation: Expectation,
         recording: Recording,
         thresholds: Thresholds,
-        settings: dict[str, Any],
-        warnings: list[str],
-        **of_a_service: Any,
+        settings: Json,
     ) -> Evidence:
-        timeline = observer.timeline
-        recording = replace(recording, notes=[*recording.notes, *timeline.warnings])
-        patched = timeline.patch_time if expectation.before_patch else None
+        timeline, before_patch = observer.timeline, None
+        recording = replace(recording, notes=[*recording.notes, *timeline.position.warnings])
+        if expectation.before_patch and (patched := timeline.position.patch_time) is not None:
+            before_patch = judge(_between(recording, 0, patched), thresholds)
         return Evidence(
             expectation,
             judge(recording, thresholds),
-            before_patch=None if patched is None else judge(_until(recording, patched), thresholds),
+            before_patch,
             seconds=observer.elapsed,
             interrupted=observer.interrupted,
-            shortened=self.plan.shortened,
-            settings=settings | {"duration_seconds": self.plan.scenario.duration},
-            marks=timeline.annotations,
-            warnings=[*timeline.misses(), *warnings],
+            shortened=self.entry.loaded.shortened,
+            settings=settings | {"duration_seconds": self.entry.scenario.duration},
+            annotations=timeline.annotations,
+            warnings=timeline.misses(),
             disturbance=observer.disturbance,
-            **of_a_service,
         )
 
 
@@ -211,5 +234,5 @@ def _note_on_gap(gap: tuple[float, float]) -> str:
     )
 
 
-def _until(recording: Recording, end: float) -> Recording:
-    return replace(recording, series=[series.between(0, end) for series in recording.series])
+def _between(recording: Recording, start: float, end: float) -> Recording:
+    return replace(recording, series=[series.between(start, end) for series in recording.series])

@@ -1,133 +1,108 @@
-"""A soak of one scenario: once under each of its policies."""
+"""The output of a soak of one scenario. Several policies get a folder each, and are compared."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tensorsoak_judge.report import REPORT, RESULT
-from tensorsoak_judge.support import BadInputError, FetchError, printable
-from tensorsoak_loadgen.scenario.model import Policy
-from tensorsoak_loadgen.soak.attempt import Rehearsal
-from tensorsoak_loadgen.soak.context import Ending, Sitting
-from tensorsoak_loadgen.soak.evidence import Plan, Run, not_run, overall
-from tensorsoak_loadgen.soak.metrics import RunnerMetrics, longest_round
-from tensorsoak_loadgen.soak.report import files as results
-from tensorsoak_loadgen.soak.report import text as tables
-from tensorsoak_loadgen.soak.retry import PATIENCE_SECONDS, play
+from tensorsoak_loadgen.soak.context import SoakContext
+from tensorsoak_loadgen.soak.evidence import ScoredRun
+from tensorsoak_loadgen.soak.output import SoakOutput
+from tensorsoak_loadgen.soak.report.files import run_case, run_result, write_files, write_run
+from tensorsoak_loadgen.soak.report.pages import comparison_page
+from tensorsoak_loadgen.soak.report.text import comparison_text, describe_run, describe_stored_run
+from tensorsoak_loadgen.soak.results import (
+    ComparisonResult,
+    RunOutcome,
+    RunResult,
+    SoakResult,
+    stored_runs,
+)
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 from tensorsoak_loadgen.soak.state import folders
-from tensorsoak_loadgen.soak.state import results as stored
-from tensorsoak_loadgen.soak.state.checkpoint import CHECKPOINT
-from tensorsoak_loadgen.soak.stats import Round, Tally
-from tensorsoak_loadgen.target.client import Json
 
 
-class Comparison:
-    def __init__(self, sitting: Sitting) -> None:
-        self._sitting, self._out = sitting, sitting.soak.out
-        (self._plan,) = sitting.soak.plans
-        self._policies = self._plan.policies_on(sitting.manifest.usual)
-        self._name = printable(self._plan.name)
-        self._tally = Tally((self._name, policy) for policy in self._policies)
-        self._runs: dict[Policy, Run] = {}
-        for policy in self._policies if sitting.is_resumed else ():
-            if (folder := self._folder(policy)) and (
-                run := stored.finished_run(stored.result_in(folder))
-            ):
-                self._count(run, (folder / RESULT).stat().st_mtime)
-        self.metrics = RunnerMetrics(self._tally)
-        self._expect(longest_round(self._plan))
+class ComparisonOutput(SoakOutput):
+    def __init__(self, context: SoakContext) -> None:
+        super().__init__(context)
+        self._entries = self.schedule.entries
+        self._compares = len(self._entries) > 1
+        self._to_run = list(self._entries)
+        self._results = [run_result(ScoredRun.not_run(entry)) for entry in self._entries]
+        self._texts = [describe_run(ScoredRun.not_run(entry)) for entry in self._entries]
+        if self._out and context.is_resumed:
+            self._load(self._out)
+
+    def next_entry(self) -> ScheduleEntry | None:
+        return next(iter(self._to_run), None)
 
     @property
-    def folders(self) -> list[Path]:
-        return list(filter(None, map(self._folder, self._policies)))
+    def folder(self) -> Path | None:
+        return self._folder_of(self._out, self._to_run[0]) if self._out and self._to_run else None
 
-    def run(self) -> Ending:
-        sitting, plan = self._sitting, self._plan
-        for policy in self._policies:
-            if run := self._runs.get(policy):
-                sitting.show(_describe(plan, run, len(self._policies)))
-                continue
-            run = self._run_under(policy)
-            self._write_comparison()  # after each, so that a kill leaves a list of the folders
-            if sitting.interruption.requested or (run.evidence and run.evidence.another_client):
-                break
-        if self._out and len(self._policies) > 1:
-            if not stored.finished_runs_in(self._out):  # a kill came before the last writing
-                self._write_comparison()
-            sitting.note(f"the report that compares them is {self._out / REPORT}")
-        runs = self._all_runs()
-        return _ending(runs, results.soak_as_json(plan, runs))
-
-    def _run_under(self, policy: Policy) -> Run:
-        sitting, plan, folder = self._sitting, self._plan, self._folder(policy)
-        run = None
-        try:
-            run = self._play(policy, folder)
-            self._count(run, datetime.now(UTC).timestamp())
-            try:  # first, so that a full disk does not lose the verdict
-                sitting.show(_describe(plan, run, len(self._policies)))
-            finally:
-                self._write(run, folder)
+    def add(self, run: ScoredRun) -> None:
+        folder, result = self.folder, run_result(run)
+        try:  # The verdict is shown first, so that a full disk does not lose it.
+            self._record(run.entry, result, describe_run(run), datetime.now(UTC))
         finally:
-            sitting.hand_back(run, folder)
-            sitting.host.close()
-        return run
+            if folder:
+                try:
+                    write_run(folder, run, result)
+                finally:
+                    if result.is_finished and (folder / RESULT).exists():
+                        folders.remove(folder, [folders.CHECKPOINT])
+        if folder and run.evidence:
+            self._context.log(f"the report is {folder / REPORT}")
+        if not run.interrupted:
+            self._to_run.remove(run.entry)
+        self._write_comparison()  # After each run, so that a kill leaves a list of the folders.
 
-    def _play(self, policy: Policy, folder: Path | None) -> Run:
-        sitting, interruption = self._sitting, self._sitting.interruption
-        rehearsal = Rehearsal(self._plan, policy, folder, interruption, sitting.note, self._expect)
-        self._expect(longest_round(self._plan))
-        try:
-            return play(rehearsal, sitting.host, PATIENCE_SECONDS if sitting.is_resumed else 0)
-        except (KeyboardInterrupt, FetchError) as error:
-            if not self._runs and isinstance(error, FetchError):
-                raise BadInputError(f"the target cannot be set up: {error}") from None
-            return not_run(policy, error)
+    def begin(self) -> None:
+        if not self._to_run:  # A kill came between the last run's files and the comparison's.
+            self._write_comparison()
 
-    def _write(self, run: Run, folder: Path | None) -> None:
-        if not folder:
-            return
-        try:
-            results.write_run(folder, self._plan, run)
-        finally:
-            if run.is_finished and (folder / RESULT).exists():
-                folders.remove(folder, [CHECKPOINT])
-        if run.evidence:
-            self._sitting.note(f"the report is {folder / REPORT}")
+    def finish(self, stopped_by: str | None) -> SoakResult:
+        if not self._compares:
+            return self._results[0]
+        if self._out:
+            self._context.log(f"the report that compares them is {self._out / REPORT}")
+        self._context.show(comparison_text(self._results))
+        return self._comparison()
+
+    def _load(self, out: Path) -> None:
+        listed = {run.policy: run for run in stored_runs(out) if run.is_finished}
+        for entry in self._entries:
+            path = self._folder_of(out, entry) / RESULT
+            result = RunResult.read(path) or listed.get(entry.policy)
+            if result and result.is_finished:
+                written = (path if path.exists() else out / RESULT).stat().st_mtime
+                text = describe_stored_run(entry, result)
+                self._record(entry, result, text, datetime.fromtimestamp(written, UTC))
+                self._to_run.remove(entry)
+        self.was_finished = len(listed) == len(self._entries) and not self._to_run
+
+    def _record(self, entry: ScheduleEntry, result: RunResult, text: str, end: datetime) -> None:
+        self._results[entry.index], self._texts[entry.index] = result, text
+        if result.is_finished:
+            self.stats.add(self._next_round(entry, result, end))
+        self._context.show(text + "\n" * self._compares)
+
+    def _folder_of(self, out: Path, entry: ScheduleEntry) -> Path:
+        return out / entry.policy if self._compares else out
+
+    def _comparison(self) -> ComparisonResult:
+        loaded = self._entries[0].loaded
+        outcome = RunOutcome.worst(result.outcome for result in self._results)
+        return ComparisonResult(
+            outcome=outcome,
+            passed=outcome.is_good,
+            scenario=loaded.name,
+            description=loaded.scenario.description,
+            runs=self._results,
+        )
 
     def _write_comparison(self) -> None:
-        if self._out and len(self._policies) > 1:
-            results.write_comparison(self._out, self._plan, self._all_runs())
-
-    def _all_runs(self) -> list[Run]:
-        return [self._runs.get(policy) or not_run(policy) for policy in self._policies]
-
-    def _count(self, run: Run, end: float) -> None:
-        self._runs[run.policy] = run
-        if run.is_finished:
-            number, ended_at = len(self._runs), datetime.fromtimestamp(end, UTC)
-            self._tally.add(Round.of(run, self._name, number, number - 1, ended_at))
-
-    def _expect(self, seconds_left: float) -> None:
-        to_run = [policy for policy in self._policies if policy not in self._runs]
-        in_all = seconds_left + len(to_run[1:]) * self._plan.scenario.duration
-        self.metrics.expect(seconds_left, in_all, self._folder(to_run[0]) if to_run else None)
-
-    def _folder(self, policy: Policy) -> Path | None:
-        return self._out / policy if self._out and len(self._policies) > 1 else self._out
-
-
-def stored_ending(out: Path, plan: Plan, runs: Sequence[Run]) -> Ending:
-    """Of a finished soak that left no manifest."""
-    ending = _ending(runs, stored.result_in(out) or {})
-    text = "\n".join([*(_describe(plan, run, len(runs)) for run in runs), ending.text])
-    return replace(ending, text=text.rstrip())
-
-
-def _ending(runs: Sequence[Run], result: Json) -> Ending:
-    return Ending(overall(runs), result, tables.compare(runs) if len(runs) > 1 else "")
-
-
-def _describe(plan: Plan, run: Run, policies: int) -> str:
-    return tables.describe_run(plan, run) + "\n" * (policies > 1)
+        if self._out and self._compares:
+            result = self._comparison()
+            cases = list(map(run_case, self._results, self._texts))
+            page = comparison_page(self._context.config, result, self._out)
+            write_files(self._out, result, result.scenario, cases, page)

@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+
+from pydantic import Field
 
 from tensorsoak_judge.sources import Prometheus
 from tensorsoak_judge.support import (
@@ -30,7 +32,7 @@ BLIND_SECONDS = 10  # an alert could come and go in a longer gap between answers
 _TIMEOUT_SECONDS = 5
 
 
-Result = Literal[
+AlertScore = Literal[
     "fired",
     "tolerated",
     "already firing",
@@ -43,10 +45,10 @@ Result = Literal[
 
 
 @dataclass(frozen=True)
-class AlertResult:
+class DrillAlert:
     name: str
-    result: Result
-    """How it compares with what the scenario expects."""
+    result: AlertScore
+    """How the alert compares with what the scenario expects."""
     seconds_after_fault: float | None = None
     outcome: AlertOutcome = AlertOutcome.SILENT
     lead_seconds: float | None = None
@@ -57,29 +59,36 @@ class AlertResult:
         return self.result not in ("fired", "tolerated", "already firing")
 
 
+@dataclass
+class DrillState:
+    """What a checkpoint keeps of a drill."""
+
+    instance: str = ""
+    rules: set[str] = field(default_factory=set)
+    already_firing: set[str] = field(default_factory=set)
+    """Alerts that have fired without a break since before the run, and so prove nothing."""
+    fired: dict[str, float] = field(default_factory=dict)
+    warnings: Annotated[list[str], Field(alias="doubts")] = field(default_factory=list)
+
+
 class Drill:
     def __init__(
-        self, url: str, expectation: Expectation, alert_within: float, access: HttpAuth = NO_AUTH
+        self, url: str, expectation: Expectation, alert_within: float, auth: HttpAuth = NO_AUTH
     ) -> None:
         self._expectation = expectation
         self.alert_within = alert_within
-        self._prometheus = Prometheus(url, _TIMEOUT_SECONDS, access)
-        self._instance = ""
-        self._rules: set[str] = set()
-        self._already_firing: set[str] = set()
-        """Since before the run, without a break, so the run says nothing about them."""
-        self._fired: dict[str, float] = {}
+        self._prometheus = Prometheus(url, _TIMEOUT_SECONDS, auth)
+        self.state = DrillState()
         self._last_poll = self._last_answer = 0.0
-        self.warnings: list[str] = []
         self.crash_time: float | None = None
-        """When the target was last seen sound, if it no longer is."""
+        """When the target was last seen healthy, if it has since failed."""
 
-    def prepare(self, target_url: str, start_time: float | None, note: Note) -> None:
+    def prepare(self, target_url: str, start_time: float | None, log: Note) -> None:
         """Waits until Prometheus has scraped the target, and no expected alert fires."""
         shown = self._prometheus.shown_url
         try:
-            self._rules = {rule["name"] for group in self._groups() for rule in group["rules"]}
-            note("waiting for Prometheus to scrape the target")
+            self.state.rules = {rule["name"] for group in self._groups() for rule in group["rules"]}
+            log("waiting for Prometheus to scrape the target")
             if not _wait(lambda: self._find(target_url, start_time), FIRST_SCRAPE_SECONDS):
                 raise BadInputError(
                     f"{shown} has not scraped {without_credentials(target_url)} in"
@@ -88,40 +97,35 @@ class Drill:
             self._wait_for_an_evaluation()
             if left_over := self._left_over():
                 longest = format_duration(QUIET_SECONDS)
-                note(f"waiting up to {longest} for {', '.join(left_over)} to clear")
+                log(f"waiting up to {longest} for {', '.join(left_over)} to clear")
             if not _wait(lambda: not self._left_over(), QUIET_SECONDS):
-                self.warnings.append(f"{', '.join(self._left_over())} fired before the run began")
-            self._already_firing = self._firing() - set(self._expectation.alerts)
+                self.state.warnings.append(
+                    f"{', '.join(self._left_over())} fired before the run began"
+                )
+            self.state.already_firing = self._firing() - set(self._expectation.alerts)
         except FetchError as error:
             raise BadInputError(f"cannot read Prometheus at {shown}: {error}") from None
 
-    def memory(self) -> dict[str, Any]:
-        """What `go_on` needs, as JSON."""
-        return {
-            "instance": self._instance,
-            "rules": sorted(self._rules),
-            "already_firing": sorted(self._already_firing),
-            "fired": dict(self._fired),
-            "doubts": list(self.warnings),
-        }
-
-    def go_on(self, memory: dict[str, Any], since: float, now: float) -> None:
-        """In place of `prepare`. Prometheus's own record tells what fired between those times."""
-        self._instance, self._rules = memory["instance"], set(memory["rules"])
-        self._already_firing = set(memory["already_firing"])
-        self._fired, self.warnings = dict(memory["fired"]), list(memory["doubts"])
+    def resume(self, state: DrillState, since: float, now: float) -> None:
+        """Replaces `prepare` after a gap, and asks Prometheus what fired during the gap."""
+        self.state = state
         self._last_answer = now
         firing = f'ALERTS{{alertstate="firing"}}[{math.ceil(now - since)}s]'
         try:
             found = self._prometheus.ask("query", {"query": firing}).data["result"]
-            its_now = self._prometheus.ask("query", {"query": "time()"}).data["result"][0]
+            server_now = self._prometheus.ask("query", {"query": "time()"}).data["result"][0]
         except FetchError as error:
             shown = self._prometheus.shown_url
             raise BadInputError(f"cannot read Prometheus at {shown}: {error}") from None
         for series in sorted(found, key=lambda series: series["values"][0][0]):
             name = series["metric"]["alertname"]
-            if self._is_about_the_target(series["metric"]) and name not in self._already_firing:
-                self._fired.setdefault(name, max(since, now - (its_now - series["values"][0][0])))
+            if (
+                self._is_about_the_target(series["metric"])
+                and name not in self.state.already_firing
+            ):
+                self.state.fired.setdefault(
+                    name, max(since, now - (server_now - series["values"][0][0]))
+                )
 
     def poll(self, now: float) -> None:
         if now - self._last_poll < POLL_SECONDS:
@@ -129,39 +133,39 @@ class Drill:
         self._last_poll = now
         try:
             firing = self._firing()
-            self._already_firing &= firing
-            for name in firing - self._already_firing:
-                self._fired.setdefault(name, now)
+            self.state.already_firing &= firing
+            for name in firing - self.state.already_firing:
+                self.state.fired.setdefault(name, now)
             self._last_answer = now
         except FetchError:
-            if now - self._last_answer > BLIND_SECONDS and not self.warnings:
-                self.warnings.append("Prometheus stopped answering")
+            if now - self._last_answer > BLIND_SECONDS and not self.state.warnings:
+                self.state.warnings.append("Prometheus stopped answering")
 
     def is_waiting(self, since_fault: float) -> bool:
-        """Silence, too, is proved only by waiting out the time."""
+        """If no alert is expected, the drill waits the whole of `alert_within` for any."""
         expected = self._expectation.alerts
-        all_fired = bool(expected) and all(name in self._fired for name in expected)
+        all_fired = bool(expected) and all(name in self.state.fired for name in expected)
         return since_fault < self.alert_within and not all_fired
 
-    def results(self, first_action: float, fault_time: float) -> list[AlertResult]:
+    def results(self, first_action: float, fault_time: float) -> list[DrillAlert]:
         names = dict.fromkeys(
-            [*self._expectation.alerts, *self._fired, *sorted(self._already_firing)]
+            [*self._expectation.alerts, *self.state.fired, *sorted(self.state.already_firing)]
         )
         return [self._result(name, first_action, fault_time) for name in names]
 
     def close(self) -> None:
         self._prometheus.close()
 
-    def _result(self, name: str, first_action: float, fault_time: float) -> AlertResult:
-        if name in self._already_firing:
-            return AlertResult(name, "already firing", outcome=AlertOutcome.NOISY)
-        if (fired := self._fired.get(name)) is None:
-            return AlertResult(name, "missing" if name in self._rules else "no such rule")
+    def _result(self, name: str, first_action: float, fault_time: float) -> DrillAlert:
+        if name in self.state.already_firing:
+            return DrillAlert(name, "already firing", outcome=AlertOutcome.NOISY)
+        if (fired := self.state.fired.get(name)) is None:
+            return DrillAlert(name, "missing" if name in self.state.rules else "no such rule")
         expected, delay = self._expectation, round(fired - fault_time, 1)
         outcome = timeliness(fired, self.crash_time)
-        # A forecast rightly comes before the wrap, but nothing can come before the jump.
+        # An alert may forecast the fault, but one before the first action is a false alarm.
         early = fired <= first_action
-        result: Result
+        result: AlertScore
         if name not in expected.alerts:
             tolerated = any(name == each or fnmatchcase(name, each) for each in expected.tolerate)
             result = "tolerated" if tolerated else "unexpected"
@@ -170,13 +174,13 @@ class Drill:
         elif delay > self.alert_within:
             result, outcome = "late", AlertOutcome.LATE
         else:
-            # Where the failure is itself what the scenario stages, an alert can only follow it.
+            # If the scenario expects the crash, an alert that follows the crash is in time.
             in_time = outcome is AlertOutcome.CAUGHT or expected.verdict == "failed"
             result = "fired" if in_time else "late"
         if early or (result == "unexpected" and expected.verdict == "clean"):
             outcome = AlertOutcome.NOISY
         lead = lead_seconds(fired, self.crash_time)
-        return AlertResult(name, result, delay, outcome, lead and round(lead, 1))
+        return DrillAlert(name, result, delay, outcome, lead and round(lead, 1))
 
     def _groups(self) -> list[dict[str, Any]]:
         return list(self._prometheus.ask("rules").data["groups"])
@@ -189,9 +193,8 @@ class Drill:
                 (group.get("file", ""), group["name"], group["lastEvaluation"])
                 for group in self._groups()
                 if "lastEvaluation" in group
-                and any(
-                    rule.get("duration") == 0 for rule in group["rules"]
-                )  # alerts with no `for`
+                # Only an alert with no `for` can fire at once.
+                and any(rule.get("duration") == 0 for rule in group["rules"])
             }
 
         before = evaluations()
@@ -206,7 +209,7 @@ class Drill:
         found = self._prometheus.ask("query", {"query": query}).data["result"]
         instances = [series["metric"].get("instance", "") for series in found]
         if address in instances or (start_time and instances):
-            self._instance = address if address in instances else instances[0]
+            self.state.instance = address if address in instances else instances[0]
             return True
         return False
 
@@ -218,8 +221,8 @@ class Drill:
         }
 
     def _is_about_the_target(self, labels: dict[str, str]) -> bool:
-        """An alert with no instance may be."""
-        return labels.get("instance", self._instance) == self._instance
+        """An alert with no instance label counts as the target's."""
+        return labels.get("instance", self.state.instance) == self.state.instance
 
     def _left_over(self) -> list[str]:
         return sorted(self._firing() & set(self._expectation.alerts))

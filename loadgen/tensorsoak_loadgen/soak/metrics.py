@@ -1,4 +1,4 @@
-"""The runner's own metrics. It has none of a process, or rules would take it for a trainer."""
+"""The runner's own metrics. With process_* metrics, alerts would mistake it for a trainer."""
 
 import threading
 import time
@@ -11,46 +11,46 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from tensorsoak_judge.support import BadInputError, Note
-from tensorsoak_loadgen.soak import drill
-from tensorsoak_loadgen.soak.evidence import Plan
+from tensorsoak_loadgen.soak.drill import PREPARATION_SECONDS
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 from tensorsoak_loadgen.soak.state import folders
-from tensorsoak_loadgen.soak.stats import Tally
+from tensorsoak_loadgen.soak.stats import RoundStats
 from tensorsoak_loadgen.target import program
 
-SLACK_SECONDS = 180
-"""For a pause, a target that is away, and judging and writing on a busy machine."""
+OVERDUE_SECONDS = 180
+"""The time that a round may take beyond its scenario: to reach the target, judge, and write."""
 LAST_SCRAPE_SECONDS = 90
 """Longer than Prometheus's default interval."""
 MOST_RESTARTS = 5
-"""Each new start of a round gets a new due time, so a crash loop would never be overdue."""
+"""After this many attempts a round is overdue. Otherwise each would move its due time on."""
 _LATE_SCRAPE_SECONDS = 10
 _SENDING_SECONDS = 1
 
 
 class RunnerMetrics(Collector):
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, stats: RoundStats) -> None:
+        self._stats = stats
         self._started = time.time()
         self._due = self._stop = 0.0
         self._scraped_at: float | None = None
         self._scrape_interval = 0.0
         self._scraped = threading.Event()
 
-    def expect(self, round_seconds: float, soak_seconds: float, folder: Path | None) -> None:
-        """Takes the time that is left of each, and the round's folder."""
+    def set_time_left(self, round_seconds: float, soak_seconds: float, folder: Path | None) -> None:
+        """`folder` is that of the round under way."""
         now = time.time()
-        is_stuck = folder and folders.count_interrupted_tries(folder) >= MOST_RESTARTS
-        self._due = self._started if is_stuck else now + round_seconds + SLACK_SECONDS
+        is_stuck = folder and folders.count_interrupted_attempts(folder) >= MOST_RESTARTS
+        self._due = self._started if is_stuck else now + round_seconds + OVERDUE_SECONDS
         self._stop = now + soak_seconds
 
-    def wait_to_report_a_surprise(self, note: Note) -> None:
-        """If the runner left at once, its last round could never raise an alert."""
-        ends = (end for outcome, end in self._tally.last_end.items() if not outcome.is_good)
+    def wait_for_last_scrape(self, log: Note) -> None:
+        """Waits if Prometheus has not yet seen a round that did not pass, so that it can alert."""
+        ends = (end for outcome, end in self._stats.last_end.items() if not outcome.is_good)
         self._scraped.clear()
         if self._scraped_at and self._scrape_interval and self._scraped_at < max(ends):
-            note("waiting for one more scrape, so that the last surprise is seen")
-            patience = min(self._scrape_interval + _LATE_SCRAPE_SECONDS, LAST_SCRAPE_SECONDS)
-            if self._scraped.wait(patience):
+            log("waiting for one more scrape, so that the last surprise is seen")
+            timeout = min(self._scrape_interval + _LATE_SCRAPE_SECONDS, LAST_SCRAPE_SECONDS)
+            if self._scraped.wait(timeout):
                 time.sleep(_SENDING_SECONDS)
 
     def collect(self) -> Iterator[Metric]:
@@ -59,21 +59,21 @@ class RunnerMetrics(Collector):
         rounds = CounterMetricFamily(
             "tensorsoak_rounds", "Finished rounds.", labels=["scenario", "policy", "outcome"]
         )
-        for pairing, counts in self._tally.counts.items():
+        for key, counts in self._stats.counts.items():
             for outcome, count in counts.items():
-                rounds.add_metric([*pairing, outcome], count)
+                rounds.add_metric([*key, outcome], count)
         yield rounds
         ends = GaugeMetricFamily(
             "tensorsoak_last_round_end_timestamp_seconds",
             "When the last round of that outcome ended, or 0.",
             labels=["outcome"],
         )
-        for outcome, end in self._tally.last_end.items():
+        for outcome, end in self._stats.last_end.items():
             ends.add_metric([outcome], end)
         yield ends
         yield GaugeMetricFamily(
             "tensorsoak_next_round_due_timestamp_seconds",
-            "When the round under way should have ended, with slack.",
+            "When the round under way should have ended, with a margin.",
             self._due,
         )
         yield GaugeMetricFamily(
@@ -82,15 +82,15 @@ class RunnerMetrics(Collector):
         self._scraped.set()
 
 
-def longest_round(plan: Plan) -> float:
-    """With all that may come before its first sample."""
-    waits = drill.PREPARATION_SECONDS if plan.prometheus else 0
-    waits += program.START_SECONDS + program.SETTLE_SECONDS if plan.program else 0
-    return plan.scenario.duration + waits
+def longest_round(entry: ScheduleEntry) -> float:
+    """The scenario's duration, and the longest waits before its first sample."""
+    waits = PREPARATION_SECONDS if entry.config.prometheus else 0
+    waits += program.START_SECONDS + program.SETTLE_SECONDS if entry.config.program else 0
+    return entry.scenario.duration + waits
 
 
 @contextmanager
-def exported(metrics: RunnerMetrics, address: tuple[str, int] | None, note: Note) -> Iterator[None]:
+def exported(metrics: RunnerMetrics, address: tuple[str, int] | None, log: Note) -> Iterator[None]:
     if not address:
         yield
         return
@@ -105,7 +105,7 @@ def exported(metrics: RunnerMetrics, address: tuple[str, int] | None, note: Note
         ) from None
     try:
         shown = f"[{host}]" if ":" in host else host
-        note(f"the runner's metrics are at http://{shown}:{server.server_port}/metrics")
+        log(f"the runner's metrics are at http://{shown}:{server.server_port}/metrics")
         yield
     finally:
         server.shutdown()

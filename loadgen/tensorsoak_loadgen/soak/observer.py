@@ -1,4 +1,4 @@
-"""What a run does at each sample: act, and stop when the scenario is over."""
+"""An attempt's sampling loop: after each sample it acts, and decides whether the run is over."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -17,15 +17,16 @@ from tensorsoak_judge.support import (
 from tensorsoak_judge.verdict import ALWAYS_SUSTAINED_SECONDS, START_TIME_JITTER_SECONDS
 from tensorsoak_loadgen.soak.drill import Drill
 from tensorsoak_loadgen.soak.suspension import SuspensionWatch
-from tensorsoak_loadgen.target.interference import Witness
+from tensorsoak_loadgen.target.interference import InterferenceDetector
 from tensorsoak_loadgen.target.timeline import Timeline
 
-SAMPLES_AFTER_FAILURE = 10  # enough for the verdict to see that orphans stay, or a death does
+SAMPLES_AFTER_FAILURE = 10
+"""Enough for the verdict to see that orphans remain, or that the target stays down."""
 MAX_SAMPLES = 400_000
 
 
 def sample_interval(duration: float) -> float:
-    """A second at most where that fits: from a wrap to the cliff is only a minute."""
+    """At most a second where MAX_SAMPLES allows, since a leak can reach its limit in a minute."""
     return max(min(1.0, max(0.1, duration / 300)), duration / MAX_SAMPLES)
 
 
@@ -34,70 +35,69 @@ class Observer:
     page: MetricsPage
     recorder: Recorder
     timeline: Timeline
-    drill: Drill | None
     duration: float
     has_exited: Callable[[], bool]
-    needs_more: Callable[[], bool] | None = None
-    """Asked once, at the end. If so, the run goes on for as long again."""
-    witness: Witness | None = None
-    after_sample: Callable[[float], None] = lambda _: None
-    """Gets the seconds that the scenario still has to run."""
+    drill: Drill | None = None
+    detector: InterferenceDetector | None = None
     start_time: float | None = None
-    """Of the target's process."""
+    """When the target's process started."""
+    needs_more: Callable[[], bool] | None = None
+    """Called once, at the end. If it returns true, the duration is doubled."""
+    after_sample: Callable[[float], None] = lambda _: None
+    """Called with the seconds that the scenario still has to run."""
     elapsed: float = 0.0
     interrupted: bool = False
     disturbance: str | None = None
     """Why the samples say nothing about the scenario. It ends the run."""
 
-    def run(self, interruption: Interruption, note: Note) -> None:
-        self._last_answer = self._last_sound = self.elapsed
+    def run(self, interruption: Interruption, log: Note) -> None:
+        self._last_answer = self._last_healthy = self.elapsed
         self._samples_since_failure, self._has_restarted = 0, False
         with SuspensionWatch() as self._suspension:
-            self._follow(interruption, note)
+            self._follow(interruption, log)
 
-    def look_again(self) -> None:
-        """For a command that came since the last look."""
-        if self.witness and not self._has_restarted:
+    def check_for_interference(self) -> None:
+        if self.detector and not self._has_restarted:
             with suppress(JudgeError):
-                self.witness.look()
-            self.disturbance = self.disturbance or self.witness.disturbance
+                self.detector.poll()
+            self.disturbance = self.disturbance or self.detector.disturbance
 
-    def _follow(self, interruption: Interruption, note: Note) -> None:
-        ticks = self._ticks(interruption, note)
+    def _follow(self, interruption: Interruption, log: Note) -> None:
+        ticks = self._ticks(interruption, log)
         try:
-            with progress(self.duration, note) as show:
+            with progress(self.duration, log) as show:
                 for values in ticks:
-                    on_its_clock = self.elapsed - self.timeline.held_seconds
-                    show(min(on_its_clock, self.duration), _counts(values))
-                    if self.drill and on_its_clock >= self.duration:
+                    scenario_time = self.elapsed - self.timeline.held_seconds
+                    show(min(scenario_time, self.duration), _counts(values))
+                    if self.drill and scenario_time >= self.duration:
                         break
             if self.drill and not interruption.held:
-                with progress(self.drill.alert_within, note) as show:
+                with progress(self.drill.alert_within, log) as show:
                     for values in ticks:
                         waited = min(self._since_fault, self.drill.alert_within)
                         show(waited, f"waiting for alerts, {_counts(values)}")
         except KeyboardInterrupt:
             self.interrupted = True
-            note("interrupted: judging what there is")
+            log("interrupted: judging what there is")
 
     @property
     def _since_fault(self) -> float:
-        return self.elapsed - (self.timeline.fault_time or 0)
+        return self.elapsed - (self.timeline.position.fault_time or 0)
 
-    def _ticks(self, interruption: Interruption, note: Note) -> Iterator[Mapping[str, float]]:
+    def _ticks(self, interruption: Interruption, log: Note) -> Iterator[Mapping[str, float]]:
         interval = sample_interval(self.duration)
         for elapsed, values in samples(self.page.sample, self.recorder, interval, self.elapsed):
             self.elapsed = elapsed
-            self._tick(values, note)
+            self._tick(values, log)
             self.after_sample(max(0, self.duration + self.timeline.held_seconds - elapsed))
             if self._is_over():
                 interruption.held = True
                 return
             yield values
 
-    def _tick(self, values: Mapping[str, float], note: Note) -> None:
+    def _tick(self, values: Mapping[str, float], log: Note) -> None:
         now = self.elapsed
-        marks, warnings = len(self.timeline.annotations), len(self.timeline.warnings)
+        annotations, warnings = len(self.timeline.annotations), len(self.timeline.position.warnings)
         if values["up"]:
             self._last_answer = now
         if started := values.get(START_TIME):
@@ -106,7 +106,8 @@ class Observer:
         if self._samples_since_failure or self._shows_failure(values):
             self._samples_since_failure += 1
         if values["up"]:
-            self.look_again()  # first, so that no command goes to a target in other hands
+            # This comes first, so that no action goes to a target that another client uses.
+            self.check_for_interference()
         if suspended := self._suspension.seconds():
             self.disturbance = f"the runner was suspended for {format_duration(suspended)}"
         if self.disturbance:
@@ -117,14 +118,14 @@ class Observer:
                     self.timeline.advance(now)
                 elif self._samples_since_failure == 1:
                     self.timeline.settle(now)
-        for _, label in self.timeline.annotations[marks:]:
-            note(f"{now:.1f} s: {label}")
-        for warning in self.timeline.warnings[warnings:]:
-            note(warning)
+        for _, label in self.timeline.annotations[annotations:]:
+            log(f"{now:.1f} s: {label}")
+        for warning in self.timeline.position.warnings[warnings:]:
+            log(warning)
         if self.drill:
-            sound = values["up"] and not self._samples_since_failure
-            self._last_sound = now if sound else self._last_sound
-            self.drill.crash_time = None if sound else self._last_sound
+            healthy = values["up"] and not self._samples_since_failure
+            self._last_healthy = now if healthy else self._last_healthy
+            self.drill.crash_time = None if healthy else self._last_healthy
             self.drill.poll(now)
 
     def _shows_failure(self, values: Mapping[str, float]) -> bool:

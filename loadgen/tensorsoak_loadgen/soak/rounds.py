@@ -1,198 +1,151 @@
-"""A soak of rounds: its scenarios and policies in turn, on one service."""
+"""The output of a soak of rounds: a folder for each round, a journal, and a summary."""
 
-import gc
-import signal
 import time
-from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tensorsoak_judge.report import REPORT
-from tensorsoak_judge.support import (
-    BadInputError,
-    FetchError,
-    JudgeError,
-    format_duration,
-    printable,
+from tensorsoak_judge.report import REPORT, RESULT, write_page
+from tensorsoak_judge.support import JudgeError, printable
+from tensorsoak_loadgen.soak.context import SoakContext
+from tensorsoak_loadgen.soak.evidence import ScoredRun
+from tensorsoak_loadgen.soak.output import SoakOutput
+from tensorsoak_loadgen.soak.report.files import run_result, write_files, write_run
+from tensorsoak_loadgen.soak.report.pages import run_page
+from tensorsoak_loadgen.soak.report.summary import (
+    count_in_words,
+    describe_round,
+    summary_cases,
+    summary_page,
+    summary_text,
+    why_unfinished,
 )
-from tensorsoak_loadgen.soak.attempt import Rehearsal
-from tensorsoak_loadgen.soak.context import Ending, Sitting
-from tensorsoak_loadgen.soak.evidence import Run, not_run
-from tensorsoak_loadgen.soak.metrics import RunnerMetrics, longest_round
-from tensorsoak_loadgen.soak.report import round_files as files
-from tensorsoak_loadgen.soak.report import text as tables
-from tensorsoak_loadgen.soak.report.summary import Summary, describe_round
-from tensorsoak_loadgen.soak.retry import PATIENCE_SECONDS, play
-from tensorsoak_loadgen.soak.schedule import Schedule, Turn
+from tensorsoak_loadgen.soak.results import (
+    EntryOutcomes,
+    RoundsResult,
+    RunOutcome,
+    RunResult,
+    SoakResult,
+)
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 from tensorsoak_loadgen.soak.state import folders
-from tensorsoak_loadgen.soak.state import results as stored
-from tensorsoak_loadgen.soak.stats import Round, Tally
-from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
+from tensorsoak_loadgen.soak.state.journal import close_round, finished_rounds
 
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 4, 60
-LEAST_PATIENCE_SECONDS = 10
+REPORTS_OF_A_KIND = 50
+"""A report takes 5 MB, so only this many are kept for one scenario, policy and outcome."""
+LONG_ROUND_SECONDS = 3600
+"""Rounds this long are too few for their reports to fill a disk."""
 
 
-class Rounds:
-    def __init__(self, sitting: Sitting) -> None:
-        self._sitting, self._out = sitting, sitting.soak.out
-        self._schedule = Schedule(sitting.soak, sitting.manifest.usual)
-        self._tally = Tally(turn.pairing for turn in self._schedule.turns)
-        if self._out and sitting.is_resumed:
-            for ended in files.finished_rounds(self._out, self._schedule):
-                self._tally.add(ended)
-        self._round_began = time.monotonic()
-        self._pause = 0
-        self._last_run: Run | None = None
+class RoundsOutput(SoakOutput):
+    def __init__(self, context: SoakContext) -> None:
+        super().__init__(context)
         self._unfinished: str | None = None
-        self.folders: list[Path] = []
-        self.metrics = RunnerMetrics(self._tally)
-        turn = self._schedule.after(self._last)
-        self._expect(longest_round(turn.plan) if turn else 0)
+        if self._out and context.is_resumed:
+            for finished in finished_rounds(self._out, self.schedule):
+                self.stats.add(finished)
+            if not self.next_entry():
+                self.was_finished = RoundsResult.read(self._out / RESULT) == self._summary(True)
 
-    def run(self) -> Ending:
-        sitting, summary = self._sitting, self._summary()
-        if not (summary.is_finished and self._is_on_disk(summary)):
-            try:
-                self._write(replace(summary, is_finished=False))
-                with suppress(KeyboardInterrupt):
-                    self._play_all()
-            except JudgeError as error:
-                with suppress(JudgeError):
-                    self._write(self._summary(f"an error ({error})"))
-                raise
-            finally:
-                sitting.hand_back(self._last_run, self._folder_under_way())
-            by = sitting.interruption.by
-            self._write(summary := self._summary(signal.Signals(by).name if by else None))
-        if self._out:
-            sitting.note(f"the report is {self._out / REPORT}")
-        return Ending(summary.outcome, summary.as_json(), summary.as_text())
+    def next_entry(self) -> ScheduleEntry | None:
+        last = self.stats.last
+        return None if self.schedule.is_out_of_time(last) else self.schedule.after(last)
 
     @property
-    def _last(self) -> Round | None:
-        return self._tally.latest[-1] if self._tally.latest else None
+    def folder(self) -> Path | None:
+        if self._out and (entry := self.schedule.after(self.stats.last)):
+            return self._out / folders.round_folder(self.stats.rounds + 1, entry)
+        return None
 
-    @property
-    def _played(self) -> float:
-        before = self._last.played_seconds if self._last else 0
-        return before + time.monotonic() - self._round_began
+    def begin(self) -> None:
+        self._write(self._summary(False))
 
-    def _play_all(self) -> None:
-        under_way = self._folder_under_way()
-        if not (self._last or (under_way and under_way.exists())):
-            self._check_every_turn()
-        while not self._schedule.is_over(self._last):
-            turn = self._schedule.after(self._last)
-            assert turn
-            self._expect(self._pause + longest_round(turn.plan))
-            if self._pause:
-                self._sitting.note(f"the next round begins in {format_duration(self._pause)}")
-            with self._sitting.interruption.allowed():
-                time.sleep(self._pause)
-            run = self._last_run = self._play(turn, self._folder_under_way())
-            if run.evidence and run.evidence.interrupted:
-                self._leave_unfinished(turn, run)
-                return
-            self._finish(turn, run)
-            gc.collect()  # A round leaves clients and templates in cycles, which pile up otherwise.
-            # A target that cannot be set up, or that somebody else uses, must not be hammered.
-            is_troubled = run.evidence.another_client if run.evidence else turn.applies
-            longer = min(2 * self._pause or FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
-            self._pause = longer if is_troubled else 0
-
-    def _check_every_turn(self) -> None:
-        """What the service would refuse in a later round is refused now."""
-        host = self._sitting.host
-        for turn in self._schedule.turns:
-            if turn.plan.program or not turn.applies:
-                continue
-            scenario = turn.plan.scenario
-            try:
-                with self._sitting.interruption.allowed():
-                    try_the_faults(scenario, target := host.target(self._sitting.note))
-                    status = start_afresh(scenario, turn.policy, target, host.usual)
-                check_the_jumps(scenario, status)
-            except BadInputError as error:
-                raise BadInputError(f"{turn.plan.name} under {turn.policy}: {error}") from None
-            except FetchError:
-                return  # The first round waits for the target, and makes its own checks.
-
-    def _play(self, turn: Turn, folder: Path | None) -> Run:
-        sitting = self._sitting
-        if folder:
-            folders.create(folder)
-        rehearsal = Rehearsal(
-            turn.plan, turn.policy, folder, sitting.interruption, sitting.note, self._expect
-        )
-        left = (sitting.soak.repeat_for or PATIENCE_SECONDS + self._played) - self._played
-        patience = min(PATIENCE_SECONDS, max(LEAST_PATIENCE_SECONDS, left))
-        try:
-            return play(rehearsal, sitting.host, patience)
-        except JudgeError as error:
-            # Until one round has run, the command itself is the likely cause.
-            has_run = any(self._tally.seconds.values())
-            if isinstance(error, BadInputError) and not has_run:
-                raise
-            if folder and folders.holds_a_try(folder):
-                folders.set_try_aside(folder)
-            return not_run(turn.policy, error)
-
-    def _finish(self, turn: Turn, run: Run) -> None:
-        number = self._tally.rounds + 1
-        # A round that was resumed has also used the time of its earlier runners.
-        watched = run.seconds - (run.evidence.unwatched_seconds if run.evidence else 0)
-        played = max(self._played, (self._last.played_seconds if self._last else 0) + watched)
-        self._round_began = time.monotonic()
-        ended = replace(
-            Round.of(run, turn.pairing[0], number, turn.place, datetime.now(UTC)),
-            played_seconds=round(played, 3),
-            folder=turn.folder(number) if self._out else None,
-        )
+    def add(self, run: ScoredRun) -> None:
+        if run.interrupted:
+            self._leave_unfinished(run)
+            return
+        result = run_result(run)
+        result.round = finished = self._next_round(run.entry, result, datetime.now(UTC))
+        # A resumed round has also used the time of its earlier runners.
+        sampled = result.seconds - (run.evidence.gap_seconds if run.evidence else 0)
+        played = max(self.played_seconds, self.stats.played_seconds + sampled)
+        finished.played_seconds, self._round_began = round(played, 3), time.monotonic()
         try:
             if self._out:
-                repeats = self._sitting.soak.repeat_for is not None
-                earlier = self._tally.counts[ended.pairing][ended.outcome]
-                with_report = files.keeps_a_report(ended, repeats, earlier)
-                files.write_round(self._out, self._schedule, ended, run, with_report)
-            self._tally.add(ended)
-            # It is called finished only once the target has been handed back.
-            self._write(replace(self._summary(), is_finished=False))
+                finished.folder = folders.round_folder(finished.number, run.entry)
+                self._write_round(self._out / finished.folder, run, result)
+                close_round(self._out, self.schedule, finished)
+            self.stats.add(finished)
+            # The summary says "finished" only after the runner has reset the target.
+            self._write(self._summary(False))
         finally:
-            self._sitting.show(describe_round(ended))
+            self._context.show(describe_round(finished))
 
-    def _leave_unfinished(self, turn: Turn, run: Run) -> None:
-        self._unfinished = printable(
-            f"round {self._tally.rounds + 1}, {tables.run_title(turn.plan, run)}, was cut short and"
-            f" does not count; so far it was {run.outcome.in_words}: {run.reason}"
-        )
-        self._sitting.show(self._unfinished)
-        if folder := self._folder_under_way():
-            files.write_unfinished(folder, turn.plan, run)
+    def abort(self, error: JudgeError) -> None:
+        self._write(self._summary(not self.next_entry(), f"an error ({error})"))
 
-    def _folder_under_way(self) -> Path | None:
-        turn = self._schedule.after(self._last)
-        return self._out / turn.folder(self._tally.rounds + 1) if self._out and turn else None
-
-    def _expect(self, seconds_left: float) -> None:
-        in_all = self._schedule.seconds_left(self._tally.rounds + 1, seconds_left, self._played)
-        self.metrics.expect(seconds_left, in_all, self._folder_under_way())
-
-    def _summary(self, stopped_by: str | None = None) -> Summary:
-        is_over = self._schedule.is_over(self._last)
-        return Summary(
-            self._sitting.soak,
-            self._tally,
-            self._sitting.manifest.started_at,
-            is_over,
-            None if is_over or not stopped_by else printable(stopped_by),
-            self._unfinished,
-        )
-
-    def _is_on_disk(self, summary: Summary) -> bool:
-        return bool(self._out and stored.result_in(self._out) == summary.as_json())
-
-    def _write(self, summary: Summary) -> None:
+    def finish(self, stopped_by: str | None) -> SoakResult:
+        summary = self._summary(not self.next_entry(), stopped_by)
+        if not self.was_finished:
+            self._write(summary)
         if self._out:
-            files.write_summary(self._out, summary)
+            self._context.log(f"the report is {self._out / REPORT}")
+        self._context.show(summary_text(summary))
+        return summary
+
+    def _write_round(self, folder: Path, run: ScoredRun, result: RunResult) -> None:
+        if run.failed_to_start and folders.holds_attempt(folder):
+            folders.set_attempt_aside(folder)
+        if self._context.config.repeat_for is None or result.seconds >= LONG_ROUND_SECONDS:
+            write_run(folder, run, result)
+        elif result.passed:
+            result.write(folder / RESULT, indent=None)
+        else:
+            earlier = self.stats.counts[run.entry.key][run.outcome]
+            write_run(folder, run, result, with_report=earlier < REPORTS_OF_A_KIND)
+
+    def _leave_unfinished(self, run: ScoredRun) -> None:
+        """Writes no result.json, since that would make it a finished round."""
+        if not run.evidence:
+            return
+        self._unfinished = printable(
+            f"round {self.stats.rounds + 1}, {run.entry.title}, was cut short and does not count;"
+            f" so far it was {run.outcome.in_words}: {run.reason}"
+        )
+        self._context.show(self._unfinished)
+        if self.folder:
+            write_page(self.folder / REPORT, run_page(run))
+
+    def _summary(self, is_finished: bool, stopped_by: str | None = None) -> RoundsResult:
+        stats, repeat_for = self.stats, self._context.config.repeat_for
+        outcomes = [outcome for outcome, count in stats.totals.items() if count]
+        outcome = RunOutcome.worst(
+            outcomes if is_finished else [*outcomes, RunOutcome.INCONCLUSIVE]
+        )
+        summary = RoundsResult(
+            outcome=outcome,
+            passed=outcome.is_good,
+            reason=count_in_words(stats.totals),
+            finished=is_finished,
+            stopped_by=printable(stopped_by) if stopped_by and not is_finished else None,
+            unfinished_round=self._unfinished,
+            started_at=self._context.manifest.started_at.isoformat(),
+            repeat_for_seconds=repeat_for,
+            played_seconds=stats.played_seconds,
+            rounds=stats.rounds,
+            outcomes=stats.totals,
+            scenarios=[
+                EntryOutcomes(scenario=scenario, policy=policy, outcomes=counts)
+                for (scenario, policy), counts in stats.counts.items()
+            ],
+            surprises=stats.surprises,
+            latest=list(stats.latest),
+        )
+        summary.reason += "" if is_finished else f"; {why_unfinished(summary)}"
+        return summary
+
+    def _write(self, summary: RoundsResult) -> None:
+        if self._out:
+            page = summary_page(summary, self._context.config.command(), self._out)
+            write_files(
+                self._out, summary, "rounds", list(summary_cases(summary, self.stats)), page
+            )

@@ -1,109 +1,169 @@
-"""A soak from end to end: take its folder, find out what that holds, and start or go on."""
+"""A soak from start to end: take --out, then run each entry of the schedule and record it."""
 
-import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+import gc
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext, suppress
 
-from tensorsoak_judge.support import BadInputError, Interruption, Note, claim_folder
-from tensorsoak_loadgen.scenario.model import ServiceSettings
-from tensorsoak_loadgen.soak.comparison import Comparison, stored_ending
-from tensorsoak_loadgen.soak.context import Ending, Sitting
-from tensorsoak_loadgen.soak.evidence import Soak
-from tensorsoak_loadgen.soak.metrics import exported
-from tensorsoak_loadgen.soak.rounds import Rounds
-from tensorsoak_loadgen.soak.services import Host, settings_at
-from tensorsoak_loadgen.soak.state import folders
-from tensorsoak_loadgen.soak.state import results as stored
-from tensorsoak_loadgen.soak.state.checkpoint import CHECKPOINT
-from tensorsoak_loadgen.soak.state.manifest import (
-    Manifest,
-    asked_of,
-    difference,
-    read_manifest,
-    write_manifest,
+from tensorsoak_judge.support import (
+    BadInputError,
+    FetchError,
+    Interruption,
+    JudgeError,
+    Note,
+    format_duration,
 )
+from tensorsoak_loadgen.soak.attempt import Attempt
+from tensorsoak_loadgen.soak.comparison import ComparisonOutput
+from tensorsoak_loadgen.soak.config import SoakConfig
+from tensorsoak_loadgen.soak.context import SoakContext
+from tensorsoak_loadgen.soak.evidence import ScoredRun
+from tensorsoak_loadgen.soak.metrics import RunnerMetrics, exported, longest_round
+from tensorsoak_loadgen.soak.results import RunOutcome, SoakResult
+from tensorsoak_loadgen.soak.retry import run_with_retry
+from tensorsoak_loadgen.soak.rounds import RoundsOutput
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.state import folders
+from tensorsoak_loadgen.soak.state.manifest import manifest_to_resume, new_manifest
+from tensorsoak_loadgen.soak.state.ownership import claimed, locked
+from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
+from tensorsoak_loadgen.target.services import ServiceManager, settings_at
 
-_OWN_FILES = (*folders.RUN_FILES, CHECKPOINT, folders.MANIFEST, folders.JOURNAL)
+RETRY_TIMEOUT_SECONDS = 60
+FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS = 4, 60
+
+RunEntry = Callable[[Attempt, float], ScoredRun]
 
 
-def run_soak(soak: Soak, note: Note, show: Callable[[str], None]) -> Ending:
-    out, url, earlier = soak.out, soak.plans[0].url, None
+def run_soak(
+    config: SoakConfig, log: Note, show: Callable[[str], None], run_entry: RunEntry = run_with_retry
+) -> SoakResult:
+    out = config.out
     with ExitStack() as stack:
         if out:
-            stack.enter_context(folders.locked(out))
-        if out and soak.resume:
-            earlier = read_manifest(out)
-            if earlier and (differs := difference(earlier.asked, asked_of(soak))):
-                raise stored.other_soak(out, differs)
-            if not earlier and any(os.path.lexists(out / name) for name in _OWN_FILES):
-                return _without_manifest(soak, out)
-        manifest = earlier or Manifest(
-            asked_of(soak), settings_at(url) if url else ServiceSettings()
-        )
+            stack.enter_context(locked(out))
+        earlier = manifest_to_resume(config, out) if out and config.resume else None
+        manifest = earlier or new_manifest(config, settings_at(config.url))
         interruption = stack.enter_context(Interruption())
-        interruption.held = True  # A signal takes effect only where that is allowed.
-        host = stack.enter_context(closing(Host(soak.plans, manifest.sender, manifest.usual)))
-        sitting = Sitting(soak, manifest, bool(earlier), host, interruption, note, show)
-        work = Rounds(sitting) if soak.has_rounds else Comparison(sitting)
-        stack.enter_context(exported(work.metrics, soak.metrics_address, note))
-        is_new = out and not earlier
-        if out and is_new:
-            _claim(soak, out, work.folders)
-            write_manifest(out, manifest)
-        try:
-            ending = work.run()
-        except BadInputError:
-            if out and is_new:
-                _give_up_if_unused(out, work.folders, soak.has_rounds)
-            raise
+        interruption.held = True  # Signals take effect only inside `interruption.allowed()`.
+        limits = [one.scenario.service.memory_limit for one in config.scenarios]
+        services = ServiceManager(
+            config.url, config.token, manifest.sender, manifest.usual, config.serve_command, limits
+        )
+        stack.callback(services.close)
+        context = SoakContext(config, manifest, bool(earlier), services, interruption, log, show)
+        runner = SoakRunner(context, run_entry)
+        stack.enter_context(exported(runner.metrics, config.metrics_address, log))
+        if out and not earlier:
+            stack.enter_context(claimed(config, out, manifest))
+        result = runner.run()
         with suppress(KeyboardInterrupt), interruption.allowed():
-            work.metrics.wait_to_report_a_surprise(note)
-        return ending
+            runner.metrics.wait_for_last_scrape(log)
+        return result
 
 
-def _without_manifest(soak: Soak, out: Path) -> Ending:
-    """A soak of release 0.1.0 left none."""
-    if not (runs := stored.finished_runs_in(out)):
-        raise BadInputError(
-            f"--resume: {out} holds no finished soak, and no {folders.MANIFEST} to go on from:"
-            " choose another folder"
+class SoakRunner:
+    def __init__(self, context: SoakContext, run_entry: RunEntry) -> None:
+        self._context, self._run_entry = context, run_entry
+        self._has_rounds = context.config.has_rounds
+        self._output = RoundsOutput(context) if self._has_rounds else ComparisonOutput(context)
+        self._last_run: ScoredRun | None = None
+        self.metrics = RunnerMetrics(self._output.stats)
+        entry = self._output.next_entry()
+        self._set_time_left(longest_round(entry) if entry else 0)
+
+    def run(self) -> SoakResult:
+        if self._output.was_finished:
+            return self._output.finish(None)
+        try:
+            self._output.begin()
+            with suppress(KeyboardInterrupt):
+                self._run_schedule()
+        except JudgeError as error:
+            with suppress(JudgeError):
+                self._output.abort(error)
+            raise
+        finally:
+            self._release_target()
+        stopped_by = self._context.interruption.by
+        return self._output.finish(signal.Signals(stopped_by).name if stopped_by else None)
+
+    def _run_schedule(self) -> None:
+        context, output, backoff = self._context, self._output, 0
+        if self._has_rounds and not (
+            output.stats.rounds or (output.folder and output.folder.exists())
+        ):
+            self._check_every_entry()
+        while entry := output.next_entry():
+            self._set_time_left(backoff + longest_round(entry))
+            if backoff:
+                context.log(f"the next round begins in {format_duration(backoff)}")
+            with context.interruption.allowed() if output.stats.rounds else nullcontext():
+                time.sleep(backoff)
+            output.add(run := self._run(entry))
+            if run.interrupted or (run.saw_another_client and not self._has_rounds):
+                return
+            gc.collect()  # A round leaves HTTP clients and templates in reference cycles.
+            # Back off from a target that cannot be set up, or that somebody else is using.
+            backs_off = self._has_rounds and (run.failed_to_start or run.saw_another_client)
+            backoff = min(2 * backoff or FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS) * backs_off
+
+    def _check_every_entry(self) -> None:
+        """Refuses now what the service would refuse in a later round."""
+        context = self._context
+        for entry in self._output.schedule.entries:
+            if context.config.program or entry.skip_reason:
+                continue
+            try:
+                with context.interruption.allowed():
+                    try_the_faults(entry.scenario, target := context.services.target(context.log))
+                    status = start_afresh(
+                        entry.scenario, entry.policy, target, context.services.usual
+                    )
+                check_the_jumps(entry.scenario, status)
+            except BadInputError as error:
+                raise BadInputError(f"{entry.loaded.name} under {entry.policy}: {error}") from None
+            except FetchError:
+                return  # The first round waits for the target, and makes its own checks.
+
+    def _run(self, entry: ScheduleEntry) -> ScoredRun:
+        context, stats, folder = self._context, self._output.stats, self._output.folder
+        if folder:
+            folders.create(folder)
+        timeout = RETRY_TIMEOUT_SECONDS if self._has_rounds or context.is_resumed else 0
+        try:
+            run = self._run_entry(Attempt(context, entry, folder, self._set_time_left), timeout)
+        except KeyboardInterrupt as interrupt:
+            run = ScoredRun.not_run(entry, interrupt)
+        except FetchError as error:
+            if not (self._has_rounds or stats.rounds):
+                raise BadInputError(f"the target cannot be set up: {error}") from None
+            run = ScoredRun.not_run(entry, error)
+        except JudgeError as error:
+            # Rounds outlast an error once one of them has run. Until then the command is at fault.
+            if not (self._has_rounds and stats.seconds.total()):
+                raise
+            run = ScoredRun.not_run(entry, error)
+        self._last_run = run
+        return run
+
+    def _release_target(self) -> None:
+        """Resets the service at --url, unless the run is to be resumed or looked into."""
+        context, folder, last = self._context, self._output.folder, self._last_run
+        stopped_by = context.interruption.by
+        # SIGHUP keeps the run resumable, and SIGINT resets the target. Otherwise the flags decide.
+        is_unattended = context.config.resume or self._has_rounds
+        resumes = stopped_by == signal.SIGHUP or (stopped_by != signal.SIGINT and is_unattended)
+        is_left = last and (last.outcome is RunOutcome.FAILED or last.saw_another_client)
+        if resumes and folder and (folder / folders.CHECKPOINT).exists():
+            context.log("the run is not finished; the same command with --resume goes on with it")
+        elif (context.is_resumed or context.services.was_commanded) and not is_left:
+            context.services.restore()
+
+    def _set_time_left(self, round_seconds: float) -> None:
+        output = self._output
+        in_all = output.schedule.seconds_left(
+            output.stats.rounds + 1, round_seconds, output.played_seconds
         )
-    if soak.has_rounds:
-        raise stored.other_soak(out, "its rounds: it ran one scenario once")
-    stored.check_same_plan(out, runs, soak.plans[0])
-    return stored_ending(out, soak.plans[0], runs)
-
-
-def _claim(soak: Soak, out: Path, of_runs: Sequence[Path]) -> None:
-    """Removes an earlier soak's files, which would pass for this one's, or refuses to."""
-    claimed = dict.fromkeys([out, *of_runs])
-    for folder in claimed:
-        claim_folder(folder, _OWN_FILES, soak.overwrite)
-    had_rounds = (out / folders.JOURNAL).exists() or (out / folders.MANIFEST).exists()
-    if soak.has_rounds and not soak.overwrite and any(folders.rounds_in(out)):
-        raise BadInputError(
-            f"{out} already holds {folders.ROUNDS}: choose another folder, or add --overwrite"
-        )
-    earlier = [out / policy for policy in stored.policies_compared_in(out)]
-    stale = [folder for folder in earlier if folder not in claimed and folder.is_dir()]
-    for folder in stale:
-        claim_folder(folder, _OWN_FILES, soak.overwrite)
-    folders.remove(out, [folders.MANIFEST])  # first, so that no half of a soak can be resumed
-    for folder in [*claimed, *stale] if soak.overwrite else ():
-        folders.clear_run(folder)
-    if soak.overwrite and (had_rounds or soak.has_rounds):
-        folders.clear_rounds(out)
-    for folder in stale:
-        folders.remove_if_empty(folder)
-
-
-def _give_up_if_unused(out: Path, of_runs: Sequence[Path], has_rounds: bool) -> None:
-    """A soak that was refused before its first sample can be put right and started again."""
-    if any(map(folders.holds_a_try, folders.rounds_in(out) if has_rounds else [out, *of_runs])):
-        return
-    with suppress(OSError):
-        if has_rounds:
-            folders.remove_results(out)
-            folders.clear_rounds(out)
-        folders.remove(out, [folders.MANIFEST])
+        self.metrics.set_time_left(round_seconds, in_all, output.folder)

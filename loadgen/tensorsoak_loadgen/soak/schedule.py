@@ -1,64 +1,76 @@
-"""Which scenario and policy come next, and when the rounds are over."""
+"""Which scenario and policy come next, and when the soak is over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tensorsoak_judge.support import printable
-from tensorsoak_loadgen.scenario.model import Policy, ServiceSettings
-from tensorsoak_loadgen.soak.evidence import Plan, Soak
-from tensorsoak_loadgen.soak.state.folders import round_folder
-from tensorsoak_loadgen.soak.stats import Pairing, Round
+from tensorsoak_loadgen.scenario.loader import LoadedScenario
+from tensorsoak_loadgen.scenario.model import Policy, Scenario, ServiceSettings
+from tensorsoak_loadgen.soak.config import SoakConfig
+from tensorsoak_loadgen.soak.results import EntryKey, Round
 
 
 @dataclass(frozen=True)
-class Turn:
-    place: int
-    plan: Plan
+class ScheduleEntry:
+    """One scenario under one policy."""
+
+    index: int
+    loaded: LoadedScenario
     policy: Policy
+    config: SoakConfig
 
     @property
-    def pairing(self) -> Pairing:
-        return printable(self.plan.name), self.policy
+    def scenario(self) -> Scenario:
+        return self.loaded.scenario
 
     @property
-    def applies(self) -> bool:
-        return not self.plan.scenario.skip_reason(self.policy, on_program=bool(self.plan.program))
+    def key(self) -> EntryKey:
+        return printable(self.loaded.name), self.policy
 
-    def folder(self, number: int) -> str:
-        return round_folder(number, *self.pairing)
+    @property
+    def title(self) -> str:
+        variant = f" (variant {self.loaded.variant})" if self.loaded.variant else ""
+        return f"{self.loaded.name}{variant} under {self.policy}"
+
+    @property
+    def skip_reason(self) -> str | None:
+        return self.scenario.skip_reason(self.policy, on_program=bool(self.config.program))
+
+    def command(self) -> list[str]:
+        """The command line that runs this entry alone."""
+        alone = replace(
+            self.config, scenarios=[self.loaded], policies=[self.policy], repeat_for=None
+        )
+        return alone.command()
 
 
-class Schedule:
-    """Every turn comes once. Then those that apply come again, until --repeat-for is used up."""
+class SoakSchedule:
+    """Every entry runs once. Those that apply then repeat until --repeat-for is used up."""
 
-    def __init__(self, soak: Soak, usual: ServiceSettings) -> None:
-        pairs = [(plan, policy) for plan in soak.plans for policy in plan.policies_on(usual)]
-        self.turns = [Turn(place, *pair) for place, pair in enumerate(pairs)]
-        self._repeat_for = soak.repeat_for or 0
+    def __init__(self, config: SoakConfig, usual: ServiceSettings) -> None:
+        pairs = [
+            (loaded, policy)
+            for loaded in config.scenarios
+            for policy in config.policies_for(loaded.scenario, usual)
+        ]
+        self.entries = [ScheduleEntry(index, *pair, config) for index, pair in enumerate(pairs)]
+        self._repeat_for = config.repeat_for or 0
 
-    def after(self, last: Round | None) -> Turn | None:
-        """The turn that would come next if there were time."""
-        if not last or last.number < len(self.turns):
-            return self.turns[last.number if last else 0]
-        cycle = [*self.turns[last.turn + 1 :], *self.turns]
-        return next((turn for turn in cycle if turn.applies), None)
+    def after(self, last: Round | None) -> ScheduleEntry | None:
+        """The entry that follows `last`, whether or not there is time left for it."""
+        if not last or last.number < len(self.entries):
+            return self.entries[last.number if last else 0]
+        cycle = [*self.entries[last.entry_index + 1 :], *self.entries]
+        return next((entry for entry in cycle if not entry.skip_reason), None)
 
-    def comes_next(self, last: Round | None, ended: Round) -> bool:
-        """Whether `ended`, as read from a file, is the round that follows `last`."""
-        if not (turn := self.after(last)):
+    def is_out_of_time(self, last: Round | None) -> bool:
+        if not last or last.number < len(self.entries):
             return False
-        number = last.number + 1 if last else 1
-        is_in_place = (ended.number, ended.turn) == (number, turn.place)
-        return is_in_place and (ended.pairing, ended.folder) == (turn.pairing, turn.folder(number))
-
-    def is_over(self, last: Round | None) -> bool:
-        if not last or last.number < len(self.turns):
-            return False
-        return last.played_seconds >= self._repeat_for or not self.after(last)
+        return last.played_seconds >= self._repeat_for
 
     def seconds_left(self, number: int, round_seconds: float, played: float) -> float:
-        """While round `number` has `round_seconds` to go."""
-        unplayed = [turn for turn in self.turns[number:] if turn.applies]
-        at_least = round_seconds + sum(turn.plan.scenario.duration for turn in unplayed)
-        if self._repeat_for and not unplayed:
+        """For the whole soak, while round `number` has `round_seconds` to go."""
+        to_run = [entry for entry in self.entries[number:] if not entry.skip_reason]
+        if self._repeat_for and not to_run:
             return self._repeat_for - played
+        at_least = round_seconds + sum(entry.scenario.duration for entry in to_run)
         return max(self._repeat_for - played, at_least)

@@ -1,11 +1,12 @@
-"""Holds the blind verdict, and the alerts, against what the scenario expects."""
+"""Compares the blind verdict, and the alerts, with what the scenario expects."""
 
 from collections.abc import Iterator
 
 from tensorsoak_judge.support import format_duration
 from tensorsoak_judge.verdict import Judgement, Kind, Verdict
 from tensorsoak_loadgen.scenario.model import Expectation
-from tensorsoak_loadgen.soak.evidence import Evidence, Outcome
+from tensorsoak_loadgen.soak.evidence import Evidence
+from tensorsoak_loadgen.soak.results import RunOutcome
 
 _ALERT_PROBLEMS = {
     "early": "{} fired before anything was injected",
@@ -16,17 +17,17 @@ _ALERT_PROBLEMS = {
 }
 
 
-def score(evidence: Evidence) -> tuple[Outcome, str]:
+def score(evidence: Evidence) -> tuple[RunOutcome, str]:
     if evidence.disturbance:
-        return Outcome.INCONCLUSIVE, evidence.disturbance
+        return RunOutcome.INCONCLUSIVE, evidence.disturbance
     expected, found = evidence.expectation, evidence.judgement
     problems = [*_verdict_problems(evidence), *_alert_problems(evidence)]
-    # Harm that nobody asked for is a finding, whatever else went wrong with the run.
+    # An unexpected crash or leak fails the run, whatever else went wrong with it.
     crashed = found.diagnosis is Kind.CRASH and not _as_expected(evidence)
-    # A leak that is meant to be patched needs its time to level off.
+    # A run that ends early may not yet show that the patch has stopped its leak.
     unfinished = expected.before_patch and (evidence.interrupted or evidence.shortened)
     if crashed or (expected.verdict == "clean" and found.symptoms and not unfinished):
-        return Outcome.FAILED, "; ".join(problems)
+        return RunOutcome.FAILED, "; ".join(problems)
     warnings = list(evidence.warnings)
     if evidence.interrupted and (problems or found.verdict is Verdict.CLEAN):
         warnings.append("the run was interrupted")
@@ -35,15 +36,19 @@ def score(evidence: Evidence) -> tuple[Outcome, str]:
     if found.verdict is Verdict.INCONCLUSIVE:
         warnings.append("the samples allow no verdict")
     if warnings:
-        return Outcome.INCONCLUSIVE, "; ".join(warnings)
+        return RunOutcome.INCONCLUSIVE, "; ".join(warnings)
     if problems:
-        return Outcome.FAILED, "; ".join(problems)
-    cliff = ", up to the memory limit" if _leaked_to_the_cliff(evidence) else ""
-    return Outcome.PASSED, f"{in_words(expected)}, as expected{cliff}"
+        return RunOutcome.FAILED, "; ".join(problems)
+    to_limit = ", up to the memory limit" if _leaked_to_the_limit(evidence) else ""
+    return RunOutcome.PASSED, f"{_in_words(expected)}, as expected{to_limit}"
 
 
-def in_words(what: Expectation | Judgement) -> str:
-    return f"{what.verdict} ({what.diagnosis})" if what.diagnosis else str(what.verdict)
+def verdict_in_words(verdict: str, diagnosis: Kind | None) -> str:
+    return f"{verdict} ({diagnosis})" if diagnosis else str(verdict)
+
+
+def _in_words(what: Expectation | Judgement) -> str:
+    return verdict_in_words(what.verdict, what.diagnosis)
 
 
 def _kinds(judgement: Judgement) -> list[Kind]:
@@ -54,8 +59,8 @@ def _failure_kind(evidence: Evidence) -> str | None:
     return evidence.failure["kind"] if evidence.failure else None
 
 
-def _leaked_to_the_cliff(evidence: Evidence) -> bool:
-    """A leak that is expected, and is given long enough, has to end there."""
+def _leaked_to_the_limit(evidence: Evidence) -> bool:
+    """Whether an expected leak reached the memory limit, as it must in a long enough run."""
     expected, after_crash = evidence.expectation, _kinds(evidence.judgement)[1:2]
     return (
         expected.verdict == "leak"
@@ -68,18 +73,18 @@ def _leaked_to_the_cliff(evidence: Evidence) -> bool:
 def _as_expected(evidence: Evidence) -> bool:
     expected, found = evidence.expectation, evidence.judgement
     if found.diagnosis is Kind.CRASH and not evidence.failure:
-        # A death is not the failure that the scenario staged, unless it was seen to be staged.
+        # A process that died counts as the expected crash only if every action took effect.
         return expected.verdict == found.verdict and not (evidence.warnings or expected.failure)
     same = expected.verdict == found.verdict and expected.diagnosis in (None, found.diagnosis)
-    return same or _leaked_to_the_cliff(evidence)
+    return same or _leaked_to_the_limit(evidence)
 
 
 def _verdict_problems(evidence: Evidence) -> Iterator[str]:
     expected, found = evidence.expectation, evidence.judgement
     if not _as_expected(evidence):
         died = found.diagnosis is Kind.CRASH and not evidence.failure
-        seen = found.symptoms[0].evidence if died else f"found {in_words(found)}"
-        yield f"expected {in_words(expected)}, but {seen}"
+        seen = found.symptoms[0].evidence if died else f"found {_in_words(found)}"
+        yield f"expected {_in_words(expected)}, but {seen}"
     for kind in expected.also:
         if kind not in _kinds(found):
             yield f"expected {kind} too, and did not find it"
@@ -87,7 +92,7 @@ def _verdict_problems(evidence: Evidence) -> Iterator[str]:
         yield f"expected the failure {expected.failure}, but there was {kind_seen or 'none'}"
     before = evidence.before_patch
     if expected.before_patch and not (before and before.diagnosis is expected.before_patch):
-        seen = in_words(before) if before else "no patch"
+        seen = _in_words(before) if before else "no patch"
         yield f"expected {expected.before_patch} before the patch, but found {seen}"
 
 

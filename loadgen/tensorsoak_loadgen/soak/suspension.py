@@ -12,7 +12,7 @@ from typing import Self
 BEAT_SECONDS = 0.2
 SUSPENDED_SECONDS = 5.0
 STOPPED_SECONDS = 1.0
-"""This much is enough where SIGCONT shows that the process was stopped."""
+"""The shorter threshold that applies once SIGCONT shows that the process was stopped."""
 # Linux's monotonic clock leaves out the time that the machine slept.
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
@@ -32,7 +32,7 @@ class SuspensionWatch:
 
     def seconds(self) -> float | None:
         """How long the longest suspension lasted, if there was one."""
-        # In this order, since the thread may wake at any point in between.
+        # Read the last beat before the clock and `_longest`, since the thread may run in between.
         silent = -self._last_beat + time.clock_gettime(_CLOCK)
         longest = max(silent, self._longest)
         enough = STOPPED_SECONDS if self._was_stopped else SUSPENDED_SECONDS

@@ -37,7 +37,7 @@ class Target:
         return [event for event in events if event["sequence"] > after]  # 0.1.0 ignores `after`
 
     def times_fired(self) -> dict[str, int]:
-        """Of every fault that there is, in this run."""
+        """How often each of the service's faults has fired since the last reset."""
         return {each["name"]: each["fired"] for each in self._call("GET", "/v1/faults")["faults"]}
 
     def reset(self, settings: Json) -> Json:
@@ -47,7 +47,7 @@ class Target:
         self._call("PATCH", "/v1/trainer", changes)
 
     def jump(self, goal: Json, key: str) -> Json:
-        """Sent again with the same `key`, it is not made again."""
+        """A jump that is sent again with the same `key` is made only once."""
         return self._call("POST", "/v1/counter", goal, key)
 
     def fast_forward(self, ids: int, key: str) -> None:

@@ -1,4 +1,4 @@
-"""Reads the target's events for what the runner did not do."""
+"""Reads the target's events to find what happened to a run from outside."""
 
 from tensorsoak_loadgen.target.client import Json, Target
 
@@ -6,18 +6,18 @@ from tensorsoak_loadgen.target.client import Json, Target
 _COMMANDED = ("jump", "fault", "patch", "reset")
 
 
-class Witness:
+class InterferenceDetector:
     def __init__(self, target: Target, sequence: int) -> None:
-        """It reads the events that follow `sequence`."""
         self.sequence = sequence
+        """The number of the last event that was read."""
         self.disturbance: str | None = None
-        """The first thing that happened to the run and should not have."""
+        """The first interference that was found, in words."""
         self.saw_another_client = False
         self._target = target
         self._commands_sent = target.commands_sent
         self._has_failed = False
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """Raises FetchError if the target cannot be reached; the next call catches up."""
         events = self._target.events(self.sequence)
         has_sent = self._target.commands_sent != self._commands_sent
@@ -52,7 +52,7 @@ def own_reset(target: Target) -> Json | None:
     )
 
 
-def is_in_other_hands(target: Target) -> bool:
+def is_used_by_another_client(target: Target) -> bool:
     """Whether the latest command came from another client."""
     clients = [event["client"] for event in target.events() if event.get("client") is not None]
     return bool(clients) and clients[-1] != target.sender

@@ -1,4 +1,4 @@
-"""A service of the runner's own, which never outlives it."""
+"""Launches a service as a child process, which never outlives the runner."""
 
 import ctypes
 import os
@@ -22,8 +22,8 @@ _PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 @contextmanager
 def launched(command: Sequence[str]) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
-    """Its URL, and its process."""
-    # The scenario alone decides its settings.
+    """Yields the service's URL and its process."""
+    # The scenario alone decides the service's settings.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("TENSORSOAK_")}
     with (
         tempfile.TemporaryFile() as log,
@@ -43,8 +43,8 @@ def launched(command: Sequence[str]) -> Iterator[tuple[str, subprocess.Popen[byt
             url = re.search(rb"http://\S+", process.stdout.readline()) if ready else None
             if not url:
                 log.seek(0)
-                last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise BadInputError(f"the service did not start: {last_words or 'it said nothing'}")
+                last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise BadInputError(f"the service did not start: {last_line or 'it said nothing'}")
             yield url[0].decode(), process
         finally:
             _stop(process)

@@ -36,7 +36,7 @@ class Leases:
         self._target.disarm(fault)
 
     def renew(self) -> None:
-        """Does so only when it is due. One that fails is tried again at the next call."""
+        """Renews the leases if that is due. A renewal that fails is retried at the next call."""
         if (now := time.monotonic()) - self._renewed_at < self._seconds / RENEWALS_IN_A_LEASE:
             return
         with suppress(JudgeError):

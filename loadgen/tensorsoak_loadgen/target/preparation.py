@@ -48,7 +48,7 @@ def check_the_jumps(scenario: Scenario, status: Json) -> None:
 def start_afresh(
     scenario: Scenario, policy: Policy, target: Target, usual: ServiceSettings = _AS_IT_IS
 ) -> Json:
-    """What the scenario leaves out is as in `usual`, and not as an earlier run left it."""
+    """Resets the target. A setting that the scenario leaves out is taken from `usual`."""
     settings = usual.model_copy(update=scenario.service.model_dump(exclude_none=True))
     fresh = settings.model_dump(include={"seed", "start_id", "id_bits"})
     fresh |= {"policy": policy, "memory_limit_bytes": settings.memory_limit}

@@ -48,7 +48,7 @@ def started(program: NodeProgram, policy: Policy) -> Iterator[tuple[Target, Comm
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     token = secrets.token_hex()
-    # Through the environment it reaches node behind `npm start` or a shell script too.
+    # NODE_OPTIONS also reaches a node that is started by `npm start` or a shell script.
     require = f"--require {json.dumps(program.package, ensure_ascii=False)}"
     environment = os.environ | {
         "NODE_OPTIONS": f"{require} {os.environ.get('NODE_OPTIONS', '')}",
@@ -64,8 +64,8 @@ def started(program: NodeProgram, policy: Policy) -> Iterator[tuple[Target, Comm
         yield target, command
 
 
-def wait_until_settled(program: NodeProgram, target: Target, command: Command, note: Note) -> None:
-    """Returns once handles flow and memory has settled, or has had its time to."""
+def wait_until_settled(program: NodeProgram, target: Target, command: Command, log: Note) -> None:
+    """Waits until the program makes handles, then up to SETTLE_SECONDS for stable memory."""
     name = shlex.quote(program.command[0])
 
     def pause(waiting_for: str) -> None:
@@ -79,7 +79,7 @@ def wait_until_settled(program: NodeProgram, target: Target, command: Command, n
         pause("it made any tfjs-node handles")
         if time.monotonic() > deadline:
             raise BadInputError(f"{name} made no tfjs-node handles in {START_SECONDS} s")
-    note(f"waiting up to {SETTLE_SECONDS} s for the program's memory to settle")
+    log(f"waiting up to {SETTLE_SECONDS} s for the program's memory to settle")
     highs: deque[float] = deque([0.0], maxlen=round(STILL_SECONDS / _POLL_SECONDS))
     deadline = time.monotonic() + SETTLE_SECONDS
     with closing(MetricsPage(target.metrics_url)) as page:

@@ -1,11 +1,14 @@
 """Performs a scenario's actions, and keeps track of whether each really took effect.
 
-What this knows only scores the run. The verdict never sees it.
+What the timeline knows is used only to score the run. The verdict never sees it.
 """
 
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.scenario.model import (
@@ -22,7 +25,7 @@ from tensorsoak_loadgen.target.client import Json, Target
 from tensorsoak_loadgen.target.leases import Leases
 
 INT32_MAX = 2**31 - 1
-# Training spends IDs too, so a fast-forward closes in on its goal by shares.
+# Training uses IDs too, so a fast-forward nears its goal in parts, each this share of the rest.
 APPROACH_SHARE = 0.95
 CLOSE_ENOUGH_IDS = 5000
 FATAL_JUMP_SECONDS = 5
@@ -46,14 +49,17 @@ class TimelinePosition:
     """How far a timeline has come. A resumed run goes on from it."""
 
     key: str = field(default_factory=lambda: secrets.token_hex(8))
-    """Starts the Idempotency-Key of each of its POSTs."""
+    """The prefix of the Idempotency-Key of each POST."""
     performed: int = 0
     shares: int = 0
-    """Of all fast-forwards so far."""
+    """How many parts of fast-forwards have been sent."""
     before_command: Json | None = None
     """What the target showed before the command under way, which may yet be sent again."""
-    marks: list[tuple[float, str]] = field(default_factory=list)
+    annotations: Annotated[list[tuple[float, str]], Field(alias="marks")] = field(
+        default_factory=list
+    )
     fault_time: float | None = None
+    """When the first fault was armed, or the first boundary was crossed."""
     patch_time: float | None = None
     held_seconds: float = 0.0
     forwarding_since: float | None = None
@@ -61,6 +67,7 @@ class TimelinePosition:
     fired_when_armed: dict[str, int] = field(default_factory=dict)
     misses: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    """The service's own warnings about jumps."""
 
 
 class Timeline:
@@ -72,51 +79,37 @@ class Timeline:
         leases: Leases | None = None,
         save: Callable[[], None] = lambda: None,
     ) -> None:
-        """`save` stores the position. Without `leases`, faults are armed for good."""
-        self._at = position or TimelinePosition()
+        """`save` stores the position. Without `leases`, faults never expire."""
+        self.position = position or TimelinePosition()
         self._target, self._leases, self._save = target, leases, save
         self._actions = list(zip(scenario.action_times(), scenario.timeline, strict=True))
         self._now = 0.0
 
     @property
     def annotations(self) -> list[tuple[float, str]]:
-        return self._at.marks
-
-    @property
-    def warnings(self) -> list[str]:
-        """The service's own, about jumps."""
-        return self._at.warnings
-
-    @property
-    def fault_time(self) -> float | None:
-        """When the first fault was armed, or the first boundary was crossed."""
-        return self._at.fault_time
-
-    @property
-    def patch_time(self) -> float | None:
-        return self._at.patch_time
+        return self.position.annotations
 
     @property
     def is_holding(self) -> bool:
-        return self._at.forwarding_since is not None
+        return self.position.forwarding_since is not None
 
     @property
     def held_seconds(self) -> float:
         """The scenario's clock stands still during a fast-forward, and while no runner is there."""
-        since = self._at.forwarding_since
-        return self._at.held_seconds + (0 if since is None else self._now - since)
+        since = self.position.forwarding_since
+        return self.position.held_seconds + (0 if since is None else self._now - since)
 
     def skip_gap(self, start: float, end: float) -> None:
         self._now = end
-        self._at.held_seconds += 0 if self.is_holding else end - start
+        self.position.held_seconds += 0 if self.is_holding else end - start
 
     def advance(self, now: float) -> None:
         """Raises FetchError if the target cannot be reached; the next call tries again."""
-        at, self._now = self._at, now
+        at, self._now = self.position, now
         if self._leases:
             self._leases.renew()
         if self.is_holding:
-            self._go_on_forwarding(now)
+            self._continue_forwarding(now)
         self._watch_crossing(now)
         while at.performed < len(self._actions) and not self.is_holding:
             time, action = self._actions[at.performed]
@@ -130,22 +123,22 @@ class Timeline:
             self._save()
 
     def settle(self, now: float) -> None:
-        """A last look at the target, for what took effect since the last `advance`."""
+        """Checks the target once more, for what has taken effect since the last `advance`."""
         self._watch_crossing(now)
-        if unfired := self._at.fired_when_armed:
+        if unfired := self.position.fired_when_armed:
             for name, fired in self._target.times_fired().items():
                 if fired > unfired.get(name, fired):
                     del unfired[name]
 
     def record_death(self, now: float) -> None:
-        """A process that dies just after a jump to a boundary is not there to say it crossed it."""
-        if self._at.crossing and now - self.annotations[-1][0] < FATAL_JUMP_SECONDS:
-            self._at.crossing = None
-            self._harm_begins(self.annotations[-1][0])
+        """A process that dies just after a jump to a boundary is taken to have crossed it."""
+        if self.position.crossing and now - self.annotations[-1][0] < FATAL_JUMP_SECONDS:
+            self.position.crossing = None
+            self._record_fault(self.annotations[-1][0])
 
     def misses(self) -> list[str]:
         """What the scenario meant to happen, and was not seen to."""
-        at = self._at
+        at = self.position
         crossing = [f"{at.crossing.what} never wrapped"] if at.crossing else []
         forwarding = ["the fast-forward did not finish"] if self.is_holding else []
         unfired = [f"{name} never fired" for name in at.fired_when_armed]
@@ -155,15 +148,15 @@ class Timeline:
         ]
         return [*at.misses, *crossing, *forwarding, *unfired, *unreached]
 
-    def _before_command(self, look: Callable[[], Json]) -> Json:
-        """A command whose answer was lost is sent again, and must start from the same look."""
-        if self._at.before_command is None:
-            self._at.before_command = look()
+    def _before_command(self, read: Callable[[], Json]) -> Json:
+        """Saves what `read` returns, so that a command that is sent again has the same start."""
+        if self.position.before_command is None:
+            self.position.before_command = read()
             self._save()
-        return self._at.before_command
+        return self.position.before_command
 
     def _perform(self, action: Action, now: float) -> None:
-        at, target = self._at, self._target
+        at, target = self.position, self._target
         body = action.model_dump(
             exclude_none=True, exclude={*Timed.model_fields, "action", "must_wrap"}
         )
@@ -182,7 +175,7 @@ class Timeline:
                 fired = self._before_command(target.times_fired)
                 armed = (self._leases or target).arm(action.fault, action.parameters)
                 at.fired_when_armed.setdefault(action.fault, fired[action.fault])
-                self._harm_begins(now)
+                self._record_fault(now)
                 label = f"arm {action.fault} ({armed['parameters']['variant']})"
             case DisarmAction():
                 (self._leases or target).disarm(action.fault)
@@ -194,7 +187,7 @@ class Timeline:
         self.annotations.append((now, label))
 
     def _jump(self, action: JumpAction, body: Json, now: float) -> None:
-        at = self._at
+        at = self.position
         wraps = self._before_command(self._target.status)["wraps"]
         jumped = self._target.jump(body, key=f"{at.key}-jump-{at.performed}")
         if warning := jumped.get("warning"):
@@ -203,21 +196,21 @@ class Timeline:
             at.misses.append(f"{at.crossing.what} never wrapped")
         at.crossing = None
         if not action.must_wrap or 0 in (action.ids_left, action.seconds_left):
-            self._harm_begins(now)
+            self._record_fault(now)
         else:
             from_below_zero = jumped["new_next_id"] < 0 and action.next_id is not None
             at.crossing = Crossing("the jump", from_below_zero, wraps)
 
     def _forward(self, action: FastForwardAction, status: Json) -> bool:
-        """Starts it, or its next share. Returns False if there is nothing left to do."""
-        at, ids = self._at, action.ids
+        """Sends the next part of a fast-forward. Returns False if nothing is left to send."""
+        at, ids = self.position, action.ids
         if ids is None and status["next_id"] is None:
             ids = 2 ** (status["id_bits"] - 1)  # pool: as many as would wrap a counter
         elif ids is None:
             wide = status["policy"] == "wide"
             to_boundary = INT32_MAX + 1 - status["next_id"] if wide else status["ids_until_wrap"]
             gap = to_boundary - (action.ids_left or 0)
-            # Training may have crossed it since the last look, and the gap is then a whole lap.
+            # If training has crossed the boundary meanwhile, `gap` is a whole lap too long.
             if gap < CLOSE_ENOUGH_IDS or not at.crossing or at.crossing.has_happened(status):
                 return False
             ids = int(gap * APPROACH_SHARE)
@@ -225,8 +218,8 @@ class Timeline:
         at.shares += 1
         return True
 
-    def _go_on_forwarding(self, now: float) -> None:
-        at, (_, action) = self._at, self._actions[self._at.performed - 1]
+    def _continue_forwarding(self, now: float) -> None:
+        at, (_, action) = self.position, self._actions[self.position.performed - 1]
         assert isinstance(action, FastForwardAction)
         status = at.before_command or self._target.status()
         state = (status["fast_forward"] or {}).get("state")
@@ -247,11 +240,11 @@ class Timeline:
         self.annotations.append((now, "fast-forward ends"))
 
     def _watch_crossing(self, now: float) -> None:
-        if (crossing := self._at.crossing) and crossing.has_happened(self._target.status()):
+        if (crossing := self.position.crossing) and crossing.has_happened(self._target.status()):
             self.annotations.append((now, "ID 0 again" if crossing.from_below_zero else "wrap"))
-            self._at.crossing = None
-            self._harm_begins(now)
+            self.position.crossing = None
+            self._record_fault(now)
 
-    def _harm_begins(self, now: float) -> None:
-        if self._at.fault_time is None:
-            self._at.fault_time = now
+    def _record_fault(self, now: float) -> None:
+        if self.position.fault_time is None:
+            self.position.fault_time = now

@@ -12,7 +12,7 @@ import typer
 from tensorsoak.cli.errors import EXIT_STATUSES, log
 from tensorsoak.cli.options import command_of, span
 from tensorsoak.runtime.policy import Policy
-from tensorsoak_judge.support import BadInputError, HttpAuth, aligned, redact_command
+from tensorsoak_judge.support import BadInputError, HttpAuth, aligned
 from tensorsoak_loadgen.target.program import NodeProgram
 
 SERVE = [sys.executable, "-m", "tensorsoak", "serve"]
@@ -52,7 +52,7 @@ def soak(
     out: Annotated[Path | None, flag("DIR", "Gets the samples, results and report.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="An earlier run's files.")] = False,
     repeat_for: Annotated[
-        float | None, flag("TIME", "Play the scenarios in turn for this long.", parser=span)
+        float | None, flag("TIME", "Run the scenarios in turn for this long.", parser=span)
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from what --out holds.")] = False,
     metrics_port: Annotated[
@@ -65,12 +65,12 @@ def soak(
 
     With `-- node app.js` it is rehearsed on your own tfjs-node program.
 
-    Several scenarios, or --repeat-for, are played as rounds on one service.
+    Several scenarios, or --repeat-for, run as rounds on one service.
 
     Exits with 0 if the run went as expected, 1 if not, 2 for bad input, 3 if inconclusive.
     """
     from tensorsoak_loadgen.scenario.loader import load_scenarios
-    from tensorsoak_loadgen.soak.evidence import Plan, Soak
+    from tensorsoak_loadgen.soak.config import SoakConfig
     from tensorsoak_loadgen.soak.runner import run_soak
 
     words = command_of(context)
@@ -101,46 +101,33 @@ def soak(
     flags = [word for name, value in repeated.items() if value for word in (name, str(value))]
     flags += [word for given in header or () for word in ("--header", given)]
 
-    policies, access = _policies(policy or []), HttpAuth.from_flags(header, ca_file)
-    plans = [
-        Plan(
-            name=one.name,
-            scenario=one.scenario,
-            shortened=one.shortened,
-            serve_command=SERVE,
-            program=program_of(words),
-            command=_command([one.source], one.variant, flags),
-            policies=policies,
-            variant=one.variant,
-            url=url,
-            token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
-            prometheus=prometheus,
-            prometheus_access=access,
-            http_rate=http_rate,
-        )
-        for one in load_scenarios(scenarios, duration, variant)
-    ]
-    flags += ["--repeat-for", f"{repeat_for:.10g}s"] if repeat_for else []
-    flags += ["--policy", ",".join(policies)] if policies else []
-    command = _command(scenarios, variant, [*flags, "--", *words] if words else flags)
     host = os.environ.get("TENSORSOAK_HOST") or "127.0.0.1"
-    address = None if metrics_port is None else (host, metrics_port)
+    config = SoakConfig(
+        policies=_policies(policy or []),
+        prometheus_auth=HttpAuth.from_flags(header, ca_file),
+        scenarios=load_scenarios(scenarios, duration, variant),
+        serve_command=SERVE,
+        program=program_of(words),
+        url=url,
+        token=os.environ.get("TENSORSOAK_TOKEN", "").strip() or None,
+        prometheus=prometheus,
+        http_rate=http_rate,
+        repeat_for=repeat_for,
+        out=out,
+        overwrite=overwrite,
+        resume=resume,
+        metrics_address=None if metrics_port is None else (host, metrics_port),
+        shown_flags=flags,
+    )
 
     def show(text: str) -> None:
-        if text and not as_json:
+        if not as_json:
             print(text, flush=True)
 
-    asked = Soak(plans, command, repeat_for, out, overwrite, resume, address)
-    ending = run_soak(asked, log, show)
-    show(ending.text)
+    result = run_soak(config, log, show)
     if as_json:
-        print(json.dumps(ending.result, indent=2))
-    raise typer.Exit(EXIT_STATUSES[ending.outcome])
-
-
-def _command(scenarios: list[str], variant: str | None, flags: list[str]) -> list[str]:
-    chosen = ["--variant", variant] if variant else []
-    return redact_command(["tensorsoak", "soak", *scenarios, *chosen, *flags])
+        print(result.to_json(), end="")
+    raise typer.Exit(EXIT_STATUSES[result.outcome])
 
 
 def _policies(given: list[str]) -> list[Any]:

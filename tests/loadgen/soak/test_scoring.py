@@ -2,7 +2,7 @@ import pytest
 
 from tensorsoak_judge.verdict.findings import Judgement, Kind, Symptom, Verdict
 from tensorsoak_loadgen.scenario.model import Expectation
-from tensorsoak_loadgen.soak.drill import AlertResult
+from tensorsoak_loadgen.soak.drill import DrillAlert
 from tensorsoak_loadgen.soak.evidence import Evidence
 from tensorsoak_loadgen.soak.scoring import score
 
@@ -60,8 +60,8 @@ OUT_OF_MEMORY = {"failure": {"kind": "out_of_memory"}}
             "failed",
             "patch",
         ),
-        (A_LEAK, LEAK, {"alerts": [AlertResult("A", "tolerated", 1)]}, "passed", "as expected"),
-        (A_LEAK, LEAK, {"alerts": [AlertResult("A", "late", 99)]}, "failed", "A fired too late"),
+        (A_LEAK, LEAK, {"alerts": [DrillAlert("A", "tolerated", 1)]}, "passed", "as expected"),
+        (A_LEAK, LEAK, {"alerts": [DrillAlert("A", "late", 99)]}, "failed", "A fired too late"),
     ],
 )
 def test_the_outcome(expected, judgement, more, outcome, reason):

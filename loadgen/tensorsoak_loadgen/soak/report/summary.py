@@ -1,120 +1,106 @@
-"""The summary of a soak's rounds, for machines and the terminal."""
+"""The summary of a soak's rounds. Its page has no chart, so it is cheap to write after each."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 
-from tensorsoak_judge.report import FORMAT, Table, table_lines
-from tensorsoak_judge.support import format_duration
-from tensorsoak_loadgen.soak.evidence import Outcome, Soak, worst
-from tensorsoak_loadgen.soak.report.junit import Case
-from tensorsoak_loadgen.soak.state.journal import round_as_json
-from tensorsoak_loadgen.soak.stats import Pairing, Round, Tally
-from tensorsoak_loadgen.target.client import Json
+from tensorsoak_judge.report import REPORT, RESULT, Cell, Fact, Page, Statement, Table, table_lines
+from tensorsoak_judge.support import JUnitCase, JUnitStatus, format_duration
+from tensorsoak_loadgen.soak.report.files import JUNIT_STATUSES
+from tensorsoak_loadgen.soak.results import EntryOutcomes, Round, RoundsResult, RunOutcome
+from tensorsoak_loadgen.soak.state import folders
+from tensorsoak_loadgen.soak.stats import RoundStats
 
-
-@dataclass(frozen=True)
-class Summary:
-    soak: Soak
-    tally: Tally
-    started_at: datetime
-    is_finished: bool
-    stopped_by: str | None = None
-    """Why the runner ended early. One that was killed could not say."""
-    unfinished_round: str | None = None
-    """What the round that was cut short had shown."""
-
-    @property
-    def outcome(self) -> Outcome:
-        """Rounds that are still to come count as inconclusive."""
-        outcomes = [outcome for outcome, count in self.tally.totals.items() if count]
-        return worst(outcomes if self.is_finished else [*outcomes, Outcome.INCONCLUSIVE])
-
-    @property
-    def played_seconds(self) -> float:
-        return self.tally.latest[-1].played_seconds if self.tally.latest else 0.0
-
-    @property
-    def played(self) -> str:
-        limit = self.soak.repeat_for
-        played = format_duration(round(self.played_seconds))
-        return f"{played} of {format_duration(limit)}" if limit and not self.is_finished else played
-
-    @property
-    def count(self) -> str:
-        return _in_words(self.tally.totals)
-
-    @property
-    def cut_short(self) -> str | None:
-        if self.is_finished:
-            return None
-        if self.stopped_by:
-            return f"cut short by {self.stopped_by} after {self.played}"
-        return f"not finished after {self.played}: it is still running, or was cut short by a kill"
-
-    @property
-    def reason(self) -> str:
-        return "; ".join(filter(None, [self.count, self.cut_short]))
-
-    def as_json(self) -> Json:
-        return {
-            "format": FORMAT,
-            "passed": self.outcome.is_good,
-            "outcome": self.outcome,
-            "reason": self.reason,
-            "finished": self.is_finished,
-            "stopped_by": self.stopped_by,
-            "unfinished_round": self.unfinished_round,
-            "started_at": self.started_at.isoformat(),
-            "repeat_for_seconds": self.soak.repeat_for,
-            "played_seconds": self.played_seconds,
-            "rounds": self.tally.rounds,
-            "outcomes": self.tally.totals,
-            "scenarios": [
-                {"scenario": scenario, "policy": policy, "outcomes": counts}
-                for (scenario, policy), counts in self.tally.counts.items()
-            ],
-            "surprises": list(map(round_as_json, self.tally.surprises)),
-            "latest": list(map(round_as_json, self.tally.latest)),
-        }
-
-    def as_text(self) -> str:
-        header = ["Scenario", "Policy", *(outcome.in_words.capitalize() for outcome in Outcome)]
-        rows = [[*pairing, *map(str, of.values())] for pairing, of in self.tally.counts.items()]
-        ending = f"{self.outcome.in_words.upper()}: {self.reason}"
-        return "\n".join(["", *table_lines(Table("", header, rows)), "", ending])
-
-    def cases(self) -> Iterator[Case]:
-        """One for each scenario and policy, so that the file does not grow with the rounds."""
-        for pairing, counts in self.tally.counts.items():
-            if not (deciding := self.deciding_round(pairing)):
-                yield Case(*pairing, Outcome.INCONCLUSIVE, "not run", "not run")
-                continue
-            reason = f"{_in_words(counts)}; round {deciding.number}: {deciding.reason}"
-            surprises = [describe_round(r) for r in self.tally.surprises if r.pairing == pairing]
-            text = "\n".join([reason, *surprises])
-            yield Case(*pairing, deciding.outcome, reason, text, self.tally.seconds[pairing])
-        ending = self.cut_short or "it ran to its end"
-        outcome = Outcome.PASSED if self.is_finished else Outcome.INCONCLUSIVE
-        yield Case("rounds", "finished", outcome, ending, ending)
-
-    def deciding_round(self, pairing: Pairing) -> Round | None:
-        """The latest of its worst."""
-        last_of = (self.tally.last_of.get((pairing, outcome)) for outcome in Outcome)
-        return next(filter(None, last_of), None)
+_DATE = "%Y-%m-%d %H:%M:%S UTC"
 
 
-def describe_round(ended: Round) -> str:
-    where = f" ({ended.folder})" if ended.folder and not ended.outcome.is_good else ""
-    return (
-        f"{ended.ended_at:%Y-%m-%d %H:%M:%S} UTC round {ended.number}"
-        f" {ended.outcome.in_words.upper()}: {ended.scenario} under {ended.policy}:"
-        f" {ended.reason}{where}"
-    )
-
-
-def _in_words(counts: dict[Outcome, int]) -> str:
+def count_in_words(counts: dict[RunOutcome, int]) -> str:
     if not (total := sum(counts.values())):
         return "no round has ended"
     parts = [f"{count:,} {outcome.in_words}" for outcome, count in counts.items() if count]
     return f"{total:,} round{'s' * (total != 1)}: {', '.join(parts)}"
+
+
+def why_unfinished(summary: RoundsResult) -> str:
+    if summary.stopped_by:
+        return f"cut short by {summary.stopped_by} after {_played(summary)}"
+    return f"not finished after {_played(summary)}: it is still running, or was cut short by a kill"
+
+
+def describe_round(finished: Round) -> str:
+    where = f" ({finished.folder})" if finished.folder and not finished.outcome.is_good else ""
+    return (
+        f"{finished.ended_at:{_DATE}} round {finished.number} {finished.outcome.in_words.upper()}:"
+        f" {finished.scenario} under {finished.policy}: {finished.reason}{where}"
+    )
+
+
+def summary_text(summary: RoundsResult) -> str:
+    header = ["Scenario", "Policy", *(outcome.in_words.capitalize() for outcome in RunOutcome)]
+    rows = [[one.scenario, one.policy, *one.outcomes.values()] for one in summary.scenarios]
+    last_line = f"{summary.outcome.in_words.upper()}: {summary.reason}"
+    return "\n".join(["", *table_lines(Table("", header, rows)), "", last_line])
+
+
+def summary_cases(summary: RoundsResult, stats: RoundStats) -> Iterator[JUnitCase]:
+    """A case for each scenario and policy, so that junit.xml does not grow with the rounds."""
+    for key, counts in stats.counts.items():
+        names = f"tensorsoak.{key[0]}", key[1]
+        if not (worst := stats.worst.get(key)):
+            yield JUnitCase(*names, "error", "not run", "not run")
+            continue
+        reason = f"{count_in_words(counts)}; round {worst.number}: {worst.reason}"
+        surprises = [describe_round(one) for one in summary.surprises if one.key == key]
+        text = "\n".join([reason, *surprises])
+        yield JUnitCase(*names, JUNIT_STATUSES[worst.outcome], reason, text, stats.seconds[key])
+    text = "it ran to its end" if summary.finished else why_unfinished(summary)
+    status: JUnitStatus = "passed" if summary.finished else "error"
+    yield JUnitCase("tensorsoak.rounds", "finished", status, text, text)
+
+
+def summary_page(summary: RoundsResult, command: Sequence[str], out: Path) -> Page:
+    unfinished = None if summary.finished else f"the soak is {why_unfinished(summary)}"
+    said = filter(None, [count_in_words(summary.outcomes), unfinished, summary.unfinished_round])
+    started_at = datetime.fromisoformat(summary.started_at)
+    about = [Fact("Started", f"{started_at:{_DATE}}"), Fact("Played", _played(summary))]
+    header = ["Scenario", "Policy", "Worst", "Passed", "Failed", "Inconclusive"]
+    sections = [Table("Scenarios", header, list(map(_entry_row, summary.scenarios)))]
+    if summary.surprises:
+        total = sum(count for outcome, count in summary.outcomes.items() if not outcome.is_good)
+        sections.append(_rounds_table("Surprises", summary.surprises, total, out))
+    if summary.latest:
+        about.append(Fact("Last round ended", f"{summary.latest[-1].ended_at:{_DATE}}"))
+        sections.append(_rounds_table("Latest rounds", summary.latest, summary.rounds, out))
+    return Page(
+        f"rounds of {', '.join(dict.fromkeys(one.scenario for one in summary.scenarios))}",
+        summary.outcome,
+        [Statement(f"{text[0].upper()}{text[1:]}.") for text in said],
+        sections,
+        command,
+        remark="Every round went as expected." if summary.outcome is RunOutcome.PASSED else "",
+        about=about,
+    )
+
+
+def _played(summary: RoundsResult) -> str:
+    played, limit = format_duration(round(summary.played_seconds)), summary.repeat_for_seconds
+    return f"{played} of {format_duration(limit)}" if limit and not summary.finished else played
+
+
+def _entry_row(entry: EntryOutcomes) -> list[object]:
+    worst = next((outcome for outcome in RunOutcome if entry.outcomes[outcome]), None)
+    shown = (RunOutcome.PASSED, RunOutcome.FAILED, RunOutcome.INCONCLUSIVE)
+    cell = Cell(worst.in_words, tone=worst) if worst else "not run"
+    return [entry.scenario, entry.policy, cell, *(f"{entry.outcomes[one]:,}" for one in shown)]
+
+
+def _rounds_table(title: str, rounds: Sequence[Round], total: int, out: Path) -> Table:
+    def row(one: Round) -> list[object]:
+        name = REPORT if (out / str(one.folder) / REPORT).exists() else RESULT
+        number = Cell(f"{one.number:,}", link=f"{one.folder}/{name}")
+        outcome = Cell(one.outcome.in_words, tone=one.outcome)
+        return [number, outcome, one.scenario, one.policy, f"{one.ended_at:{_DATE}}", one.reason]
+
+    header = ["Round", "Outcome", "Scenario", "Policy", "Ended", "Why"]
+    note = f"{len(rounds)} of {total:,} are shown. {folders.JOURNAL} has all."
+    return Table(title, header, list(map(row, reversed(rounds))), note * (len(rounds) < total))

@@ -1,4 +1,4 @@
-"""A soak's results for people: on the terminal, and in the report."""
+"""A run's sentences and tables, for the terminal and the page."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -7,9 +7,11 @@ from typing import Any
 from tensorsoak_judge.report import LIMIT, Statement, Table, as_text, findings, table_lines
 from tensorsoak_judge.support import format_duration, format_size, printable
 from tensorsoak_judge.verdict import Verdict
-from tensorsoak_loadgen.soak.drill import AlertResult
-from tensorsoak_loadgen.soak.evidence import Evidence, Outcome, Plan, Run
-from tensorsoak_loadgen.soak.scoring import in_words
+from tensorsoak_loadgen.soak.drill import DrillAlert
+from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
+from tensorsoak_loadgen.soak.results import RunOutcome, RunResult
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.scoring import verdict_in_words
 from tensorsoak_loadgen.target.client import Json
 
 SHOWN_ROWS = 8
@@ -24,49 +26,48 @@ _SETTINGS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
-def run_title(plan: Plan, run: Run) -> str:
-    variant = f" (variant {plan.variant})" if plan.variant else ""
-    return f"{plan.name}{variant} under {run.policy}"
-
-
-def opening(run: Run) -> list[Statement]:
+def opening(run: ScoredRun) -> list[Statement]:
     """A run that did not pass says so first, whatever its samples look like."""
     outcome = Statement(f"{run.outcome.in_words.capitalize()}: {run.reason}.")
     if not (evidence := run.evidence):
         return [outcome]
     found = _found(evidence)
-    if run.outcome is not Outcome.PASSED and not evidence.judgement.symptoms:
+    if run.outcome is not RunOutcome.PASSED and not evidence.judgement.symptoms:
         found[-1] = replace(found[-1], text=f"The samples alone: {found[-1].text}")
-    if evidence.interrupted and run.outcome is not Outcome.INCONCLUSIVE:
+    if evidence.interrupted and run.outcome is not RunOutcome.INCONCLUSIVE:
         found.append(Statement(f"The run was interrupted at {format_duration(evidence.seconds)}."))
-    return found if run.outcome is Outcome.PASSED else [outcome, *found]
+    return found if run.outcome is RunOutcome.PASSED else [outcome, *found]
 
 
-def what_happened(run: Run) -> str:
+def what_happened(run: ScoredRun) -> str:
     """In a line: the first finding, after the reason if the run did not pass."""
-    if run.stored and "summary" in run.stored:
-        return str(run.stored["summary"])
-    return " ".join(map(str, opening(run)[: 1 if run.outcome is Outcome.PASSED else 2]))
+    return " ".join(map(str, opening(run)[: 1 if run.outcome is RunOutcome.PASSED else 2]))
 
 
-def describe_run(plan: Plan, run: Run) -> str:
-    parts = [printable(str(said))] if (said := (run.stored or {}).get("summary")) else []
+def describe_run(run: ScoredRun) -> str:
+    parts = []
     if run.evidence:
-        verdict = Verdict.INCONCLUSIVE if run.outcome is Outcome.INCONCLUSIVE else ""
+        verdict = Verdict.INCONCLUSIVE if run.outcome is RunOutcome.INCONCLUSIVE else ""
         parts = [as_text(run.evidence.judgement, opening(run), verdict)]
         parts += map(_as_text, _findings(run.evidence))
-    ending = f"{run.outcome.in_words.upper()}: {run_title(plan, run)}: {run.reason}"
-    return "\n\n".join([*parts, printable(ending)])
+    last_line = f"{run.outcome.in_words.upper()}: {run.entry.title}: {run.reason}"
+    return "\n\n".join([*parts, printable(last_line)])
 
 
-def compare(runs: Sequence[Run]) -> str:
-    rows = [
-        [run.policy, in_words(seen.expectation), in_words(seen.judgement), run.outcome.in_words]
-        if (seen := run.evidence)
-        else [run.policy, "-", "-", f"{run.outcome.in_words}: {run.reason}"]
-        for run in runs
-    ]
-    return _as_text(Table("", ["Policy", "Expected", "Found", "Outcome"], rows))
+def describe_stored_run(entry: ScheduleEntry, result: RunResult) -> str:
+    last_line = describe_run(ScoredRun(entry, result.outcome, result.reason))
+    return f"{printable(result.summary)}\n\n{last_line}".lstrip()
+
+
+def comparison_text(runs: Sequence[RunResult]) -> str:
+    def row(run: RunResult) -> list[str]:
+        if not (run.expected and run.blind_verdict):
+            return [run.policy, "-", "-", f"{run.outcome.in_words}: {run.reason}"]
+        expected = verdict_in_words(run.expected.verdict, run.expected.diagnosis)
+        found = verdict_in_words(run.blind_verdict, run.diagnosis)
+        return [run.policy, expected, found, run.outcome.in_words]
+
+    return _as_text(Table("", ["Policy", "Expected", "Found", "Outcome"], list(map(row, runs))))
 
 
 def report_tables(evidence: Evidence) -> list[Table]:
@@ -101,7 +102,7 @@ def _as_text(table: Table) -> str:
     return "\n".join(table_lines(table))
 
 
-def _alert_row(alert: AlertResult) -> list[str]:
+def _alert_row(alert: DrillAlert) -> list[str]:
     delay, lead = alert.seconds_after_fault, alert.lead_seconds
     return [
         alert.name,
@@ -128,7 +129,7 @@ def _findings(evidence: Evidence) -> Iterator[Table]:
 
 
 def _forensics(census: Json) -> Iterator[Table]:
-    def tally(title: str, header: list[str], name: str, keys: list[str]) -> Table:
+    def table(title: str, header: list[str], name: str, keys: list[str]) -> Table:
         shown = census[name][:SHOWN_ROWS]
         cut = len(census[name]) - len(shown) + census[f"{name}_omitted"]["rows"]
         entries = census["table"]["entries"] - sum(row["entries"] for row in shown)
@@ -141,8 +142,8 @@ def _forensics(census: Json) -> Iterator[Table]:
         return Table(title, [*header, "Entries", "Size", "No owner"], rows, note)
 
     ends = ["first_hex", "last_hex"]
-    yield tally("Native tensors by ID range", ["First", "Last"], "ranges", ends)
-    yield tally("Native tensors by allocation site", ["Site", "Op"], "sites", ["site", "op"])
+    yield table("Native tensors by ID range", ["First", "Last"], "ranges", ends)
+    yield table("Native tensors by allocation site", ["Site", "Op"], "sites", ["site", "op"])
     if count := census["orphans"]["entries"]:
         keys = ["id", "site", "op", "step"]
         rows = [[orphan[key] for key in keys] for orphan in census["orphans"]["newest"]]

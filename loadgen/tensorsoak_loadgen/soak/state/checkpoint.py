@@ -1,62 +1,44 @@
-"""What a run under way keeps beside its samples, so that another runner can go on with it."""
+"""checkpoint.json: what another runner needs, beside the samples, to resume an attempt."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field
 
-from tensorsoak_judge.support import BadInputError, replacing
+from tensorsoak_judge.support import BadInputError
+from tensorsoak_loadgen.soak.drill import DrillState
+from tensorsoak_loadgen.soak.state import folders
+from tensorsoak_loadgen.soak.stored_model import StoredModel
 from tensorsoak_loadgen.target.client import Json
 from tensorsoak_loadgen.target.timeline import TimelinePosition
 
-CHECKPOINT = "checkpoint.json"
 
-
-@dataclass
-class Checkpoint:
+class Checkpoint(StoredModel):
     settings: Json
-    """The target's, at the start of the run."""
+    """The target's settings at the start of the attempt."""
     start_time: float | None
-    """Of the target's process."""
+    """When the target's process started."""
     sequence: int
-    """The last of the target's events that was read."""
-    position: TimelinePosition = field(default_factory=TimelinePosition)
-    leased: dict[str, Json] = field(default_factory=dict)
-    drill: Json | None = None
-    gaps: list[tuple[float, float]] = field(default_factory=list)
-    """When no runner was there, on the samples' clock."""
-    notes: list[str] = field(default_factory=list)
+    """The number of the last of the target's events that was read."""
+    position: TimelinePosition = Field(default_factory=TimelinePosition)
+    leased: dict[str, Json] = Field(default_factory=dict)
+    drill: DrillState | None = None
+    gaps: list[tuple[float, float]] = Field(default_factory=list)
+    """When no runner was running, on the samples' clock."""
+    notes: list[str] = Field(default_factory=list)
     format: Literal[1] = 1
+    _saved: str = ""
 
-
-_CHECKPOINT = TypeAdapter(Checkpoint)
-
-
-class CheckpointFile:
-    def __init__(self, folder: Path | None) -> None:
-        self._path = folder and folder / CHECKPOINT
-        self._saved = b""
-
-    def load(self) -> Checkpoint | None:
-        with suppress(OSError, ValidationError):
-            return _CHECKPOINT.validate_json(self._path.read_bytes()) if self._path else None
-        return None
-
-    def save(self, checkpoint: Checkpoint) -> None:
-        """Writes only what has changed. A full disk does not end the run."""
-        if not self._path or (text := _CHECKPOINT.dump_json(checkpoint)) == self._saved:
+    def save(self, folder: Path) -> None:
+        """Writes the file if anything has changed. A full disk does not end the run."""
+        if (text := self.to_json(None)) == self._saved:
             return
         try:
-            with replacing(self._path) as file:
-                file.write(text.decode())
+            self.write(folder / folders.CHECKPOINT, None)
             self._saved = text
         except BadInputError:
-            self.remove()  # An outdated one would have a resumed run repeat its actions.
-
-    def remove(self) -> None:
-        self._saved = b""
-        if self._path:
+            # An outdated checkpoint would make a resumed run repeat its actions.
+            self._saved = ""
             with suppress(OSError):
-                self._path.unlink()
+                (folder / folders.CHECKPOINT).unlink()

@@ -1,47 +1,30 @@
-"""The layout of a soak's --out, its one owner, and what is moved or removed in it."""
+"""The names of the files and folders in a soak's --out, and how they are moved and removed."""
 
-import fcntl
-import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from tensorsoak_judge.model import description_of
-from tensorsoak_judge.report import NAMES, REPORT, RESULT, SAMPLES
-from tensorsoak_judge.support import BadInputError, make_folder, partial_of, sync_folder
-from tensorsoak_loadgen.soak.state.checkpoint import CHECKPOINT
+from tensorsoak_judge.report import REPORT, RESULT, SAMPLES
+from tensorsoak_judge.support import JUNIT, BadInputError, partial_of, sync_folder
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 
-JUNIT, MANIFEST, JOURNAL = "junit.xml", "resume.json", "rounds.jsonl"
+MANIFEST, CHECKPOINT, JOURNAL = "resume.json", "checkpoint.json", "rounds.jsonl"
 ROUNDS, INTERRUPTED = "rounds", "interrupted"
-RUN_FILES = (*NAMES, JUNIT)
 SAMPLE_FILES = (SAMPLES, description_of(Path(SAMPLES)).name)
-_RESULT_FILES = (RESULT, JUNIT, REPORT)
-_TRY_FILES = (CHECKPOINT, *_RESULT_FILES, *SAMPLE_FILES)
+RESULT_FILES = (RESULT, REPORT, JUNIT)
+ATTEMPT_FILES = (*SAMPLE_FILES, *RESULT_FILES, CHECKPOINT)
+SOAK_FILES = (*ATTEMPT_FILES, MANIFEST, JOURNAL)
 _NAME_CHARACTERS = 40
-_ROUND_NAME, _TRY_NAME = r"\d{6,}-.*", r"\d+"
+_ROUND_NAME, _ATTEMPT_NAME = r"\d{6,}-.*", r"\d+"
 
 
-@contextmanager
-def locked(out: Path) -> Iterator[None]:
-    """The lock is on the folder itself, so it needs no room, and ends with its process."""
-    make_folder(out)
-    descriptor = os.open(out, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInputError(f"{out} is in use by another runner") from None
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def round_folder(number: int, scenario: str, policy: str) -> str:
-    """Below --out. It is fit for a link as it is."""
-    name = re.sub(r"[^\w-]", "_", scenario, flags=re.ASCII)[:_NAME_CHARACTERS]
-    return f"{ROUNDS}/{number:06}-{name}-{policy}"
+def round_folder(number: int, entry: ScheduleEntry) -> str:
+    """The path below --out, which needs no escaping in a link."""
+    name = re.sub(r"[^\w-]", "_", entry.key[0], flags=re.ASCII)[:_NAME_CHARACTERS]
+    return f"{ROUNDS}/{number:06}-{name}-{entry.policy}"
 
 
 def rounds_in(out: Path) -> Iterator[Path]:
@@ -56,16 +39,16 @@ def create(folder: Path) -> None:
     sync_folder(folder.parent)
 
 
-def holds_a_try(folder: Path) -> bool:
-    return any((folder / name).exists() for name in _TRY_FILES)
+def holds_attempt(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ATTEMPT_FILES)
 
 
-def set_try_aside(folder: Path) -> Path:
-    """Keeps it, bar the large report, which its samples can give again. Returns where it is."""
-    # It gets its number last, so that a kill cannot spread one try over two folders.
+def set_attempt_aside(folder: Path) -> Path:
+    """Moves it to interrupted/N, and returns that. The large report and the checkpoint go."""
+    # The folder gets its number last, so that a kill cannot spread one attempt over two folders.
     create(moving := folder / INTERRUPTED / "0")
     remove(folder, [CHECKPOINT, REPORT])
-    for name in _TRY_FILES:
+    for name in (*RESULT_FILES, *SAMPLE_FILES):
         with suppress(FileNotFoundError):
             (folder / name).replace(moving / name)
     numbered = (moving.with_name(str(number)) for number in count(1))
@@ -74,12 +57,8 @@ def set_try_aside(folder: Path) -> Path:
     return kept
 
 
-def count_interrupted_tries(folder: Path) -> int:
-    return sum(1 for _ in _folders(folder / INTERRUPTED, _TRY_NAME))
-
-
-def remove_results(folder: Path) -> None:
-    remove(folder, _RESULT_FILES)
+def count_interrupted_attempts(folder: Path) -> int:
+    return sum(1 for _ in _folders(folder / INTERRUPTED, _ATTEMPT_NAME))
 
 
 def remove(folder: Path, names: Iterable[str]) -> None:
@@ -89,9 +68,9 @@ def remove(folder: Path, names: Iterable[str]) -> None:
 
 
 def clear_run(folder: Path) -> None:
-    """Removes the files of a run, and of its interrupted tries. Any others stay."""
-    remove(folder, _TRY_FILES)
-    _clear_folders(folder / INTERRUPTED, _TRY_NAME)
+    """Removes the files of a run and of its interrupted attempts. Any other files stay."""
+    remove(folder, ATTEMPT_FILES)
+    _clear_folders(folder / INTERRUPTED, _ATTEMPT_NAME)
 
 
 def clear_rounds(out: Path) -> None:

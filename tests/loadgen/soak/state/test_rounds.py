@@ -1,26 +1,25 @@
 """The rounds' files, from runs made by hand. tests/cli/test_soak_rounds.py has real ones."""
 
+import json
 import os
 import shutil
-from dataclasses import replace
 from itertools import count
 
 import pytest
 
 from support.judgements import flat, judgement_of
+from support.soak_runs import loaded, soak_by_hand
 from support.soaks import contents, journal_of, result_in
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_loadgen.scenario.loader import load_scenario
 from tensorsoak_loadgen.scenario.model import Expectation
-from tensorsoak_loadgen.soak import comparison, rounds
-from tensorsoak_loadgen.soak import stats as tally
-from tensorsoak_loadgen.soak.evidence import Evidence, Outcome, Plan, Run, Soak
-from tensorsoak_loadgen.soak.report import files as results
-from tensorsoak_loadgen.soak.report import round_files
-from tensorsoak_loadgen.soak.runner import run_soak
+from tensorsoak_loadgen.soak import rounds, stats
+from tensorsoak_loadgen.soak.evidence import Evidence
+from tensorsoak_loadgen.soak.report import files
+from tensorsoak_loadgen.soak.results import RunOutcome
+from tensorsoak_loadgen.soak.state import journal
 from tensorsoak_loadgen.target.program import NodeProgram
 
-PLAN = Plan("healthy", load_scenario("healthy"), [])
+PROGRAM = NodeProgram(["node", "train.js"], "tensorsoak-tfjs")
 TEN_SECONDS = Evidence(Expectation(), judgement_of([flat("rss")]), seconds=10)
 
 
@@ -28,25 +27,22 @@ class Killed(BaseException):
     pass
 
 
-@pytest.fixture
-def soak(monkeypatch):
-    def play(rehearsal, *_):
-        (rehearsal.folder / "samples.csv").write_text("elapsed_seconds\n")
-        outcome = Outcome.FAILED if rehearsal.plan.name == "bad" else Outcome.PASSED
-        return Run(rehearsal.policy, outcome, "so it went", TEN_SECONDS)
+@pytest.fixture(autouse=True)
+def _no_pages(monkeypatch):
+    """Rendering them would take most of these tests' time."""
+    monkeypatch.setattr(files, "write_page", lambda path, _: path.write_text("a page"))
 
-    def soak(out, seconds, names=("healthy",), **flags):
-        plans = [replace(PLAN, name=name) for name in names]
-        return run_soak(Soak(plans, repeat_for=seconds, out=out, **flags), print, print)
 
-    monkeypatch.setattr(rounds, "play", play)
-    monkeypatch.setattr(rounds.Rounds, "_check_every_turn", lambda _: None)
-    monkeypatch.setattr(round_files, "write_page", lambda path, _: path.write_text("a page"))
-    return soak
+def soak(out, seconds, names=("healthy",), like="healthy", program=PROGRAM, **flags):
+    """On a program by default, so that the runner checks the scenarios on no service."""
+    scenarios = [loaded(name, like) for name in names]
+    return soak_by_hand(
+        scenarios, lambda _: TEN_SECONDS, out=out, repeat_for=seconds, program=program, **flags
+    )
 
 
 @pytest.mark.slow
-def test_a_kill_at_any_write_loses_no_round_and_rewrites_none(soak, monkeypatch, tmp_path):
+def test_a_kill_at_any_write_loses_no_round_and_rewrites_none(monkeypatch, tmp_path):
     for fatal in count():
         out, syncs = tmp_path / str(fatal), count()
 
@@ -61,19 +57,19 @@ def test_a_kill_at_any_write_loses_no_round_and_rewrites_none(soak, monkeypatch,
         except Killed:
             before = {k: v for k, v in contents(out / "rounds").items() if k.name == "result.json"}
         monkeypatch.setattr(os, "fsync", lambda _: None)
-        assert soak(out, 20, resume=True).outcome is Outcome.PASSED
+        assert soak(out, 20, resume=True).outcome is RunOutcome.PASSED
         assert before.items() <= contents(out / "rounds").items()
         assert [each["number"] for each in journal_of(out)] == [1, 2]
         assert (result_in(out)["rounds"], result_in(out)["finished"]) == (2, True)
     assert fatal > 15
 
 
-def test_what_is_kept_and_listed_is_bounded(soak, monkeypatch, tmp_path):
-    monkeypatch.setattr(round_files, "ROUNDS_WITH_SAMPLES", 4)
-    monkeypatch.setattr(round_files, "REPORTS_OF_A_KIND", 1)
+def test_what_is_kept_and_listed_is_bounded(monkeypatch, tmp_path):
+    monkeypatch.setattr(journal, "ROUNDS_WITH_SAMPLES", 4)
+    monkeypatch.setattr(rounds, "REPORTS_OF_A_KIND", 1)
     for name in ("LATEST_ROUNDS", "FIRST_SURPRISES", "LATEST_SURPRISES"):
-        monkeypatch.setattr(tally, name, 2)
-    assert soak(tmp_path, 100, ["healthy", "bad"]).outcome is Outcome.FAILED
+        monkeypatch.setattr(stats, name, 2)
+    assert soak(tmp_path, 100, ["healthy", "bad"]).outcome is RunOutcome.FAILED
 
     def having(name):
         return sorted(int(path.parent.name[:6]) for path in tmp_path.glob(f"rounds/*/{name}"))
@@ -85,7 +81,7 @@ def test_what_is_kept_and_listed_is_bounded(soak, monkeypatch, tmp_path):
     assert (len(summary["latest"]), summary["outcomes"]["failed"]) == (2, 5)
 
 
-def test_another_soak_is_refused_and_overwrite_removes_only_a_soaks_files(soak, tmp_path):
+def test_another_soak_is_refused_and_overwrite_removes_only_a_soaks_files(tmp_path):
     soak(tmp_path, 30)
     (tmp_path / "rounds/000002-healthy-legacy/notes.txt").write_text("mine")
     before = contents(tmp_path)
@@ -109,31 +105,31 @@ def test_another_soak_is_refused_and_overwrite_removes_only_a_soaks_files(soak, 
         ('"played_seconds":30.0', '"played_seconds":NaN'),
     ],
 )
-def test_a_damaged_journal_is_put_back_from_the_rounds(soak, tmp_path, sound, damaged):
+def test_a_damaged_journal_is_put_back_from_the_rounds(tmp_path, sound, damaged):
     soak(tmp_path, 30, ["bad", "healthy"])
-    whole = (journal := tmp_path / "rounds.jsonl").read_text()
+    whole = (path := tmp_path / "rounds.jsonl").read_text()
     assert sound in whole
-    journal.write_text(whole.replace(sound, damaged, 1))
-    assert soak(tmp_path, 30, ["bad", "healthy"], resume=True).outcome is Outcome.FAILED
-    assert journal.read_text() == whole
+    path.write_text(whole.replace(sound, damaged, 1))
+    assert soak(tmp_path, 30, ["bad", "healthy"], resume=True).outcome is RunOutcome.FAILED
+    assert path.read_text() == whole
 
 
 @pytest.mark.parametrize("also_gone", ["result.json", "rounds"])
-def test_a_finished_round_that_is_gone_is_refused_and_not_played_again(soak, tmp_path, also_gone):
+def test_a_finished_round_that_is_gone_is_refused_and_not_played_again(tmp_path, also_gone):
     soak(out := tmp_path / "out", 30, ["bad", "healthy"])
     shutil.rmtree(out / "rounds/000001-bad-legacy")
     (out / also_gone).rename(tmp_path / also_gone)
-    (journal := out / "rounds.jsonl").write_text("\n" + journal.read_text())
+    (path := out / "rounds.jsonl").write_text("\n" + path.read_text())
     before = contents(out)
     with pytest.raises(BadInputError, match="round 1 was finished"):
         soak(out, 30, ["bad", "healthy"], resume=True)
     assert contents(out) == before
 
 
-def test_a_finished_soak_goes_on_if_it_is_given_more_time(soak, tmp_path):
+def test_a_finished_soak_goes_on_if_it_is_given_more_time(tmp_path):
     soak(tmp_path, 20)
     before = contents(tmp_path / "rounds")
-    assert soak(tmp_path, 30, resume=True).result["rounds"] == 3
+    assert soak(tmp_path, 30, resume=True).rounds == 3
     assert before.items() <= contents(tmp_path / "rounds").items()
 
 
@@ -141,15 +137,23 @@ def test_a_finished_soak_goes_on_if_it_is_given_more_time(soak, tmp_path):
     ("change", "named"),
     [
         ({"url": "http://127.0.0.1:1"}, "--url"),
-        ({"program": NodeProgram(["node", "train.js"], "tensorsoak-tfjs")}, "the command"),
-        ({"scenario": load_scenario("rollover")}, "of healthy"),
+        ({"program": PROGRAM}, "the command"),
+        ({"like": "rollover"}, "of healthy"),
     ],
 )
-def test_a_finished_run_does_not_pass_for_another(monkeypatch, tmp_path, change, named):
-    passed = Run("legacy", Outcome.PASSED, "so it went", TEN_SECONDS)
-    monkeypatch.setattr(comparison, "play", lambda *_: passed)
-    monkeypatch.setattr(results, "write_page", lambda path, _: path.write_text("a page"))
-    run_soak(Soak([PLAN], out=tmp_path), print, print)
-    assert run_soak(Soak([PLAN], out=tmp_path, resume=True), print, print).outcome is Outcome.PASSED
+def test_a_finished_run_does_not_pass_for_another(tmp_path, change, named):
+    soak(tmp_path, None, program=None)
+    assert soak(tmp_path, None, program=None, resume=True).outcome is RunOutcome.PASSED
     with pytest.raises(BadInputError, match=f"differs in .*{named}"):
-        run_soak(Soak([replace(PLAN, **change)], out=tmp_path, resume=True), print, print)
+        soak(tmp_path, None, resume=True, **{"program": None, **change})
+
+
+@pytest.mark.parametrize("seconds", [None, 20])
+def test_a_scenario_whose_file_name_is_not_utf_8_is_stored_and_resumed(tmp_path, seconds):
+    names = [os.fsdecode(b"caf\xe9")]
+    first = soak(tmp_path, seconds, names)
+    before = contents(tmp_path)
+    assert json.loads(soak(tmp_path, seconds, names, resume=True).to_json()) == json.loads(
+        first.to_json()
+    )
+    assert contents(tmp_path) == before
