@@ -5,18 +5,31 @@ import resource
 import shutil
 import signal
 import threading
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from datetime import datetime, timedelta
 
 import pytest
 
 from support.processes import run_cli, serving, wait_for
 from support.prometheus import running_prometheus
 from support.release import STORED
-from support.soaks import contents, proxy, result_in, running_soak, scenario, wait_for_samples
+from support.soaks import (
+    SCENARIOS,
+    contents,
+    proxy,
+    result_in,
+    running_soak,
+    scenario,
+    wait_for_samples,
+)
 
 
 def whole_lines(path):
     return path.read_text().rpartition("\n")[0]
+
+
+def as_the_runner(out):
+    return {"Tensorsoak-Client": json.loads((out / "resume.json").read_text())["sender"]}
 
 
 def is_armed(service):
@@ -87,25 +100,56 @@ def test_a_full_disk_ends_the_runner_and_loses_nothing(service, tmp_path):
     assert any(path.read_text().startswith(taken) for path in samples.parent.rglob("samples.csv"))
 
 
-@pytest.mark.slow
-def test_a_jump_whose_answer_is_lost_is_made_once_even_across_a_kill(service, tmp_path):
-    sent, may_answer, out = [], threading.Event(), tmp_path / "out"
+@contextmanager
+def killed_during_its_jump(service, path, out):
+    """The service has made the jump, and the runner never got the answer. Yields its command."""
+    sent, may_answer = [], threading.Event()
 
-    def lose_the_answer(method, path, body, send):
+    def lose_the_answer(method, route, body, send):
         answer = send()
-        if path == "/v1/counter" and not may_answer.is_set():
+        if route == "/v1/counter" and not may_answer.is_set():
             return sent.append(body)
         return answer
 
-    jumps = service.metrics()["tensorsoak_events_total{jump}"]
     with proxy(service, lose_the_answer) as url:
-        command = [scenario(tmp_path, "wrap"), "--url", url, "--out", out, "--resume"]
+        command = [path, "--url", url, "--out", out, "--resume"]
         with running_soak(*command):
             wait_for(lambda: len(sent) >= 2)
         may_answer.set()
+        yield command
+
+
+def lengthen_the_gap(out, seconds):
+    """As if the next runner took that much longer to start, as it does on a busy machine."""
+    meta = json.loads((path := out / "samples.meta.json").read_text())
+    began = datetime.fromisoformat(meta["started_at"]) - timedelta(seconds=seconds)
+    path.write_text(json.dumps(meta | {"started_at": began.isoformat()}))
+
+
+@pytest.mark.slow
+def test_a_jump_whose_answer_is_lost_is_made_once_across_a_kill_and_a_long_gap(service, tmp_path):
+    out, jumps = tmp_path / "out", service.metrics()["tensorsoak_events_total{jump}"]
+    # At this rate the leak needs a minute to reach the memory limit.
+    path = scenario(tmp_path, "wrap", SCENARIOS["wrap"] + "\nservice.rate = 4000")
+    with killed_during_its_jump(service, path, out) as command:
+        lengthen_the_gap(out, 60)
         done = run_cli("soak", *command)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert service.metrics()["tensorsoak_events_total{jump}"] == jumps + 1
+    assert service.metrics()["tensorsoak_events_total{jump}"] == jumps + 1, done.stderr
+    jump, wrap = result_in(out)["actions"]
+    assert jump["time"] < 60 < wrap["time"]
+
+
+@pytest.mark.slow
+def test_a_leak_that_reaches_the_limit_in_a_gap_is_run_again_and_says_so(service, tmp_path):
+    out = tmp_path / "out"
+    with killed_during_its_jump(service, scenario(tmp_path, "wrap"), out) as command:
+        service.patch("/v1/trainer", json={"rate": "max"}, headers=as_the_runner(out))
+        service.status_when(lambda status: status["failure"])
+        lengthen_the_gap(out, 1)
+        done = run_cli("soak", *command)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert any(note.startswith("this is attempt 2") for note in result_in(out)["notes"])
 
 
 @pytest.mark.slow
@@ -118,8 +162,7 @@ def test_a_dead_runners_fault_expires_and_its_run_starts_again(service, tmp_path
     (stall,) = [fault for fault in service.get("/v1/faults").json()["faults"] if fault["armed"]]
     assert 0 < stall["expires_in_seconds"] <= 30
     # The lease is shortened in the runner's name, so that the test need not wait it out.
-    runner = {"Tensorsoak-Client": json.loads((out / "resume.json").read_text())["sender"]}
-    service.put("/v1/faults/stall", json={"expires_in_seconds": 1}, headers=runner)
+    service.put("/v1/faults/stall", json={"expires_in_seconds": 1}, headers=as_the_runner(out))
     wait_for(lambda: not is_armed(service))
     with running_soak(*command) as soak:
         wait_for(lambda: "starting again, since a fault expired" in soak.said())

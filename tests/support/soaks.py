@@ -83,15 +83,19 @@ def proxy(service, relay):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             headers = {k: v for k, v in self.headers.items() if k.lower() != "host"}
+            answered = {}
 
             def send():
                 url = service.url + self.path
                 got = client.request(self.command, url, content=body, headers=headers)
+                answered.update(got.headers)
                 return got.status_code, got.content
 
             if answer := relay(self.command, self.path, body, send):
                 with suppress(OSError):
                     self.send_response(answer[0])
+                    if replayed := answered.get("idempotent-replayed"):
+                        self.send_header("idempotent-replayed", replayed)
                     self.end_headers()
                     self.wfile.write(answer[1])
 

@@ -1,6 +1,7 @@
 """One attempt at a scenario under one policy, from setting up the target to the evidence."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,13 +17,14 @@ from tensorsoak_judge.sources import (
     describe_metric,
 )
 from tensorsoak_judge.support import FetchError, format_duration
-from tensorsoak_judge.verdict import Thresholds, Verdict, judge
+from tensorsoak_judge.verdict import Judgement, Thresholds, Verdict, judge
 from tensorsoak_loadgen.scenario.model import Expectation
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.drill import Drill
 from tensorsoak_loadgen.soak.evidence import Evidence
 from tensorsoak_loadgen.soak.observer import Observer, sample_interval
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.checkpoint import Checkpoint
 from tensorsoak_loadgen.soak.state.resumption import Resumption, resume_or_set_aside
 from tensorsoak_loadgen.target.client import Json, Target
@@ -114,7 +116,9 @@ class Attempt:
             limit=checkpoint.settings["memory_limit_bytes"], bounded=Role.NATIVE_BYTES
         )
         settings = checkpoint.settings | {"start_id": scenario.service.start_id}
-        evidence = self._evidence(observer, expectation, recorder.recording(), thresholds, settings)
+        evidence = self._evidence(
+            observer, expectation, recorder.recording(), thresholds, settings, checkpoint.gaps
+        )
         first_action = timeline.annotations[0][0] if timeline.annotations else 0
         return replace(
             evidence,
@@ -125,7 +129,6 @@ class Attempt:
             if drill
             else None,
             load=load.result() if load else None,
-            gaps=checkpoint.gaps,
             another_client=detector.saw_another_client,
         )
 
@@ -186,6 +189,10 @@ class Attempt:
         if "client" not in reset:
             checkpoint.notes.append(_OLD_SERVICE)
             log(_OLD_SERVICE)
+        if self.folder and (earlier := folders.count_interrupted_attempts(self.folder)):
+            checkpoint.notes.append(
+                f"this is attempt {earlier + 1}: the target was reset, and the scenario began again"
+            )
         return checkpoint
 
     def _recorder(self, earlier: Recording | None) -> Recorder:
@@ -207,6 +214,7 @@ class Attempt:
         recording: Recording,
         thresholds: Thresholds,
         settings: Json,
+        gaps: Sequence[tuple[float, float]] = (),
     ) -> Evidence:
         timeline, before_patch = observer.timeline, None
         recording = replace(recording, notes=[*recording.notes, *timeline.position.warnings])
@@ -214,7 +222,7 @@ class Attempt:
             before_patch = judge(_between(recording, 0, patched), thresholds)
         return Evidence(
             expectation,
-            judge(recording, thresholds),
+            _judge_around_gaps(recording, thresholds, gaps),
             before_patch,
             seconds=observer.elapsed,
             interrupted=observer.interrupted,
@@ -223,7 +231,26 @@ class Attempt:
             annotations=timeline.annotations,
             warnings=timeline.misses(),
             disturbance=observer.disturbance,
+            gaps=gaps,
+            has_acted=timeline.has_acted,
         )
+
+
+def _judge_around_gaps(
+    recording: Recording, thresholds: Thresholds, gaps: Sequence[tuple[float, float]]
+) -> Judgement:
+    """The judge refuses a series that is mostly gap, but what follows the gap can show a leak.
+
+    Those samples alone never make a run clean, since they leave out what grew before them.
+    """
+    whole = judge(recording, thresholds)
+    if not (gaps and any(found.verdict is Verdict.INCONCLUSIVE for found in whole.series)):
+        return whole
+    note = "only the samples after the last gap were judged, since the whole run allows no verdict"
+    after = _between(replace(recording, notes=[*recording.notes, note]), gaps[-1][1], math.inf)
+    later = judge(after, thresholds)
+    shows_more = {one.kind for one in later.symptoms} > {one.kind for one in whole.symptoms}
+    return later if shows_more else whole
 
 
 def _note_on_gap(gap: tuple[float, float]) -> str:

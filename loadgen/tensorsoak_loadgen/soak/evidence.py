@@ -35,6 +35,8 @@ class Evidence:
     """Whether somebody else sent the target a command."""
     gaps: Sequence[tuple[float, float]] = ()
     """Each lasts from a runner's end until the next runner resumed the run."""
+    has_acted: bool = False
+    """Whether an action was sent to the target, even if its answer never came."""
 
     @property
     def gap_seconds(self) -> float:

@@ -25,6 +25,8 @@ class Target:
         self._headers = {b"tensorsoak-client": sender.encode()}
         self._headers |= {b"authorization": f"Bearer {token}".encode()} if token else {}
         self.commands_sent = 0
+        self.was_replayed = False
+        """Whether the last answer was to a command that the service had already carried out."""
 
     def status(self) -> Json:
         return self._call("GET", "/v1/status")
@@ -78,6 +80,7 @@ class Target:
         if not isinstance(answer, dict):
             raise FetchError(f"{path} answers {response.status_code}, and not as tensorsoak")
         if response.is_success:
+            self.was_replayed = "idempotent-replayed" in response.headers
             return answer
         detail = f"{method} {path}: {answer.get('detail', response.status_code)}"
         if response.status_code == 401:

@@ -55,6 +55,8 @@ class TimelinePosition:
     """How many parts of fast-forwards have been sent."""
     before_command: Json | None = None
     """What the target showed before the command under way, which may yet be sent again."""
+    command_time: float | None = None
+    """When that command was first sent."""
     annotations: Annotated[list[tuple[float, str]], Field(alias="marks")] = field(
         default_factory=list
     )
@@ -88,6 +90,10 @@ class Timeline:
     @property
     def annotations(self) -> list[tuple[float, str]]:
         return self.position.annotations
+
+    @property
+    def has_acted(self) -> bool:
+        return bool(self.annotations) or self.position.before_command is not None
 
     @property
     def is_holding(self) -> bool:
@@ -151,7 +157,7 @@ class Timeline:
     def _before_command(self, read: Callable[[], Json]) -> Json:
         """Saves what `read` returns, so that a command that is sent again has the same start."""
         if self.position.before_command is None:
-            self.position.before_command = read()
+            self.position.before_command, self.position.command_time = read(), self._now
             self._save()
         return self.position.before_command
 
@@ -163,7 +169,7 @@ class Timeline:
         details = ", ".join(f"{key} {value}".removesuffix(".0") for key, value in body.items())
         match action:
             case JumpAction():
-                self._jump(action, body, now)
+                now = self._jump(action, body, now)
                 label = f"jump: {details}"
             case FastForwardAction():
                 status = self._before_command(target.status)
@@ -186,10 +192,13 @@ class Timeline:
                 label = f"patch: {details}"
         self.annotations.append((now, label))
 
-    def _jump(self, action: JumpAction, body: Json, now: float) -> None:
+    def _jump(self, action: JumpAction, body: Json, now: float) -> float:
+        """Returns when the jump was made, which is before `now` if its first answer was lost."""
         at = self.position
         wraps = self._before_command(self._target.status)["wraps"]
         jumped = self._target.jump(body, key=f"{at.key}-jump-{at.performed}")
+        if self._target.was_replayed and at.command_time is not None:
+            now = at.command_time
         if warning := jumped.get("warning"):
             at.warnings.append(f"the service warns of the jump at {now:.1f} s: {warning}")
         if at.crossing:
@@ -200,6 +209,7 @@ class Timeline:
         else:
             from_below_zero = jumped["new_next_id"] < 0 and action.next_id is not None
             at.crossing = Crossing("the jump", from_below_zero, wraps)
+        return now
 
     def _forward(self, action: FastForwardAction, status: Json) -> bool:
         """Sends the next part of a fast-forward. Returns False if nothing is left to send."""

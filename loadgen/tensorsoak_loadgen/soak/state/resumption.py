@@ -65,7 +65,7 @@ def gap_may_explain(outcome: RunOutcome, evidence: Evidence, duration: float) ->
         return False
     # A failure before the scenario did anything to the target is a finding, whatever the gap.
     return outcome is RunOutcome.INCONCLUSIVE or (
-        outcome is RunOutcome.FAILED and bool(evidence.annotations)
+        outcome is RunOutcome.FAILED and evidence.has_acted
     )
 
 
