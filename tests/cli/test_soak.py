@@ -32,6 +32,7 @@ def sampling(folder, *arguments):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_policies_are_compared_and_each_leaves_its_files(tmp_path):
     path, out = scenario(tmp_path, "mine", BRIEF_JUMP.format(ids_left=13)), tmp_path / "out"
     flags = ["--policy", "legacy", "--policy", "pool,wide", "--http-rate", 20, "--out", out]
@@ -88,6 +89,7 @@ def test_a_failure_ends_a_long_run_and_a_surprise_is_left_in_place(service, tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_fast_forward_stops_when_training_wraps_before_it(service, tmp_path):
     text = BRIEF_JUMP.format(ids_left=0).replace('"jump"', '"fast_forward"')
     path = scenario(tmp_path, "mine", text + "[service]\nid_bits = 22")
@@ -109,6 +111,7 @@ def test_ctrl_c_still_judges_and_stops_the_service(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_kill_loses_no_samples_and_leaves_no_service(tmp_path):
     with sampling(tmp_path) as soak:
         (child,) = psutil.Process(soak.pid).children()
@@ -117,6 +120,7 @@ def test_a_kill_loses_no_samples_and_leaves_no_service(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_service_that_dies_is_a_finding(tmp_path):
     with sampling(tmp_path) as soak:
         psutil.Process(soak.pid).children()[0].kill()
@@ -125,6 +129,7 @@ def test_a_service_that_dies_is_a_finding(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_target_that_restarts_is_a_finding(tmp_path):
     with serving() as first, sampling(tmp_path, "--url", first.url) as soak:
         first.process.kill()

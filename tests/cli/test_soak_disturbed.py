@@ -9,7 +9,7 @@ import pytest
 from support.processes import run_cli
 from support.soaks import proxy, result_in, running_soak, scenario, wait_for_samples
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.waits]
 
 
 def test_a_second_runner_is_refused_the_folder_and_takes_over_the_target(service, tmp_path):

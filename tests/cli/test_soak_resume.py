@@ -37,6 +37,7 @@ def is_armed(service):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_run_goes_on_after_a_kill_a_torn_line_and_a_hang_up(service, tmp_path):
     out = tmp_path / "out"
     command = [scenario(tmp_path, "drops"), "--duration", "7s", "--url", service.url, "--out", out]
@@ -63,6 +64,7 @@ def test_a_run_goes_on_after_a_kill_a_torn_line_and_a_hang_up(service, tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 @pytest.mark.parametrize("mishap", ["restart", "command"])
 def test_a_run_starts_again_if_its_target_is_not_as_it_was_left(service, tmp_path, mishap):
     out = tmp_path / "out"
@@ -84,6 +86,7 @@ def test_a_run_starts_again_if_its_target_is_not_as_it_was_left(service, tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_full_disk_ends_the_runner_and_loses_nothing(service, tmp_path):
     out, calm = tmp_path / "out", scenario(tmp_path, "calm")
     command = [calm, calm, "--url", service.url, "--out", out, "--resume"]
@@ -127,6 +130,7 @@ def lengthen_the_gap(out, seconds):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_jump_whose_answer_is_lost_is_made_once_across_a_kill_and_a_long_gap(service, tmp_path):
     out, jumps = tmp_path / "out", service.metrics()["tensorsoak_events_total{jump}"]
     # At this rate the leak needs a minute to reach the memory limit.
@@ -141,6 +145,7 @@ def test_a_jump_whose_answer_is_lost_is_made_once_across_a_kill_and_a_long_gap(s
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_leak_that_reaches_the_limit_in_a_gap_is_run_again_and_says_so(service, tmp_path):
     out = tmp_path / "out"
     with killed_during_its_jump(service, scenario(tmp_path, "wrap"), out) as command:
@@ -153,6 +158,7 @@ def test_a_leak_that_reaches_the_limit_in_a_gap_is_run_again_and_says_so(service
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_dead_runners_fault_expires_and_its_run_starts_again(service, tmp_path):
     out = tmp_path / "out"
     text = 'duration = 25\ntimeline = [{ at = 0, action = "arm", fault = "stall" }]'
@@ -169,6 +175,7 @@ def test_a_dead_runners_fault_expires_and_its_run_starts_again(service, tmp_path
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_finished_policies_are_not_run_again(service, tmp_path):
     out = tmp_path / "out"
     command = [scenario(tmp_path, "wrap"), "--policy", "legacy,fixed", "--url", service.url]
@@ -183,6 +190,7 @@ def test_finished_policies_are_not_run_again(service, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_folder_of_the_release_is_reported_and_never_changed(tmp_path):
     out = shutil.copytree(STORED / "soak", tmp_path / "out")
     before = contents(out)
@@ -198,6 +206,7 @@ def test_a_folder_of_the_release_is_reported_and_never_changed(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.waits
 def test_a_drill_learns_from_prometheus_what_fired_in_the_gap(service, tmp_path):
     # It fires for a few seconds only, so that no runner sees it fire.
     brief = "tensorsoak_next_id > 1e9 < 1e9 + 60000"

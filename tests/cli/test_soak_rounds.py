@@ -20,7 +20,7 @@ from support.soaks import (
     wait_for_samples,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.waits]
 
 
 def metrics_of(soak):
@@ -124,14 +124,15 @@ def test_rounds_survive_every_signal_and_keep_their_metrics(service, tmp_path):
 def test_a_round_is_overdue_once_five_attempts_were_interrupted(service, tmp_path, flags, run):
     out = tmp_path / "out"
     command = [scenario(tmp_path, "long"), *flags, "--url", service.url, "--out", out, "--resume"]
-    for number in range(1, 5):
-        (out / run / "interrupted" / str(number)).mkdir(parents=True)
 
     def is_overdue(soak):
         return metrics_of(soak)["tensorsoak_next_round_due_timestamp_seconds",] < time.time()
 
     with running_soak(*command, "--metrics-port", 0) as soak:
-        wait_for_samples(out / run, 2)
+        samples = wait_for_samples(out / run, 2)
+        for number in range(1, 5):
+            (out / run / "interrupted" / str(number)).mkdir(parents=True)
+        wait_for_samples(out / run, samples.read_text().count("\n") + 2)
         assert not is_overdue(soak)
     service.post("/v1/reset").raise_for_status()  # The attempt cannot be resumed after this.
     with running_soak(*command, "--metrics-port", 0) as soak:

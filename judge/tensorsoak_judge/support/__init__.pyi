@@ -13,6 +13,7 @@ from .files import write_out as write_out
 from .http import open_client as open_client
 from .junit import JUNIT as JUNIT
 from .junit import JUnitCase as JUnitCase
+from .junit import JUnitStatus as JUnitStatus
 from .junit import write_junit as write_junit
 from .printing import Note as Note
 from .printing import aligned as aligned
