@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_judge.model import DEFAULT_MIN_BYTES, Role, Series, Unit
-from tensorsoak_judge.verdict import Verdict, read_series, settle_restarts
+from tensorsoak_judge.verdict import SeriesReader, Verdict
 
 FOLDER = Path(__file__).parent / "recordings"
 
@@ -27,6 +27,7 @@ class Recorded:
 GROUPS: dict[str, Callable[[Recorded], bool]] = {
     "Visible leaks": lambda one: one.leaks and one.is_plain,
     "Leaks that the curve hides or leaves in doubt": lambda one: one.leaks and not one.is_plain,
+    "All leaks": lambda one: one.leaks,
     "Healthy and settled": lambda one: not one.leaks and one.is_plain,
     "All healthy": lambda one: not one.leaks,
 }
@@ -56,8 +57,7 @@ def read_processes(folder: Path = FOLDER) -> list[Recorded]:
 
 def quick_verdict(series: Series) -> Verdict:
     """Without the search for a detectable rate, which is slow and can only add doubt."""
-    restarts = settle_restarts(series, DEFAULT_MIN_BYTES)
-    return read_series(series.times, series.values, restarts, DEFAULT_MIN_BYTES).verdict
+    return SeriesReader(series, DEFAULT_MIN_BYTES).read().verdict
 
 
 def is_reversed_by_resampling(series: Series) -> bool:

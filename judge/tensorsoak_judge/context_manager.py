@@ -63,6 +63,7 @@ def watch(
     skip: float = 0,
     min_growth: float | str | None = None,
     min_count: float | None = None,
+    max_rate: float | str | None = None,
 ) -> Watch:
     """Watches this process and its descendants for the length of a `with` block.
 
@@ -72,4 +73,4 @@ def watch(
     """
     if interval is not None and not 0 < interval < float("inf"):
         raise BadInputError(f"the interval must be a number of seconds above 0, not {interval}")
-    return Watch(Thresholds.of(min_growth, min_count), interval, skip)
+    return Watch(Thresholds.of(min_growth, min_count, max_rate=max_rate), interval, skip)

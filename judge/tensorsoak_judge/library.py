@@ -40,13 +40,15 @@ def judge(
     min_growth: float | str | None = None,
     min_count: float | None = None,
     limit: float | str | None = None,
+    max_rate: float | str | None = None,
 ) -> Judgement:
     """Says whether `source` leaks.
 
     It is a recording, the path of a file, one array, or arrays by name. `times` are the arrays'
     rising seconds; without them rates are per sample. `unit`, such as "MiB" or "count", is for
     every series, or is given by name. The rest are the command's flags of those names, with sizes
-    in bytes or as text such as "2GiB". Raises JudgeError, with the cause, for bad input.
+    in bytes or as text such as "2GiB", and `max_rate` in bytes a second or as "10MiB/h".
+    Raises JudgeError, with the cause, for bad input.
     """
     if not isinstance(source, Recording | str | os.PathLike):
         recording = _from_arrays(
@@ -61,7 +63,7 @@ def judge(
     units = [f"{name}={text}" for name, text in (unit or {}).items()]
     names = [only] if isinstance(only, str) else only
     selection = Request("-", unit=units, only=names, skip=skip).selection
-    thresholds = Thresholds.of(min_growth, min_count, limit)
+    thresholds = Thresholds.of(min_growth, min_count, limit, max_rate=max_rate)
     return overall.judge(selection.apply(recording), thresholds)
 
 

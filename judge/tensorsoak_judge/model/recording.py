@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from tensorsoak_judge.model.counter import CounterType
 from tensorsoak_judge.model.labels import split_name
 
 Floats = NDArray[np.float64]
@@ -19,11 +20,16 @@ DEFAULT_MIN_BYTES = 5.0 * 2**20
 """Less growth than this is no leak, unless the user says otherwise."""
 LEVEL_OF_BYTES = 1e8
 """Memory above this is in bytes: in KiB, the next unit up, it would be 95 GiB."""
+BRIEF_SECONDS = 2.0
+"""A start-up, or the saving of a result, may take this long. A longer rise is growth."""
 MIN_DOWN_SAMPLES = 3
 """So many failed samples in a row tell an outage from a hiccup."""
 
 UNDECIDED = "it only rises, and may count work or be the leak (--metric or --ignore settles it)"
 """While a series is left out for this reason, the rest cannot be called clean."""
+
+
+_LASTING_LABELS = ("program", "container", "file", "function")
 
 
 class Role(StrEnum):
@@ -35,6 +41,8 @@ class Role(StrEnum):
     """Resident memory, a heap, or any other bytes on the host."""
     FREE_MEMORY = "free_memory"
     """It is judged by its fall."""
+    PSS = "pss"
+    """A tree's memory, with each shared page counted once."""
     RESOURCE = "resource"
     """A count of descriptors, threads or the like."""
     OTHER = "other"
@@ -51,6 +59,7 @@ class Role(StrEnum):
     UP = "up"
 
     # These give the forecast of a wrap.
+    COUNTER = "counter"
     NEXT_ID = "next_id"
     IDS_LEFT = "ids_left"
     POLICY = "policy"
@@ -58,7 +67,7 @@ class Role(StrEnum):
 
 SIGNAL_ROLES = frozenset(
     {Role.PROGRESS, Role.FAILED, Role.PAUSED, Role.START_TIME, Role.UP}
-    | {Role.RESTART_COUNT, Role.EXIT_STATUS, Role.NEXT_ID, Role.IDS_LEFT, Role.POLICY}
+    | {Role.RESTART_COUNT, Role.EXIT_STATUS, Role.COUNTER, Role.NEXT_ID, Role.IDS_LEFT, Role.POLICY}
 )
 
 
@@ -94,6 +103,22 @@ class Series:
     """It holds garbage until a collector runs, so a sudden fall is no sign of a restart."""
     restarts: tuple[float, ...] | None = None
     """When its process restarted, if its source knows."""
+    baseline: str = ""
+    """The name of a series that is part of this one, and that is taken off before judging."""
+    is_total: bool = False
+    """It sums several processes, which may have series of their own."""
+    is_child: bool = False
+    """Its process was started by the one that is watched."""
+    has_exited: bool = False
+    """Its process ended by itself, and may have saved a result or freed its memory first."""
+    heap_sizing: float = 0.0
+    """The bytes that its runtime may take in its first minutes, just to size its heap."""
+    is_on_gpu: bool = False
+    worker: str = ""
+    """Which of the processes that run its program it is, such as "rank 1"."""
+    breakdown: Mapping[str, int] = field(default_factory=dict)
+    """Of a count: what it has gained most of, such as sockets."""
+    counter: CounterType | None = None
     metric: str = field(init=False, default="")
     labels: Mapping[str, str] = field(init=False, default_factory=dict)
 
@@ -105,6 +130,11 @@ class Series:
     def used(self) -> Floats:
         """The values, turned so that a leak rises."""
         return -self.values if self.role is Role.FREE_MEMORY else self.values
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """What it shares with the same series of another worker, pod or run."""
+        return self.metric, *(self.labels.get(label, "") for label in _LASTING_LABELS)
 
     def between(self, start: float, end: float = math.inf) -> "Series":
         inside = slice(self.times.searchsorted(start), self.times.searchsorted(end, "right"))
@@ -128,6 +158,8 @@ class Recording:
     """The warm-up that is not judged."""
     span: float = 0.0
     """How long a time was asked for, where targets come and go within it."""
+    command: str = ""
+    """The command that was run, without the arguments that may be secrets."""
 
     def chosen(self) -> list[Series]:
         """What the verdict reads. A failure counts even during the warm-up."""

@@ -2,6 +2,7 @@ from .bars import BarRow as BarRow
 from .bars import Bars as Bars
 from .charts import Chart as Chart
 from .clock import Clock as Clock
+from .earlier import read_leaks as read_leaks
 from .files import NAMES as NAMES
 from .files import REPORT as REPORT
 from .files import RESULT as RESULT

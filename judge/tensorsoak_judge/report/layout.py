@@ -1,6 +1,7 @@
 """The page that shows a judgement: which charts it has, and in what order."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.report.charts import MAX_LINES, Annotation, Chart, without_labels
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.page import Notes, Page, Section
-from tensorsoak_judge.report.problems import FAILURES, by_urgency, problems
-from tensorsoak_judge.report.statements import Fact, findings, forecasts
+from tensorsoak_judge.report.problems import by_urgency, problems
+from tensorsoak_judge.report.statements import Fact, comparisons, findings, forecasts
 from tensorsoak_judge.report.table import series_table
-from tensorsoak_judge.verdict.findings import Judgement, Verdict
+from tensorsoak_judge.verdict.findings import FAILURES, Judgement, Verdict
 
 NOTES = "Left out or assumed"
 MAX_QUIET_CHARTS = 24
@@ -39,15 +40,15 @@ def judgement_page(
     if cut := len(charts) - len(shown):
         notes.append(f"{cut} charts with no leak or failure are not drawn; the table has them all")
     leading = max(len(urgent), _LEADING_CHARTS)
-    sections: list[Section] = [*shown[:leading]]
+    sections: list[Section] = [*_both_runs(judgement), *shown[:leading]]
     if notes:
         sections.append(Notes(NOTES, notes))
     if judgement.series:
         sections.append(series_table(judgement))
     return Page(
         title,
-        judgement.verdict,
-        findings(judgement),
+        judgement.outcome,
+        [*findings(judgement), *comparisons(judgement)],
         [*sections, *shown[leading:]],
         command,
         forecasts=forecasts(judgement),
@@ -60,13 +61,31 @@ def _about(judgement: Judgement, troubled: set[str]) -> Iterator[Fact]:
     if judgement.diagnosis:
         yield Fact("Diagnosis", judgement.diagnosis.value)
     if len(targets := troubled.union(f.series.target for f in judgement.series) - {""}) > 1:
-        yield Fact("Targets with a problem", f"{len(troubled)} of {len(targets)}")
+        unsure = {f.series.target for f in judgement.series if f.verdict is Verdict.INCONCLUSIVE}
+        if troubled or targets - unsure:
+            yield Fact("Targets with a problem", f"{len(troubled)} of {len(targets)}")
+        if unsure := unsure - troubled - {""}:
+            yield Fact("Targets that could not be judged", f"{len(unsure)} of {len(targets)}")
     if not clock.by_row:
         yield Fact("Watched for", clock.length(clock.end))
     samples = max((len(found.series.times) for found in judgement.series), default=0)
     yield Fact("Samples", f"{samples:,}")
     if judgement.notes:
         yield Fact(NOTES, str(len(judgement.notes)), "listed below")
+
+
+def _both_runs(judgement: Judgement) -> Iterator[Chart]:
+    for one in judgement.comparison[:MAX_QUIET_CHARTS]:
+        runs = {"earlier run": one.earlier, "this run": one.present}
+        lines = [
+            replace(found.series, name=name)
+            for name, found in runs.items()
+            if found and len(found.series.times)
+        ]
+        if lines:
+            clock = Clock(None, lines[0].by_row, max(float(line.times[-1]) for line in lines))
+            onsets = {name: f.onset for name, f in runs.items() if f and f.onset is not None}
+            yield Chart("Both runs", lines, clock, one.earlier.series.name, onsets=onsets)
 
 
 def _charts(
@@ -104,6 +123,10 @@ def _series_by_target(judgement: Judgement) -> dict[str, list[Series]]:
         if len(found.series.times):
             charted.setdefault(found.series.target, []).append(found.series)
     recorded = [s for s in judgement.recording.series if len(s.times) and not s.left_out]
+    for series in recorded:
+        if series.counter:
+            charted.setdefault(series.target, []).append(series)
+    recorded = [series for series in recorded if not series.counter]
     for target, members in charted.items():
         own = [series for series in recorded if series.target == target]
         if members or not target:

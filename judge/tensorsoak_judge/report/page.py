@@ -1,6 +1,5 @@
 """report.html: one file that opens offline. Every kind of report is a Page."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,9 +12,9 @@ from tensorsoak_judge.report.bars import Bars
 from tensorsoak_judge.report.charts import Chart
 from tensorsoak_judge.report.statements import Fact, Statement
 from tensorsoak_judge.report.table import Cell, Table
-from tensorsoak_judge.support.auth import redact_command
 from tensorsoak_judge.support.files import replacing
 from tensorsoak_judge.support.printing import printable
+from tensorsoak_judge.support.redaction import shown_command
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Page:
     forecasts: Sequence[Statement] = ()
     """The first stands right below the headline, however many statements follow."""
     about: Sequence[Fact] = ()
+    next_step: str = ""
 
 
 def write_page(path: Path, page: Page) -> None:
@@ -62,7 +62,7 @@ def write_page(path: Path, page: Page) -> None:
     has_charts = any(isinstance(section, Chart) for section in page.sections)
     text = environment.get_template("report.html").render(
         page=page,
-        command=shlex.join(redact_command(page.command)),
+        command=shown_command(page.command),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         plotly=get_plotlyjs() if has_charts else "",
     )

@@ -4,9 +4,15 @@ import math
 from dataclasses import dataclass, field, replace
 
 from tensorsoak_judge.model.recording import Unit
-from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
+from tensorsoak_judge.verdict.findings import (
+    FAILURES,
+    Judgement,
+    Kind,
+    SeriesFinding,
+    Symptom,
+    Verdict,
+)
 
-FAILURES = (Kind.CRASH, Kind.STALL)
 # These have done their harm already, so they come before any leak.
 _HARMS = (*FAILURES, Kind.ORPHANS)
 _KINDS = (*Kind, None)
@@ -38,10 +44,11 @@ def problems(judgement: Judgement) -> list[Problem]:
     for found in unnamed:
         series = found.series
         beside = [p for p in named if p.target == series.target and p.kind not in _HARMS]
+        parts = [p for p in named if p.target and series.is_total and _is_alike(found, p)]
         # A table with a column for each pod is one target, and gets one symptom for them all.
         alike = next((problem for problem in beside if _is_alike(found, problem)), None)
-        if beside and not alike:
-            beside[0].leaks.append(found)
+        if parts or (beside and not alike):
+            (parts or beside)[0].leaks.append(found)
         else:
             kind, evidence = alike.kind if alike else None, f"{series.name} {found.reason}"
             others.append(Problem(kind, evidence, found.onset, series.target, series.name, [found]))

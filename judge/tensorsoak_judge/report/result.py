@@ -6,10 +6,18 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel
 
 from tensorsoak_judge.model.recording import Role, Unit
+from tensorsoak_judge.report.advice import next_step
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.statements import limit_time, wrap_time
 from tensorsoak_judge.report.summary import sentence
-from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Verdict
+from tensorsoak_judge.verdict.findings import (
+    Comparison,
+    Fix,
+    Judgement,
+    Kind,
+    SeriesFinding,
+    Verdict,
+)
 
 FORMAT = 1
 Number = Annotated[
@@ -32,6 +40,32 @@ class ForecastResult(BaseModel):
     seconds_to_wrap: Number
     wrap_at: str | None
     text: str
+    series: str | None = None
+    seconds_to_collision: Number = None
+
+
+class ComparisonResult(BaseModel):
+    series: str
+    """Its name in the earlier run."""
+    outcome: Fix
+    reason: str
+    earlier_rate_per_second: Number
+    paired_with: str | None
+    rate_per_second: Number
+    detectable_rate_per_second: Number
+
+    @classmethod
+    def of(cls, one: Comparison) -> Self:
+        now = one.present
+        return cls(
+            series=one.earlier.series.name,
+            outcome=one.outcome,
+            reason=one.reason,
+            earlier_rate_per_second=one.earlier.rate_per_second,
+            paired_with=now.series.name if now else None,
+            rate_per_second=now.rate_per_second if now else None,
+            detectable_rate_per_second=now.detectable_rate_per_second if now else None,
+        )
 
 
 class SeriesResult(BaseModel):
@@ -78,6 +112,8 @@ class JudgeResult(BaseModel):
     clock: Literal["seconds", "rows"] = "seconds"
     started_at: str | None = None
     notes: list[str] = []
+    next_step: str | None = None
+    comparison: list[ComparisonResult] = []
 
     @classmethod
     def of(cls, judgement: Judgement) -> Self:
@@ -99,6 +135,8 @@ class JudgeResult(BaseModel):
             clock="rows" if clock.by_row else "seconds",
             started_at=started_at.isoformat() if started_at else None,
             notes=list(judgement.notes),
+            next_step=next_step(judgement) or None,
+            comparison=list(map(ComparisonResult.of, judgement.comparison)),
         )
 
 

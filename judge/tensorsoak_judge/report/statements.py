@@ -1,22 +1,33 @@
 """What a reader is told first: what leaks, since when, how fast, and when it meets the limit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Role, Series, Unit
 from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.problems import FAILURES, Problem, problems
+from tensorsoak_judge.report.problems import Problem, problems
 from tensorsoak_judge.verdict import wording
-from tensorsoak_judge.verdict.findings import Forecast, Judgement, Kind, SeriesFinding, Verdict
+from tensorsoak_judge.verdict.findings import (
+    FAILURES,
+    Forecast,
+    Judgement,
+    Kind,
+    SeriesFinding,
+    Verdict,
+)
 
 KIND_TITLES = {
     Kind.CRASH: "Crash",
     Kind.STALL: "Stall",
+    Kind.OVERFLOW: "Overflow",
     Kind.ORPHANS: "Orphaned tensors",
     Kind.LOGICAL_LEAK: "Logical leak",
     Kind.NATIVE_LEAK: "Native leak",
     Kind.NATIVE_BYTES_LEAK: "Leak of native bytes",
     Kind.HOST_LEAK: "Host leak",
+    Kind.COPY_ON_WRITE: "Copy-on-write",
     Kind.RESOURCE_LEAK: "Resource leak",
     None: "Leak",
 }
@@ -47,19 +58,48 @@ def findings(judgement: Judgement) -> list[Statement]:
     """One for each problem, the most urgent first; or one that says why there is none."""
     clock, several = Clock.of(judgement), has_several_targets(judgement)
     stated = [_problem(problem, clock, several) for problem in problems(judgement)]
-    return stated or [Statement(_no_problem(judgement), list(_period(clock)))]
+    stated = stated or [Statement(_no_problem(judgement), list(_period(clock)))]
+    # The user asked about a counter, so its forecast belongs in the headline.
+    asked = [_forecast(one, judgement) for one in _soonest_first(judgement) if one.series]
+    if asked and not any(symptom.kind is Kind.OVERFLOW for symptom in judgement.symptoms):
+        stated[0] = replace(stated[0], text=f"{stated[0].text} {asked[0]}".strip())
+    return stated
+
+
+def comparisons(judgement: Judgement) -> list[Statement]:
+    return [
+        Statement(
+            f"{one.outcome.replace('_', ' ').capitalize()}: {one.earlier.series.name} leaked"
+            f" {_rate(one.earlier)} in the earlier run, and {one.reason}."
+        )
+        for one in judgement.comparison
+    ]
 
 
 def forecasts(judgement: Judgement) -> list[Statement]:
     """The soonest first."""
-    clock, several = Clock.of(judgement), has_several_targets(judgement)
-    stated = []
-    for forecast in sorted(judgement.forecasts, key=lambda one: one.seconds_to_wrap):
-        where = _where(forecast.target, forecast.text) if several else ""
-        date = clock.date(wrap_time(forecast, judgement))
-        text = f"Forecast: {where}{forecast.text.removesuffix('.')}."
-        stated.append(Statement(text, [Fact("Next wrap", date)] if date else []))
+    clock, stated = Clock.of(judgement), []
+    for forecast in _soonest_first(judgement):
+        wrap = wrap_time(forecast, judgement)
+        events = {"Overflows" if forecast.series else "Next wrap": wrap}
+        if forecast.seconds_to_collision:
+            ahead = forecast.seconds_to_collision - forecast.seconds_to_wrap
+            events["Meets IDs in use"] = wrap + ahead
+        dates = (
+            (name, clock.date(events[name])) for name in sorted(events, key=events.__getitem__)
+        )
+        facts = [Fact(name, date) for name, date in dates if date]
+        stated.append(Statement(_forecast(forecast, judgement), facts))
     return stated
+
+
+def _soonest_first(judgement: Judgement) -> list[Forecast]:
+    return sorted(judgement.forecasts, key=lambda one: one.seconds_to_wrap)
+
+
+def _forecast(forecast: Forecast, judgement: Judgement) -> str:
+    where = _where(forecast.target, forecast.text) if has_several_targets(judgement) else ""
+    return f"Forecast: {where}{forecast.text.removesuffix('.')}."
 
 
 def wrap_time(forecast: Forecast, judgement: Judgement) -> float:
@@ -90,9 +130,12 @@ def _where(target: str, text: str) -> str:
 
 def _problem(problem: Problem, clock: Clock, several: bool) -> Statement:
     where = _where(problem.target, problem.evidence) if several else ""
+    first = problem.leaks[0].series if problem.leaks else Series("")
+    where += f"{first.worker}: " if first.worker else ""
+    title = "GPU memory leak" if first.is_on_gpu else KIND_TITLES[problem.kind]
     others = ", ".join(f"{found.series.name} ({_rate(found)})" for found in problem.leaks[1:])
     return Statement(
-        f"{KIND_TITLES[problem.kind]}: {where}{problem.evidence}.",
+        f"{title}: {where}{problem.evidence}.",
         list(_facts(problem, clock)),
         f"Leaking with it: {others}." if others else "",
     )
@@ -135,20 +178,28 @@ def _period(clock: Clock) -> Iterator[Fact]:
 
 def _no_problem(judgement: Judgement) -> str:
     if judgement.verdict is Verdict.CLEAN:
-        return _no_leak([found.series for found in judgement.series if len(found.series.times)])
+        return _no_leak(judgement.series) if judgement.series else ""
     first = next((f for f in judgement.series if f.verdict is judgement.verdict), None)
-    if first is None:
-        cause = next(iter(judgement.recording.warnings), "there is no series to judge")
+    if first is None or (not len(first.series.times) and judgement.warnings):
+        cause = next(iter(judgement.warnings), "there is no series to judge")
         return f"{judgement.verdict.capitalize()}: {cause}."
     series = first.series
     where = _where(series.target, series.name) if has_several_targets(judgement) else ""
     return f"{judgement.verdict.capitalize()} ({where}{series.name}): {first.reason}."
 
 
-def _no_leak(series: Sequence[Series]) -> str:
+def _no_leak(findings: Sequence[SeriesFinding]) -> str:
+    series = [found.series for found in findings]
     span = max(s.times[-1] for s in series) - min(s.times[0] for s in series)
     text = f"No leak in {len(series)} series over {wording.length(span, series[0])}"
     coarsest = max(series, key=lambda s: s.resolution * (s.unit is Unit.BYTES))
     if coarsest.resolution > DEFAULT_MIN_BYTES:
         text += f", in cells that resolve only {wording.quantity(coarsest.resolution, coarsest)}"
+    # A brief process can show less than the run as a whole, and is not what a reader asks about.
+    lasting = [found for found in findings if np.ptp(found.series.times) >= span / 2]
+    sizes = [found for found in lasting if found.series.unit is Unit.BYTES] or lasting[:1]
+    worst = max(sizes, key=lambda found: found.detectable_rate_per_second or 0, default=None)
+    if worst and worst.detectable_rate_per_second:
+        least = wording.hourly(worst.detectable_rate_per_second, worst.series)
+        text += f": it could have shown a steady leak of {least} or more"
     return f"{text}."

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tensorsoak_judge.report.clock import Clock
-from tensorsoak_judge.report.problems import FAILURES, by_urgency
+from tensorsoak_judge.report.problems import by_urgency
 from tensorsoak_judge.report.statements import has_several_targets, shows_target
 from tensorsoak_judge.verdict import wording
-from tensorsoak_judge.verdict.findings import Judgement, SeriesFinding
+from tensorsoak_judge.verdict.findings import FAILURES, Judgement, SeriesFinding
 
 _WOULD_SHOW = "“Would show” is the smallest steady leak that this much data could have shown."
 _TO_LIMIT = "“To limit” counts from the series' last sample."
@@ -35,10 +35,12 @@ class Table:
     note: str = ""
 
 
-def series_table(judgement: Judgement) -> Table:
+def series_table(judgement: Judgement, only: Sequence[SeriesFinding] = ()) -> Table:
     """The most urgent first, without the columns that would be empty."""
     clock, several = Clock.of(judgement), has_several_targets(judgement)
     failures = {s.target: s.kind for s in reversed(judgement.symptoms) if s.kind in FAILURES}
+
+    shown = set(map(id, only or judgement.series))
 
     def row(found: SeriesFinding) -> dict[str, object]:
         series, onset, left = found.series, found.onset, found.seconds_to_limit
@@ -55,7 +57,7 @@ def series_table(judgement: Judgement) -> Table:
             "Why": found.reason,
         }
 
-    rows = [row(found) for found in by_urgency(judgement)]
+    rows = [row(found) for found in by_urgency(judgement) if id(found) in shown]
     header = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
     notes = {"To limit": _TO_LIMIT, "Would show": _WOULD_SHOW}
     note = " ".join(text for name, text in notes.items() if name in header)

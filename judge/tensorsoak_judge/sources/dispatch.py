@@ -16,7 +16,7 @@ def gather(request: Request, samples: Path | None, note: Note) -> Recording:
     if request.kind == FILE:
         return read_file(str(request.source), request)
     # These are imported late, so that a file does not wait for an HTTP client.
-    from tensorsoak_judge.sources.process.single import record_process
+    from tensorsoak_judge.sources.process.record import record_process
     from tensorsoak_judge.sources.prometheus.range_query import read_prometheus
     from tensorsoak_judge.sources.scrape.metrics_page import record_page
 

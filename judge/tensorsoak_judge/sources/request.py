@@ -1,26 +1,26 @@
 """What `judge` was asked to read."""
 
-import shlex
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 
+from tensorsoak_judge.model.counter import parse_counter
 from tensorsoak_judge.sources.selection import SeriesSelection, parse_unit
-from tensorsoak_judge.support.auth import redact_command
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.redaction import without_credentials
+from tensorsoak_judge.support.redaction import shown_program, without_credentials
 
 FILE, PAGE, PROMETHEUS = "a file", "a metrics page", "Prometheus"
 PROCESS, COMMAND = "--pid", "a command"
-_SELECTION = {"metric", "logical", "native", "ignore", "only", "unit", "skip"}
+_SELECTION = {"metric", "logical", "native", "ignore", "only", "unit", "skip", "counter"}
 _HTTP = {"header", "ca_file"}
 _FLAGS = {
     FILE: {"time_column", "time_unit", "date_order", "decimal", "pattern", "interval", *_SELECTION},
     PAGE: {"duration", "interval", *_HTTP, *_SELECTION},
     PROMETHEUS: {"query", "range", "end", "interval", *_HTTP, *_SELECTION},
     PROCESS: {"pid", "children", "duration", "interval", "ignore", "only", "skip"},
-    COMMAND: {"command", "duration", "interval", "ignore", "only", "skip"},
+    COMMAND: {"command", "after", "duration", "interval", "ignore", "only", "skip"},
 }
 
 
@@ -45,7 +45,9 @@ class Request:
     ignore: Sequence[str] | None = None
     only: Sequence[str] | None = None
     unit: Sequence[str] | None = None
+    counter: Sequence[str] | None = None
     skip: float | None = None
+    after: str | None = None
     pattern: str | None = None
     time_column: str | None = None
     time_unit: str | None = None
@@ -64,6 +66,8 @@ class Request:
                 raise BadInputError(f"--{name} is for {suits}, not for {self.kind}")
         if self.kind == PROMETHEUS and not (self.query and self.range):
             raise BadInputError("Prometheus needs both --query and --range, such as --range 12h")
+        if self.after is not None and self.skip is not None:
+            raise BadInputError("give either --after or --skip: each says where judging starts")
         if self.logical and self.logical == self.native:
             raise BadInputError("--logical and --native must name different series")
 
@@ -78,8 +82,15 @@ class Request:
     @property
     def title(self) -> str:
         if self.source is None:
-            return shlex.join(redact_command(self.command or ())) or f"process {self.pid}"
+            return shown_program(self.command or ()) or f"process {self.pid}"
         return "standard input" if self.source == "-" else without_credentials(self.source)
+
+    @property
+    def after_pattern(self) -> re.Pattern[str] | None:
+        try:
+            return None if self.after is None else re.compile(self.after)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise BadInputError(f"--after is not a regular expression: {error}") from None
 
     @cached_property
     def selection(self) -> SeriesSelection:
@@ -88,5 +99,6 @@ class Request:
             if not name:
                 raise BadInputError(f"--unit {unit} names no series: write it as --unit rss=KiB")
             units[name.strip()] = parse_unit(unit)
+        counters = dict(map(parse_counter, self.counter or ()))
         lists = self.metric or (), self.ignore or (), self.only or ()
-        return SeriesSelection(self.logical, self.native, *lists, units, self.skip)
+        return SeriesSelection(self.logical, self.native, *lists, units, self.skip, counters)

@@ -14,6 +14,8 @@ from tensorsoak_judge.support.signals import Interruption
 from tensorsoak_judge.support.units import format_duration
 
 Sample = Mapping[str, float]
+Samples = Iterator[tuple[float, Sample]]
+"""Each with its time."""
 
 DEFAULT_DURATION = 60.0
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.05, 15.0
@@ -22,7 +24,7 @@ MAX_SAMPLES, MAX_VALUES = 3_000_000, 15_000_000
 
 def samples(
     probe: Callable[[], Sample], recorder: Recorder, interval: float, first: float = 0.0
-) -> Iterator[tuple[float, Sample]]:
+) -> Samples:
     """Records a sample, and yields it with its time, until the caller stops asking.
 
     The clock starts at `first`, for a recording that goes on after a gap.
@@ -36,8 +38,8 @@ def paced_samples(
     interval_at: Callable[[float], float],
     wait: Callable[[float], object] = time.sleep,
     first: float = 0.0,
-) -> Iterator[tuple[float, Sample]]:
-    """As `samples`, at a pace that may change. A `wait` that returns true ends them."""
+) -> Samples:
+    """As `samples`, at an interval that may change. A `wait` that returns true ends them."""
     start, due = time.monotonic() - first, first
     while True:
         elapsed = round(time.monotonic() - start, 3)
@@ -62,24 +64,37 @@ def check_schedule(duration: float, interval: float, width: int) -> None:
         )
 
 
+def until(stream: Samples, duration: float, ends_when_down: bool = False) -> Samples:
+    """A miss at the very end earns a few more tries, to tell a death from a hiccup."""
+    before, down = 0.0, 0
+    for elapsed, values in stream:
+        yield elapsed, values
+        down = 0 if values.get("up", 1) else down + 1
+        is_gone, is_over = down >= MIN_DOWN_SAMPLES, elapsed + (elapsed - before) / 2 >= duration
+        if (is_gone and ends_when_down) or (is_over and (is_gone or not down)):
+            return
+        before = elapsed
+
+
+def follow(stream: Samples, recorder: Recorder, request: Request, note: Note) -> None:
+    """Ctrl-C, SIGTERM or SIGHUP ends it early, and leaves the samples so far to be judged."""
+    duration, elapsed = request.duration or DEFAULT_DURATION, 0.0
+    stream = until(stream, duration, ends_when_down=request.pid is not None)
+    try:
+        with Interruption(), progress(duration, note) as show:
+            for taken, (elapsed, values) in enumerate(stream, 1):
+                show(elapsed, f"sample {taken:,}" + ("" if values["up"] else ", no answer"))
+    except KeyboardInterrupt:
+        recorder.notes.append(f"the watch was stopped after {format_duration(elapsed)}")
+
+
 def watch(
     probe: Callable[[], Sample], recorder: Recorder, request: Request, note: Note, width: int
 ) -> Recording:
-    """Ctrl-C, SIGTERM or SIGHUP ends it early, and leaves the samples so far to be judged."""
+    """At a fixed interval. `width` is the number of values in a sample."""
     duration = request.duration or DEFAULT_DURATION
     # About 300 samples, but no slower than Prometheus commonly scrapes.
     interval = request.interval or min(LONGEST_INTERVAL, max(SHORTEST_INTERVAL, duration / 300))
     check_schedule(duration, interval, width)
-    elapsed, down = 0.0, 0
-    try:
-        with Interruption(), progress(duration, note) as show:
-            for taken, (elapsed, values) in enumerate(samples(probe, recorder, interval), 1):
-                down = 0 if values["up"] else down + 1
-                show(elapsed, f"sample {taken:,}" + (", no answer" if down else ""))
-                # A miss at the very end earns a few more tries, to tell a death from a hiccup.
-                gone, over = down >= MIN_DOWN_SAMPLES, elapsed + interval / 2 >= duration
-                if (gone and request.pid) or (over and (gone or not down)):
-                    break
-    except KeyboardInterrupt:
-        recorder.notes.append(f"the watch was stopped after {format_duration(elapsed)}")
+    follow(samples(probe, recorder, interval), recorder, request, note)
     return recorder.recording()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from tensorsoak_judge.model.counter import CounterType
 from tensorsoak_judge.model.labels import selects, suggest
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify.facts import with_facts
@@ -38,11 +39,13 @@ class SeriesSelection:
     only: Sequence[str] = ()
     units: Mapping[str, StatedUnit] = field(default_factory=dict)
     skip: float | None = None
+    counters: Mapping[str, CounterType] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         """All that the user wants judged."""
-        return [*filter(None, (self.logical, self.native)), *self.metrics, *self.only, *self.units]
+        counts = filter(None, (self.logical, self.native))
+        return [*counts, *self.metrics, *self.only, *self.units, *self.counters]
 
     def includes(self, name: str) -> bool:
         return _any_selects(self.names, name)
@@ -52,7 +55,8 @@ class SeriesSelection:
 
     def excludes(self, name: str) -> bool:
         """By --ignore or by --only."""
-        return self.ignores(name) or bool(self.only and not _any_selects(self.only, name))
+        named = [*self.only, *self.counters]
+        return self.ignores(name) or bool(self.only and not _any_selects(named, name))
 
     def unit_of(self, name: str) -> StatedUnit | None:
         return next((unit for wanted, unit in self.units.items() if selects(wanted, name)), None)
@@ -82,7 +86,8 @@ class SeriesSelection:
     def _why_left_out(self, series: Series) -> str:
         if self.ignores(series.name):
             return "--ignore names it"
-        if self.only and not (series.role in SIGNAL_ROLES or _any_selects(self.only, series.name)):
+        is_signal = series.role in SIGNAL_ROLES or _any_selects([*self.counters], series.name)
+        if self.only and not (is_signal or _any_selects(self.only, series.name)):
             return "--only does not name it"
         return "" if self.includes(series.name) else series.left_out
 
@@ -100,6 +105,10 @@ class SeriesSelection:
         )
 
     def _with_role(self, series: Series) -> Series:
+        for wanted, counter in self.counters.items():
+            if selects(wanted, series.name):
+                role = series.role if series.role in SIGNAL_ROLES else Role.COUNTER
+                return replace(series, role=role, counter=counter)
         chosen = {Role.LOGICAL: self.logical, Role.NATIVE: self.native}
         for role, selector in chosen.items():
             if selector and selects(selector, series.name):

@@ -1,6 +1,5 @@
 from .auth import NO_AUTH as NO_AUTH
 from .auth import HttpAuth as HttpAuth
-from .auth import redact_command as redact_command
 from .errors import BadInputError as BadInputError
 from .errors import FetchError as FetchError
 from .errors import JudgeError as JudgeError
@@ -19,6 +18,7 @@ from .printing import Note as Note
 from .printing import aligned as aligned
 from .printing import printable as printable
 from .progress_line import progress as progress
+from .redaction import redact_command as redact_command
 from .redaction import without_credentials as without_credentials
 from .signals import Interruption as Interruption
 from .text import decode as decode
@@ -28,4 +28,5 @@ from .units import format_number as format_number
 from .units import format_size as format_size
 from .units import parse_duration as parse_duration
 from .units import parse_moment as parse_moment
+from .units import parse_rate as parse_rate
 from .units import parse_size as parse_size

@@ -3,17 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.redaction import without_credentials
-
-HIDDEN = "REDACTED"
-
-_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*(.*?)\s*", re.ASCII | re.DOTALL)
-# The name of a flag or a variable. Only its ending counts, so that `--tokenizer` is no secret.
-_SECRET = re.compile(r"[\w.-]*(token|secret|passw(or)?d|(api|access|secret|private).?key)", re.I)
+from tensorsoak_judge.support.redaction import HEADER, HIDDEN, without_credentials
 
 
 @dataclass(frozen=True)
@@ -41,26 +34,8 @@ NO_AUTH = HttpAuth()
 """For a server that wants nothing."""
 
 
-def redact_command(words: Sequence[str]) -> list[str]:
-    """A command line without its headers' values, its URLs' credentials, or its named secrets."""
-    shown = []
-    for before, word in pairwise(["", *words]):
-        name, has_value, _ = word.partition("=")
-        if before == "--header":
-            shown.append(_without_value(word))
-        elif word.startswith("--header="):
-            shown.append("--header=" + _without_value(word.removeprefix("--header=")))
-        elif has_value and _SECRET.fullmatch(name):
-            shown.append(f"{name}={HIDDEN}")
-        elif before.startswith("-") and _SECRET.fullmatch(before) and not word.startswith("--"):
-            shown.append(HIDDEN)
-        else:
-            shown.append(without_credentials(word))
-    return shown
-
-
 def _parse_header(text: str) -> tuple[str, str]:
-    match = _HEADER.fullmatch(text)
+    match = HEADER.fullmatch(text)
     if not match:
         raise BadInputError("--header takes a name, a colon and a value: 'X-Scope-OrgID: team'")
     name, value = match.groups()
@@ -69,8 +44,3 @@ def _parse_header(text: str) -> tuple[str, str]:
     if not (value.isascii() and value.isprintable()):
         raise BadInputError(f"the value of --header {name} must be one line of printable ASCII")
     return name, value
-
-
-def _without_value(header: str) -> str:
-    match = _HEADER.fullmatch(header)
-    return f"{match[1]}: {HIDDEN}" if match else HIDDEN

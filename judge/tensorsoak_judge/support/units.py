@@ -1,6 +1,7 @@
 """Sizes, durations and moments, as people write them."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
@@ -49,6 +50,16 @@ def parse_duration(text: str) -> float:
     if not parts or _DURATION_PART.sub("", lowered) or any(u not in _SECONDS for _, u in parts):
         raise ValueError(f"{text!r} is not a duration such as 90s or 1h30m")
     return float(sum(float(number) * _SECONDS[unit] for number, unit in parts))
+
+
+def parse_rate(text: str) -> float:
+    """In bytes a second, from a size and a period: `10MiB/h`, `1 GB/2d`."""
+    size, _, period = text.partition("/")
+    with suppress(ValueError, ZeroDivisionError):
+        seconds = _SECONDS.get(period.strip().lower()) or parse_duration(period)
+        if rate := parse_size(size) / seconds:
+            return rate
+    raise ValueError(f"{text!r} is not a rate above 0, such as 10MiB/h")
 
 
 def parse_moment(text: str) -> float:

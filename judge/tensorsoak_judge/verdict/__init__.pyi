@@ -1,3 +1,4 @@
+from .comparison import compare_runs as compare_runs
 from .findings import Judgement as Judgement
 from .findings import Kind as Kind
 from .findings import Verdict as Verdict
@@ -5,7 +6,6 @@ from .liveness import ALWAYS_SUSTAINED_SECONDS as ALWAYS_SUSTAINED_SECONDS
 from .overall import judge as judge
 from .overall import judge_series as judge_series
 from .restarts import START_TIME_JITTER_SECONDS as START_TIME_JITTER_SECONDS
-from .restarts import settle_restarts as settle_restarts
-from .segments import read_series as read_series
+from .segments import SeriesReader as SeriesReader
 from .thresholds import DEFAULT_MIN_COUNT as DEFAULT_MIN_COUNT
 from .thresholds import Thresholds as Thresholds

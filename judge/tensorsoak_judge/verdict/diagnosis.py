@@ -50,8 +50,40 @@ def diagnose(findings: Sequence[SeriesFinding], find_leak: FindLeak) -> list[Sym
     symptoms.append(
         _symptom(Kind.HOST_LEAK, fastest, "" if alone else "which nothing native explains")
     )
+    symptoms.append(_symptom(Kind.COPY_ON_WRITE, first(Role.PSS), "as forked workers copy pages"))
     symptoms.append(_symptom(Kind.RESOURCE_LEAK, first(Role.RESOURCE), ""))
     return [symptom for symptom in symptoms if symptom]
+
+
+def without_uploads(
+    findings: Sequence[SeriesFinding], symptoms: Sequence[Symptom], find_leak: FindLeak
+) -> dict[str, SeriesFinding]:
+    """New findings, by name, where native counts only catch up with the logical one.
+
+    tfjs-node uploads a tensor on its first use. That growth ends at the logical count.
+    """
+    logical = next((f for f in findings if f.series.role is Role.LOGICAL), None)
+    counts = [f for f in findings if f.series.role in (Role.NATIVE, Role.LIVE)]
+    growing = [found for found in counts if found.verdict is not Verdict.CLEAN]
+    if symptoms or not (logical and growing):
+        return {}
+    bounded = [find_leak(_at_least(found.series, logical.series)) for found in growing]
+    if any(found.verdict is not Verdict.CLEAN for found in bounded):
+        return {}
+    growing += [
+        f for f in findings if f.series.role is Role.NATIVE_BYTES and f.verdict is not Verdict.CLEAN
+    ]
+    growing += [f for f in findings if f.series.role is Role.MEMORY and _rate(f)]
+    reason = "grows only as tensors that the program already holds are first used"
+    return {
+        found.series.name: SeriesFinding(found.series, Verdict.CLEAN, reason, is_noted=True)
+        for found in growing
+    }
+
+
+def _at_least(series: Series, other: Series) -> Series:
+    floor = np.interp(series.times, other.times, other.values)
+    return replace(series, values=np.maximum(series.values, floor))
 
 
 def _rate(finding: SeriesFinding) -> float:
@@ -110,9 +142,13 @@ def _native_leak(
         return None
     if not logical:
         return _symptom(Kind.NATIVE_LEAK, native, "")
+    # Below the logical count, the native one is only catching up.
+    above = _at_least(native.series, logical.series)
+    if _rate(native) and not np.array_equal(above.values, native.series.values):
+        native = find_leak(above)
     if _rate(native) and logical.verdict is Verdict.CLEAN:
         return _symptom(Kind.NATIVE_LEAK, native, f"while {logical.series.name} does not")
-    gap = find_leak(_gap(native.series, logical.series))
+    gap = find_leak(_gap(above, logical.series))
     if not _rate(gap) or _rate(gap) < MIN_GAP_SHARE * _rate(native):
         return None
     # A gap also grows when the logical count falls, and then nothing is lost.

@@ -11,7 +11,7 @@ class Verdict(StrEnum):
     LEAK = "leak"
     INCONCLUSIVE = "inconclusive"
     FAILED = "failed"
-    """A stall or a crash. Never said of one series."""
+    """A crash, a stall or an overflow. Never said of one series."""
 
 
 class Kind(StrEnum):
@@ -19,12 +19,23 @@ class Kind(StrEnum):
 
     CRASH = "crash"
     STALL = "stall"
+    OVERFLOW = "overflow"
     ORPHANS = "orphans"
     LOGICAL_LEAK = "logical_leak"
     NATIVE_LEAK = "native_leak"
     NATIVE_BYTES_LEAK = "native_bytes_leak"
     HOST_LEAK = "host_leak"
+    COPY_ON_WRITE = "copy_on_write"
     RESOURCE_LEAK = "resource_leak"
+
+
+FAILURES = (Kind.CRASH, Kind.STALL, Kind.OVERFLOW)
+
+
+class Fix(StrEnum):
+    FIXED = "fixed"
+    STILL_LEAKS = "still_leaks"
+    INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,8 @@ class SeriesFinding:
     """From the last sample."""
     detectable_rate_per_second: float | None = None
     """Of a clean series: the smallest steady leak that this much data could have shown."""
+    is_noted: bool = False
+    """It is clean though it grows, so its reason is given among the notes too."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +68,29 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Forecast:
-    """When a process's ID counter will wrap. It is no part of the verdict."""
+    """When a counter will wrap. It is no part of the verdict."""
 
     target: str
     seconds_to_wrap: float
     """From the last sample."""
     text: str
+    series: str | None = None
+    """The name of a counter that the user named."""
+    seconds_to_collision: float | None = None
+    """Until an ID counter comes round to IDs that are in use."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    earlier: SeriesFinding
+    present: SeriesFinding | None
+    outcome: Fix
+    reason: str
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {Fix.FIXED: Verdict.CLEAN, Fix.STILL_LEAKS: Verdict.LEAK}
+        return verdicts.get(self.outcome, Verdict.INCONCLUSIVE)
 
 
 @dataclass(frozen=True)
@@ -73,6 +103,15 @@ class Judgement:
     notes: tuple[str, ...] = ()
     """What was left out or assumed."""
     forecasts: tuple[Forecast, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Those of the notes that rule out `clean`."""
+    comparison: tuple[Comparison, ...] = ()
+
+    @property
+    def outcome(self) -> Verdict:
+        """The worst of its own verdict and its comparisons."""
+        order = (Verdict.CLEAN, Verdict.INCONCLUSIVE, Verdict.LEAK, Verdict.FAILED)
+        return max([self.verdict, *(one.verdict for one in self.comparison)], key=order.index)
 
     @property
     def diagnosis(self) -> Kind | None:

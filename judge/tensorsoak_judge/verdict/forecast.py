@@ -1,18 +1,20 @@
 """When a process's ID counter will wrap, and what that will do under its policy."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tensorsoak_judge.model.recording import Role, Series
-from tensorsoak_judge.support.units import format_duration, format_number
+from tensorsoak_judge.support.units import format_number
+from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import Forecast
 
 _INT32_IDS = 2**31
 _CENTURY = 100 * 365.25 * 86400
 
 
-def forecast(process: Sequence[Series]) -> Forecast | None:
+def forecast_wrap(process: Sequence[Series]) -> Forecast | None:
     """None if it exports no counter, or the counter stands still."""
 
     def latest(role: Role) -> Series | None:
@@ -20,12 +22,8 @@ def forecast(process: Sequence[Series]) -> Forecast | None:
         return max(having, key=lambda one: one.times[-1], default=None)
 
     counter, room, info = latest(Role.NEXT_ID), latest(Role.IDS_LEFT), latest(Role.POLICY)
-    if not (moving := counter or room) or moving.by_row or len(moving.times) < 2:
-        return None
-    # Use the median rate, which ignores jumps and wraps.
-    every = max(1, len(moving.times) // 20)
-    rates = np.abs(np.diff(moving.values[::every]) / np.diff(moving.times[::every]))
-    if not (rate := float(np.median(rates[len(rates) // 2 :]))):
+    moving = counter or (room and replace(room, values=-room.values))
+    if not moving or moving.by_row or len(moving.times) < 2 or not (rate := usual_rate(moving)):
         return None
     next_id = float(counter.values[-1]) if counter else None
     left = float(room.values[-1]) if room else _INT32_IDS - float(moving.values[-1])
@@ -33,19 +31,36 @@ def forecast(process: Sequence[Series]) -> Forecast | None:
     if left <= 0:
         return None  # It is wider than 32 bits.
 
-    def after(ids: float) -> str:
-        seconds = ids / rate
-        return "in over a century" if seconds > _CENTURY else f"in {format_duration(seconds)}"
-
+    outlook, to_collision = f"wraps {time_left(left / rate, moving)}", None
     if policy not in (None, "legacy", "workaround"):
-        outlook = f"wraps {after(left)}, which is harmless under {policy}"
+        outlook += f", which is harmless under {policy}"
     elif next_id is not None and next_id < 0:
-        outlook = f"has wrapped, and comes round to IDs that are still in use {after(-next_id)}"
+        to_collision = -next_id / rate
+        outlook = "has wrapped, and comes round to IDs that are still in use"
     elif policy == "workaround" and next_id is not None:
-        outlook = f"wraps {after(left)}, and comes round to IDs in use {after(2 * left + next_id)}"
-    else:
-        outlook = f"wraps {after(left)}" + ", and under legacy every later handle leaks" * bool(
-            policy == "legacy"
-        )
+        to_collision = (2 * left + next_id) / rate
+        outlook += ", and comes round to IDs in use"
+    elif policy == "legacy":
+        outlook += ", and under legacy every later handle leaks"
+    if to_collision:
+        outlook += f" {time_left(to_collision, moving)}"
     text = f"at {format_number(rate)} IDs a second, the ID counter {outlook}"
-    return Forecast(moving.target, left / rate, text)
+    return Forecast(moving.target, left / rate, text, seconds_to_collision=to_collision)
+
+
+def usual_rate(counter: Series) -> float:
+    """Of the later half. The median ignores jumps, and a fall is a wrap or a restart."""
+    every = max(1, len(counter.times) // 20)
+    steps, gaps = np.diff(counter.values), np.diff(counter.times)
+    starts = np.arange(0, len(steps), every)
+    gained, took = (np.add.reduceat(part * (steps >= 0), starts) for part in (steps, gaps))
+    gained, took = gained[took > 0], took[took > 0]
+    if not len(took):
+        return 0.0
+    later = slice(len(took) // 2, None)
+    # A counter that seldom ticks has a median of 0.
+    return float(np.median(gained[later] / took[later]) or gained[later].sum() / took[later].sum())
+
+
+def time_left(seconds: float, series: Series) -> str:
+    return "in over a century" if seconds > _CENTURY else f"in {wording.length(seconds, series)}"

@@ -1,19 +1,21 @@
 """The finding on one series."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict import wording
-from tensorsoak_judge.verdict.envelope import lasting_minimum
+from tensorsoak_judge.verdict import reasons, wording
+from tensorsoak_judge.verdict.budget import against_budget
+from tensorsoak_judge.verdict.ending import before_release, without_last_step
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 from tensorsoak_judge.verdict.growth import MIN_SAMPLES, MIN_SAMPLES_OF_LEAK, Segment
 from tensorsoak_judge.verdict.onset import measure
-from tensorsoak_judge.verdict.restarts import settle_restarts
-from tensorsoak_judge.verdict.segments import Reading, read_series
+from tensorsoak_judge.verdict.rises import sustained_rise
+from tensorsoak_judge.verdict.segments import Reading, SeriesReader
 from tensorsoak_judge.verdict.thresholds import Thresholds
-from tensorsoak_judge.verdict.trend import LAST_FIFTH, LAST_MOMENT, index_at, time_at
+from tensorsoak_judge.verdict.trend import LAST_MOMENT, time_at
 
 # With no samples for this share of the run, there are two clusters and no curve.
 LONGEST_OUTAGE = 0.6
@@ -21,8 +23,8 @@ LONGEST_OUTAGE = 0.6
 NEAR_THE_LIMIT = 0.05
 # Memory that is rounded to more than this share of itself shows nothing.
 COARSEST_ROUNDING = 0.1
-# A warm-up is over when it is within this share of its whole rise.
-LEVELLED = 0.025
+# A runtime has sized its heap within this long.
+HEAP_SIZING_SECONDS = 300
 
 _DOUBLINGS = 30
 _MOST_IN_A_TRIAL = 100_000
@@ -37,75 +39,117 @@ def find_leak(
     """`process` holds the series of the same target, which may tell its restarts."""
     times, values = series.times, series.used
     if len(times) < MIN_SAMPLES_OF_LEAK:
-        return _unknown(series, _too_few(series))
-    threshold = thresholds.min_growth(series)
-    restarts = settle_restarts(series, threshold, process)
-
-    def read(rows: slice = slice(None), added_rate: float = 0) -> Reading:
-        at = times[rows]
-        return read_series(at, values[rows] + added_rate * (at - times[0]), restarts, threshold)
-
-    # A process that stops working or meets its limit stops growing, and has not levelled off.
-    pinned = _pinned_since(series, thresholds.limit)
-    stops = [stop for stop in (idle_since, pinned) if stop is not None]
-    reading = read(slice(times.searchsorted(min(stops)))) if stops else None
-    if not reading or reading.verdict is not Verdict.LEAK:
-        reading = read()
-
+        return _unknown(series, reasons.too_few(series))
     outage = float(np.diff(times).max())
     if outage > LONGEST_OUTAGE * np.ptp(times) and len(times) >= MIN_SAMPLES:
         length = wording.length(outage, series)
         return _unknown(series, f"has no samples for {length}, most of the run: cut it there")
-    if not reading.deciding:
-        few = MIN_SAMPLES_OF_LEAK
-        return _unknown(series, f"never has {few} samples between restarts: sample more often")
+    threshold = thresholds.min_growth(series)
+    reader = SeriesReader(series, threshold, process)
+
+    # A process that stops working or meets its limit stops growing, and has not levelled off.
+    pinned = _pinned_since(series, thresholds.limit, threshold)
+    stops = [stop for stop in (idle_since, pinned) if stop is not None]
+    reading = reader.read(end=int(times.searchsorted(min(stops)))) if stops else None
+    if not reading or reading.verdict is not Verdict.LEAK:
+        reading = reader.read()
+    if series.has_exited:
+        stepless = without_last_step(times, values, threshold)
+        if stepless is not None and (calm := reader.read(stepless)).verdict is Verdict.CLEAN:
+            reading, values = calm, stepless
+        reading = _before_release(series, reader, threshold, reading) or reading
+
+    def shows(rate: float) -> bool:
+        added = values + rate * (times - times[0])
+        return reader.read(added, step=len(times) // _MOST_IN_A_TRIAL + 1).verdict is Verdict.LEAK
+
     if reading.verdict is Verdict.LEAK:
-        return _leak(series, reading.leaking, thresholds.limit)
-    if reading.verdict is Verdict.INCONCLUSIVE:
-        return _unknown(series, _unsettled(series, reading.deciding))
-    if pinned is not None:
+        found = _leak(series, reading.leaking, thresholds.limit, pinned is not None)
+    elif reading.verdict is Verdict.INCONCLUSIVE:
+        found = _unknown(series, reasons.unsettled(series, reading, threshold))
+    elif pinned is not None:
         return _unknown(series, "is held at the limit, which would hide a leak: raise the limit")
-    if series.unit is Unit.BYTES and series.resolution > COARSEST_ROUNDING * abs(values).max() > 0:
+    elif (
+        series.unit is Unit.BYTES and series.resolution > COARSEST_ROUNDING * abs(values).max() > 0
+    ):
         rounding = wording.quantity(series.resolution, series)
         return _unknown(series, f"is rounded to {rounding}: export more digits")
-    trial = slice(None, None, len(times) // _MOST_IN_A_TRIAL + 1)
-    rate = _detectable_rate(lambda rate: read(trial, rate), threshold / np.ptp(times))
-    if rate is None:
-        return _unknown(
-            series, "restarts too often to show any leak: let it run longer between restarts"
-        )
-    reason = _level(series, reading.deciding, threshold, rate)
-    return SeriesFinding(series, Verdict.CLEAN, reason, detectable_rate_per_second=rate)
+    elif rate := _detectable_rate(shows, threshold / np.ptp(times)):
+        reason = reasons.level(series, reading, threshold, rate)
+        found = SeriesFinding(series, Verdict.CLEAN, reason, detectable_rate_per_second=rate)
+    else:
+        return _unknown(series, "restarts too often to show any leak: let it run for longer")
+    if (budget := thresholds.max_rate) and series.unit is Unit.BYTES and not series.by_row:
+        would_show = budget * float(np.ptp(times)) > threshold and shows(budget)
+        found = against_budget(found, reading, budget, threshold, would_show and pinned is None)
+    return _unless_heap_sizing(found, reading)
 
 
 def _unknown(series: Series, reason: str) -> SeriesFinding:
     return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
 
 
-def _pinned_since(series: Series, limit: float | None) -> float | None:
-    """When it first came to its limit, if it ends there."""
+def _before_release(
+    series: Series, reader: SeriesReader, threshold: float, whole: Reading
+) -> Reading | None:
+    """Freeing a leak on the way out must not hide it. What a collector frees was garbage."""
+    if whole.verdict is Verdict.LEAK or series.is_collected:
+        return None
+    rows = before_release(series.times, series.used, threshold)
+    if not rows or (reading := reader.read(end=rows.stop)).verdict is not Verdict.LEAK:
+        return None
+    leak = reading.leaking[0]
+    if leak.times[0] == series.times[0]:
+        return reading
+    if sustained_rise(leak.times, leak.values) < threshold:
+        return None
+    warning = "rose for seconds near its end, and then gave that back: run it for longer"
+    return replace(reading, verdict=Verdict.INCONCLUSIVE, warning=warning)
+
+
+def _unless_heap_sizing(found: SeriesFinding, reading: Reading) -> SeriesFinding:
+    series = found.series
+    if not series.heap_sizing or np.ptp(series.times) > HEAP_SIZING_SECONDS:
+        return found
+    if found.verdict is Verdict.CLEAN or not reading.deciding:
+        return found
+    if found.verdict is Verdict.LEAK and measure(reading.deciding).amount > series.heap_sizing:
+        return replace(found, reason=f"{found.reason}, some of which may be V8 sizing its heap")
+    what = found.reason if found.verdict is Verdict.LEAK else "has not settled"
+    longer = wording.length(2 * HEAP_SIZING_SECONDS, series)
+    return _unknown(
+        series, f"{what}, but V8 may still be sizing its heap: run it for {longer}, or add --where"
+    )
+
+
+def _pinned_since(series: Series, limit: float | None, threshold: float) -> float | None:
+    """When it came to its limit, if it ends there and has stopped rising."""
     if limit is None or series.role is Role.FREE_MEMORY:
         return None
     at_limit = np.abs(series.values - limit) <= NEAR_THE_LIMIT * limit
-    ends_there = (
-        at_limit[min(-3, round(LAST_MOMENT * len(at_limit)) - len(at_limit)) :].mean() > 0.5
-    )
-    return float(series.times[at_limit.argmax()]) if ends_there else None
+    if at_limit[min(-3, round(LAST_MOMENT * len(at_limit)) - len(at_limit)) :].mean() <= 0.5:
+        return None
+    since = int(at_limit.argmax())
+    thirds = [np.median(part) for part in np.array_split(series.values[since:], 3) if len(part)]
+    rises = np.diff(thirds)
+    still_rises = len(rises) == 2 and rises[1] > max(rises[0] / 2, threshold / 5)
+    return None if still_rises else float(series.times[since])
 
 
-def _detectable_rate(read_with: Callable[[float], Reading], least: float) -> float | None:
+def _detectable_rate(shows: Callable[[float], bool], least: float) -> float | None:
     """Found by trial: steady leaks are added to these very samples until one is called a leak."""
-    rates = (float(least * 1.25 * 2 ** (step / 2)) for step in range(2 * _DOUBLINGS))
     found = None
-    for rate in rates:
-        is_found = read_with(rate).verdict is Verdict.LEAK
-        if is_found and found:  # Twice in a row, so that it was no luck.
+    for rate in (float(least * 1.25 * 2 ** (step / 2)) for step in range(2 * _DOUBLINGS)):
+        is_shown = shows(rate)
+        if is_shown and found:  # Twice in a row, so that it was no luck.
             return found
-        found = rate if is_found else None
+        found = rate if is_shown else None
     return None
 
 
-def _leak(series: Series, segments: Sequence[Segment], limit: float | None) -> SeriesFinding:
+def _leak(
+    series: Series, segments: Sequence[Segment], limit: float | None, is_pinned: bool
+) -> SeriesFinding:
     """The first leaking segment is described, and the last gives the time to the limit."""
 
     def is_over(segment: Segment) -> bool:
@@ -118,43 +162,13 @@ def _leak(series: Series, segments: Sequence[Segment], limit: float | None) -> S
     reason = f"{'falls' if falls else 'grows'} by {amount} from {since} {until}"
     if len(segments) > 1:
         reason += f", and again after {len(segments) - 1} restart" + "s" * (len(segments) > 2)
+    if series.breakdown:
+        groups = ", ".join(f"{name} (+{count:,})" for name, count in series.breakdown.items())
+        reason += f", most of all in {groups}"
     limit, left = 0.0 if falls else limit, None
-    if _pinned_since(series, limit) is not None:
+    if is_pinned:
         left = 0.0
     elif limit is not None and not is_over(segments[-1]):
         latest = measure(segments[-1])
         left = max(0.0, (limit - latest.peak) / latest.rate)
     return SeriesFinding(series, Verdict.LEAK, reason, leak.onset, leak.rate, left)
-
-
-def _too_few(series: Series) -> str:
-    count = len(series.times)
-    return (
-        f"has too few samples, {count} of the {MIN_SAMPLES} needed: take {MIN_SAMPLES - count} more"
-    )
-
-
-def _unsettled(series: Series, segment: Segment) -> str:
-    if len(series.times) < MIN_SAMPLES:
-        return _too_few(series)
-    if len(segment.times) < MIN_SAMPLES:
-        return f"has under {MIN_SAMPLES} samples between restarts: sample more often"
-    # Doubling the run would put all that has happened so far in its first half.
-    longer = wording.length(np.ptp(segment.times), series)
-    advice = f"watch it for {longer} more"
-    if series.is_collected and series.unit is not Unit.COUNT:
-        advice += ", or export the heap after collection"
-    return f"has not settled, nor does it grow steadily enough to be a leak: {advice}"
-
-
-def _level(series: Series, segment: Segment, threshold: float, rate: float) -> str:
-    times, values = segment.times, segment.values
-    kept, end = lasting_minimum(values), time_at(times, LAST_FIFTH)
-    top = kept[index_at(times, LAST_MOMENT)]
-    level_from = times[kept.searchsorted(top - max(threshold / 2, LEVELLED * (top - kept[0])))]
-    rise, steady = kept[times.searchsorted(end)] - kept[0], wording.rate(rate, series)
-    if rise > threshold and level_from <= end:
-        verb = "falls" if series.role is Role.FREE_MEMORY else "rises"
-        since = wording.moment(level_from, series)
-        return f"{verb} by {wording.amount(rise, series)}, then levels off after {since}"
-    return f"has no steady growth of {steady} or more"

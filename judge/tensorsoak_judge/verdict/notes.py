@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Series, Unit
 from tensorsoak_judge.verdict import wording
+from tensorsoak_judge.verdict.findings import SeriesFinding
 from tensorsoak_judge.verdict.thresholds import Thresholds, may_be_bytes
 
 _MOST_NAMES = 12
 
 
-def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
-    yield from (*recording.warnings, *recording.notes)
+def notes_on(
+    recording: Recording, findings: Sequence[SeriesFinding], thresholds: Thresholds
+) -> Iterator[str]:
+    yield from recording.notes
+    yield from (f"{found.series.name} {found.reason}" for found in findings if found.is_noted)
     for reason in dict.fromkeys(series.left_out for series in recording.series if series.left_out):
         if reason == UNDECIDED:
             continue  # A warning has said it.
-        names = _names([series for series in recording.series if series.left_out == reason])
+        names = names_of([series for series in recording.series if series.left_out == reason])
         yield f"not judged, as {reason}: {names}"
     judged = [s for s in recording.chosen() if s.role not in SIGNAL_ROLES and len(s.values)]
     if recording.skip and recording.series:
@@ -25,23 +29,23 @@ def notes_on(recording: Recording, thresholds: Thresholds) -> Iterator[str]:
     if unknown := [series for series in judged if series.unit is Unit.UNKNOWN]:
         example = shlex.quote(f"{unknown[0].metric or unknown[0].name}=KiB")
         yield (
-            f"the unit of {_names(unknown)} is unknown, so growth is judged against its own"
+            f"the unit of {names_of(unknown)} is unknown, so growth is judged against its own"
             f" level: state it as in --unit {example}"
         )
     if thresholds.min_bytes is not None and (
         others := [series for series in unknown if not may_be_bytes(series)]
     ):
-        yield f"--min-growth does not apply to {_names(others)} without --unit"
+        yield f"--min-growth does not apply to {names_of(others)} without --unit"
     for series in judged:
         if series.resolution >= thresholds.min_growth(series):
             least = wording.quantity(series.resolution, series)
             yield f"{series.name} is rounded: its cells resolve only {least}, and hide less growth"
 
 
-def _names(series: Sequence[Series]) -> str:
-    """Many series of one metric are named once."""
+def names_of(series: Sequence[Series], listed: int = 3) -> str:
+    """Beyond `listed` series, each metric is named once."""
     names = [one.name for one in series]
-    if len(names) > 3:
+    if len(names) > listed:
         names = list(dict.fromkeys(one.metric or one.name for one in series))
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_judge.model.recording import Floats
-from tensorsoak_judge.verdict.envelope import Envelope, deepest_fall, lasting_minimum
+from tensorsoak_judge.verdict.envelope import BLOCKS, Envelope, deepest_fall, lasting_minimum
 from tensorsoak_judge.verdict.growth import Segment
 from tensorsoak_judge.verdict.trend import LAST_FIFTH, index_at
 
@@ -18,6 +18,8 @@ _LATER_SHARE = 0.35
 _PAUSE = 0.05
 # Earlier, steeper growth belongs to the leak if it adds this share to it.
 _LEAST_ADDITION = 0.1
+# A series that rises in this share of its blocks has not paused.
+_MOSTLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,24 @@ def measure(segment: Segment) -> Growth:
     # A cycle shows its envelope only in its troughs. Growth from the first trough began earlier.
     if onset - at[0] < _PAUSE * np.ptp(times) < at[0] - times[0] < np.diff(at).max(initial=0):
         onset = times[0]
+    amount = levels[-1] - start
+    if _grew_all_along(segment, onset, rate):
+        onset, amount = times[0], kept[-1] - kept[0]
+        rate = amount / np.ptp(times)
     recent = times >= onset + LAST_FIFTH * (times[-1] - onset)
     peak = np.quantile(values[recent] + rate * (times[-1] - times[recent]), 0.9)
-    return Growth(float(onset), float(levels[-1] - start), rate, float(peak))
+    return Growth(float(onset), float(amount), float(rate), float(peak))
+
+
+def _grew_all_along(segment: Segment, onset: float, rate: float) -> bool:
+    """A fall that gives back only a part of a leak looks like a pause in the envelope."""
+    before = segment.times < onset
+    times, values = segment.times[before], segment.values[before]
+    if len(times) < BLOCKS or deepest_fall(values) < _LEAST_ADDITION * np.ptp(values):
+        return False
+    rising = np.diff([np.median(part) for part in np.array_split(values, BLOCKS // 2)]) > 0
+    slope = (segment.values[len(times) :].min() - values[0]) / np.ptp(times)
+    return bool(rising.mean() > _MOSTLY and rate / 3 < slope < 2 * rate)
 
 
 def _steady_since(envelope: Envelope) -> float:

@@ -5,11 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
-from tensorsoak_judge.verdict.brief import are_all_young, note_on_brief, span_of, too_brief
-from tensorsoak_judge.verdict.diagnosis import diagnose
-from tensorsoak_judge.verdict.findings import Judgement, Kind, SeriesFinding, Symptom, Verdict
-from tensorsoak_judge.verdict.forecast import forecast
+from tensorsoak_judge.verdict.brief import are_all_young, span_of, without_brief
+from tensorsoak_judge.verdict.counters import forecast_overflow, overflow
+from tensorsoak_judge.verdict.diagnosis import diagnose, without_uploads
+from tensorsoak_judge.verdict.findings import (
+    FAILURES,
+    Judgement,
+    Kind,
+    SeriesFinding,
+    Symptom,
+    Verdict,
+)
+from tensorsoak_judge.verdict.forecast import forecast_wrap
 from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.liveness import read_liveness
 from tensorsoak_judge.verdict.notes import notes_on
@@ -18,6 +28,7 @@ from tensorsoak_judge.verdict.trend import LAST_MOMENT
 
 DEFAULTS = Thresholds()
 _ALL_YOUNG = "every target was seen only briefly"
+_NO_BUDGET = "--max-rate applies to no series, as none has both a clock and a unit of bytes"
 
 
 def judge_series(series: Series, thresholds: Thresholds = DEFAULTS) -> SeriesFinding:
@@ -34,33 +45,63 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
     liveness = {target: read_liveness(members) for target, members in targets.items()}
 
     def find(target: str, one: Series, limit: float | None = None) -> SeriesFinding:
-        bounded = replace(thresholds, limit=limit)
-        return find_leak(one, bounded, targets[target], liveness[target].idle_since)
+        net, offset = _without_baseline(one, recording)
+        bounded = replace(thresholds, limit=limit and limit - offset)
+        return replace(
+            find_leak(net, bounded, targets[target], liveness[target].idle_since), series=one
+        )
 
     findings = [find(one.target, one, thresholds.limit_for(one, any_bytes)) for one in judged]
     findings = [_as_of_now(found, judged) for found in _without_clean_zeros(findings)]
-    brief = too_brief(findings, thresholds)
-    left_out = set(map(id, brief))
-    in_order = tuple(found for found in findings if id(found.series) not in left_out)
+    warnings = list(recording.warnings)
+    if are_all_young(findings, max(recording.span, span_of(judged))):
+        warnings.append(_ALL_YOUNG)
+    if thresholds.max_rate and not any(s.unit is Unit.BYTES and not s.by_row for s in judged):
+        warnings.append(_NO_BUDGET)
+    findings, notes_on_brief = without_brief(findings, thresholds)
 
-    symptoms: list[Symptom] = []
+    counters = [one for one in series if one.counter]
+    symptoms = list(filter(None, map(overflow, counters)))
     for target in targets:
-        sampled = [f for f in in_order if f.series.target == target and len(f.series.values)]
-        for symptom in (*liveness[target].symptoms, *diagnose(sampled, partial(find, target))):
-            symptoms.append(replace(symptom, target=target))
-    symptoms.sort(key=lambda symptom: list(Kind).index(symptom.kind))
+        own = [f for f in findings if f.series.target == target and len(f.series.values)]
+        kinds = diagnose(own, partial(find, target))
+        symptoms += (replace(one, target=target) for one in (*liveness[target].symptoms, *kinds))
+        uploads = without_uploads(own, kinds, partial(find, target))
+        findings = [uploads.get(found.series.name, found) for found in findings]
+    symptoms = sorted(_without_totals(symptoms, judged), key=lambda one: list(Kind).index(one.kind))
 
-    if (
-        are_all_young(judged, max(recording.span, span_of(judged)))
-        and _ALL_YOUNG not in recording.warnings
-    ):
-        recording = replace(recording, warnings=[*recording.warnings, _ALL_YOUNG])
-    verdict = _overall(symptoms, in_order)
-    if verdict is Verdict.CLEAN and recording.warnings:
-        verdict = Verdict.INCONCLUSIVE
-    notes = (*notes_on(recording, thresholds), *note_on_brief(brief))
-    forecasts = tuple(filter(None, map(forecast, targets.values())))
-    return Judgement(verdict, tuple(symptoms), in_order, recording, notes, forecasts)
+    forecasts = [forecast_overflow(one) for one in counters]
+    if not all(forecasts):
+        warnings.append("a --counter has too few samples to tell its rate")
+    verdicts = {found.verdict for found in findings} or {Verdict.CLEAN for _ in counters}
+    forecasts += map(forecast_wrap, targets.values())
+    # The warnings that are saved are the source's, since these depend on the flags.
+    notes = (*warnings, *notes_on(recording, findings, thresholds), *notes_on_brief)
+    return Judgement(
+        _overall(symptoms, verdicts, bool(warnings)),
+        tuple(symptoms),
+        tuple(findings),
+        recording,
+        tuple(dict.fromkeys(notes)),
+        tuple(filter(None, forecasts)),
+        tuple(warnings),
+    )
+
+
+def _without_baseline(series: Series, recording: Recording) -> tuple[Series, float]:
+    """What is left of it, and the baseline's last value."""
+    for one in recording.series:
+        if series.baseline == one.name and len(one.times):
+            baseline = np.interp(series.times, one.times, one.values)
+            return replace(series, values=series.values - baseline), float(one.values[-1])
+    return series, 0.0
+
+
+def _without_totals(symptoms: Sequence[Symptom], series: Sequence[Series]) -> list[Symptom]:
+    """A total grows with the process that leaks, which is the one to name."""
+    totals = {one.name for one in series if one.is_total}
+    of_processes = {symptom.kind for symptom in symptoms if symptom.series not in totals}
+    return [one for one in symptoms if not (one.series in totals and one.kind in of_processes)]
 
 
 def _without_clean_zeros(findings: Sequence[SeriesFinding]) -> list[SeriesFinding]:
@@ -90,16 +131,14 @@ def _as_of_now(finding: SeriesFinding, series: Sequence[Series]) -> SeriesFindin
     if finding.seconds_to_limit is None:
         return finding
     times, end = finding.series.times, max(one.times[-1] for one in series if len(one.times))
-    is_gone = end - times[-1] > max(
-        (1 - LAST_MOMENT) * span_of(series), 3 * (times[-1] - times[-2])
-    )
-    return replace(finding, seconds_to_limit=None) if is_gone else finding
+    recently = max((1 - LAST_MOMENT) * span_of(series), 3 * (times[-1] - times[-2]))
+    return replace(finding, seconds_to_limit=None) if end - times[-1] > recently else finding
 
 
-def _overall(symptoms: Sequence[Symptom], findings: Sequence[SeriesFinding]) -> Verdict:
-    verdicts = {finding.verdict for finding in findings}
-    if any(symptom.kind in (Kind.CRASH, Kind.STALL) for symptom in symptoms):
+def _overall(symptoms: Sequence[Symptom], verdicts: set[Verdict], has_warnings: bool) -> Verdict:
+    if any(symptom.kind in FAILURES for symptom in symptoms):
         return Verdict.FAILED
     if symptoms or Verdict.LEAK in verdicts:
         return Verdict.LEAK
-    return Verdict.CLEAN if verdicts == {Verdict.CLEAN} else Verdict.INCONCLUSIVE
+    is_clean = verdicts == {Verdict.CLEAN} and not has_warnings
+    return Verdict.CLEAN if is_clean else Verdict.INCONCLUSIVE

@@ -1,13 +1,13 @@
 """How much growth matters, and what the limit bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, LEVEL_OF_BYTES, Role, Series, Unit
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.units import parse_size
+from tensorsoak_judge.support.units import parse_rate, parse_size
 
 DEFAULT_MIN_COUNT = 20.0
 # A series with no unit is judged by its growth relative to its level.
@@ -24,15 +24,20 @@ class Thresholds:
     """For the series in bytes, or if there are none, for the others."""
     bounded: Role | None = None
     """The only role that the limit bounds, where that is known."""
+    max_rate: float | None = None
+    """The budget of the series in bytes, in bytes a second."""
 
     @classmethod
-    def of(cls, *amounts: float | str | None) -> "Thresholds":
-        """The fields in order, each a number or a size such as "2GiB"."""
+    def of(cls, *amounts: float | str | None, max_rate: float | str | None = None) -> "Thresholds":
+        """The first fields in order, each a number or a size such as "2GiB"."""
         try:
             sizes: list[Any] = [parse_size(one) if isinstance(one, str) else one for one in amounts]
+            rate = parse_rate(max_rate) if isinstance(max_rate, str) else max_rate
         except ValueError as error:
             raise BadInputError(str(error)) from None
-        return cls(*sizes)
+        if rate is not None and not 0 < rate < np.inf:
+            raise BadInputError(f"max_rate must be above 0, in bytes a second, not {rate}")
+        return replace(cls(*sizes), max_rate=rate)
 
     def min_growth(self, series: Series) -> float:
         # A threshold of 0 would take a rounding error for growth.

@@ -35,6 +35,11 @@ def rate(per_second: float | None, series: Series) -> str:
     return f"{quantity(per_second * seconds, series)}/{name}"
 
 
+def hourly(per_second: float, series: Series) -> str:
+    """As budgets are written, so that the two can be compared."""
+    return rate(per_second, series) if series.by_row else f"{quantity(3600 * per_second, series)}/h"
+
+
 def moment(time: float, series: Series) -> str:
     return f"row {time + 1:,.0f}" if series.by_row else format_duration(time)
 

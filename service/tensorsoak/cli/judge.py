@@ -19,6 +19,7 @@ from tensorsoak_judge.support import (
     format_size,
     parse_duration,
     parse_moment,
+    parse_rate,
     parse_size,
 )
 from tensorsoak_judge.verdict import DEFAULT_MIN_COUNT, Thresholds
@@ -86,6 +87,13 @@ def judge(
     skip: Annotated[
         float | None, flag(SERIES, "TIME", "Leave out a warm-up.", parser=parser(parse_duration))
     ] = None,
+    after: Annotated[
+        str | None, flag(SERIES, "REGEX", "Judge a command from its first line that matches.")
+    ] = None,
+    counter: Annotated[
+        list[str] | None,
+        flag(SERIES, "NAME=TYPE", "Forecast its overflow: int32, uint32, float32 or a number."),
+    ] = None,
     logical: Annotated[str | None, flag(SERIES, "NAME", "What the host believes exists.")] = None,
     native: Annotated[str | None, flag(SERIES, "NAME", "What native code holds.")] = None,
     pattern: Annotated[
@@ -124,6 +132,16 @@ def judge(
     limit: Annotated[
         int | None, flag(VERDICT, "SIZE", "Give a leak's time left to this.", parser=amount)
     ] = None,
+    max_rate: Annotated[
+        float | None,
+        flag(VERDICT, "RATE", "A budget for growth, such as 10MiB/h.", parser=parser(parse_rate)),
+    ] = None,
+    compare: Annotated[
+        Path | None, flag(VERDICT, "DIR", "Prove that the leaks of this earlier --out are fixed.")
+    ] = None,
+    list_all: Annotated[
+        bool, typer.Option("--all", help="List the clean series too.", rich_help_panel=OUTPUT)
+    ] = False,
     json_output: Annotated[
         bool, typer.Option("--json", help="For machines.", rich_help_panel=OUTPUT)
     ] = False,
@@ -137,9 +155,9 @@ def judge(
     Exits with 0 if clean, 1 for a leak, a stall or a crash, 2 for bad input, 3 if inconclusive.
     """
     flags: dict[str, Any] = dict(locals()) | {"command": command_of(context)}
-    from tensorsoak_judge.report import NAMES, REPORT, SAMPLES, write_results
+    from tensorsoak_judge.report import NAMES, REPORT, SAMPLES, read_leaks, write_results
     from tensorsoak_judge.sources import Request, gather
-    from tensorsoak_judge.verdict import judge
+    from tensorsoak_judge.verdict import compare_runs, judge
 
     if len(words := flags["command"] or []) == 1 and source is None and _is_a_source(words[0]):
         flags |= {"source": words[0], "command": None}
@@ -151,18 +169,28 @@ def judge(
     if overwrite and not out:
         raise BadInputError("--overwrite is for --out")
     request = Request(**{flag.name: flags[flag.name] for flag in fields(Request)})
+    earlier_leaks = read_leaks(compare) if compare else []
+    if out and compare and out.resolve() == compare.resolve():
+        raise BadInputError(
+            "--out would replace the run that --compare names: choose another folder"
+        )
     if out:
         claim_folder(out, NAMES, overwrite)
     recording = gather(request, out / SAMPLES if out else None, log)
-    judgement = judge(recording, Thresholds(min_growth, min_count, limit))
+    judgement = judge(recording, Thresholds(min_growth, min_count, limit, max_rate=max_rate))
+    judgement = compare_runs(judgement, earlier_leaks)
     try:
         # First, so that a full disk does not lose the verdict.
-        print(json.dumps(as_json(judgement), indent=2) if json_output else as_text(judgement))
+        print(
+            json.dumps(as_json(judgement), indent=2)
+            if json_output
+            else as_text(judgement, folds=not list_all)
+        )
     finally:
         if out:
             write_results(out, judgement, request.title, again, Path(request.source or ""))
             log(f"the report is {out / REPORT}")
-    raise typer.Exit(EXIT_STATUSES[judgement.verdict])
+    raise typer.Exit(EXIT_STATUSES[judgement.outcome])
 
 
 def _is_a_source(word: str) -> bool:

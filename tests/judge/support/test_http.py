@@ -12,9 +12,10 @@ from support.processes import run_cli
 from support.prometheus import free_port
 from support.servers import answering
 from support.tools import require
-from tensorsoak_judge.support.auth import HttpAuth, redact_command
+from tensorsoak_judge.support.auth import HttpAuth
 from tensorsoak_judge.support.errors import BadInputError, FetchError
 from tensorsoak_judge.support.http import Fetcher
+from tensorsoak_judge.support.redaction import redact_command
 
 TOKEN = "s3cr3t-t0ken"
 BEARER = f"Authorization: Bearer {TOKEN}"

@@ -7,6 +7,7 @@ import pytest
 
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.sources.classify.facts import with_facts
 from tensorsoak_judge.verdict.findings import Kind, Verdict
 
 RECORDINGS = Path(__file__).parents[2] / "data" / "series"
@@ -20,7 +21,8 @@ COLUMNS = {
 
 def recording(name):
     table = np.genfromtxt(RECORDINGS / f"tfjs-node-{name}.csv", delimiter=",", names=True)
-    return [Series(column, table["time"], table[column], *kind) for column, kind in COLUMNS.items()]
+    columns = (Series(name, table["time"], table[name], *kind) for name, kind in COLUMNS.items())
+    return list(map(with_facts, columns))
 
 
 def test_a_warm_up_and_a_collected_heap_are_clean():

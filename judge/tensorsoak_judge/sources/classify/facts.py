@@ -9,6 +9,7 @@ from tensorsoak_judge.sources.classify import name_patterns
 EXIT_STATUS = "command_exit_status"
 _HEAP = re.compile(r"heap|jvm|dotnet|memstats|\b(gc|loh|external)\b|\bgen ?\d|old ?gen")
 _RESIDENT = re.compile(r"\b(rss|resident|working ?set)\b")
+_GPU = re.compile(r"(?i)gpu|cuda|vram|^DCGM_|^memory\.(used|free)|^used_memory \[MiB\]")
 # Other labels say whose the memory is, and a job may be called anything.
 _LABELS_OF_A_POOL = ("area", "type", "kind", "space", "pool")
 
@@ -23,6 +24,8 @@ def with_facts(series: Series) -> Series:
         series,
         role=Role.EXIT_STATUS if series.metric == EXIT_STATUS else series.role,
         is_collected=series.is_collected or is_heap,
+        is_on_gpu=bool(_GPU.search(series.metric)),
+        is_total=series.is_total or series.labels.get("pid") == "all",
         # A restart would have made a series of another pid.
         restarts=() if series.restarts is None and "pid" in series.labels else series.restarts,
     )

@@ -5,22 +5,27 @@ import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from tensorsoak_judge.support.errors import BadInputError, JudgeError
+from tensorsoak_judge.support.signals import STDERR
 
 _SUBREAPER = Path(__file__).with_name("subreaper.py")
-_STDERR = 2
 
 
 class Command:
     """Leaving the `with` block stops every process that the command started."""
 
     def __init__(
-        self, arguments: Sequence[str], environment: Mapping[str, str] | None = None
+        self,
+        arguments: Sequence[str],
+        environment: Mapping[str, str] | None = None,
+        output: int | None = None,
     ) -> None:
-        self._arguments, self._environment = arguments, environment
+        """`output` is a descriptor for both of its streams, in place of this process's stderr."""
+        self._arguments, self._environment, self._output = arguments, environment, output
         self.returncode: int | None = None
         """Negative for a signal. None unless it ended by itself."""
         self.stopped = 0
@@ -32,7 +37,8 @@ class Command:
         with theirs:
             self.subreaper = subprocess.Popen(
                 [sys.executable, "-P", _SUBREAPER, str(theirs.fileno()), *self._arguments],
-                stdout=_STDERR,
+                stdout=self._output or STDERR,
+                stderr=self._output,
                 env=self._environment,
                 pass_fds=[theirs.fileno()],
                 # Ctrl-C is for the judge, which must stop sampling before the command unwinds.
@@ -55,6 +61,11 @@ class Command:
                 if line.startswith(b"stopped "):
                     self.stopped = int(line.split()[1])
         self.subreaper.wait()
+
+    def interrupt(self) -> None:
+        """Passes on a Ctrl-C, so that the command can unwind before it is stopped."""
+        with suppress(OSError):
+            self._socket.sendall(b"interrupt\n")
 
     def wait(self, seconds: float) -> bool:
         """Whether it has ended, after waiting that long at most."""

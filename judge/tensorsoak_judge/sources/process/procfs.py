@@ -1,30 +1,28 @@
-"""What Linux's /proc says of one process.
-
-Only counters that the kernel keeps ready are read. The proportional set size is not one: it walks
-every page, which takes about 14 ms for each resident GiB.
-"""
+"""What Linux's /proc says of one process."""
 
 import os
 import re
 import sys
+from collections import Counter
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.redaction import MODULE, SCRIPT
 
 SAMPLER = "tensorsoak_judge.sources.process.sampler"
 """The module that `watch()` runs as a process."""
 _FORKED_WITHOUT_EXEC = 0x40
-_STATUS_FIELDS = re.compile(rb"\n(RssAnon|RssShmem|VmSwap|Threads):\s+(\d+)")
+_STATUS_FIELDS = re.compile(rb"\n(VmRSS|RssAnon|RssFile|RssShmem|VmSwap|Threads):\s+(\d+)")
+_ROLLUP_FIELDS = re.compile(rb"\n(Pss_Anon|Pss_Shmem|Anonymous|Private_Dirty):\s+(\d+)")
 _SHARED_MEMORY = re.compile(
     rb"^(\w+)-(\w+) ...s (\w+ \S+ \d+) +(?:/dev/shm/|/dev/zero|/memfd:|/SYSV|\[anon_shmem)", re.M
 )
 _INTERPRETER = re.compile(
     r"(python|pypy|node|deno|bun|ruby|perl|php|java|julia|(ba|da|z)?sh)[\d.]*"
 )
-_SCRIPT = re.compile(r"[\w./ -]+\.(py|[cm]?[jt]s|sh|rb|pl|php|jar|jl)")
-_MODULE = re.compile(r"[\w.]+")
 _LONGEST_NAME = 60
 
 
@@ -44,6 +42,26 @@ class Status(NamedTuple):
     """Resident or swapped. Sharing a page, or copying it on a write, does not change this."""
     resident_shared_bytes: int
     threads: int
+    resident_bytes: int = 0
+    file_bytes: int = 0
+
+
+class Pages(NamedTuple):
+    """In bytes. Pages of mapped files are left out."""
+
+    anonymous: int
+    shared: int
+    """Those of the anonymous pages that another process has too."""
+    proportional: int
+    proportional_segments: int
+    """Its share of shared memory."""
+
+
+class Program(NamedTuple):
+    name: str
+    rank: str = ""
+    tracks_shared_memory: bool = False
+    """It is the helper that Python starts for a program that may make shared memory."""
 
 
 def require_linux() -> None:
@@ -65,16 +83,30 @@ def read_lineage(pid: int) -> Lineage:
 
 def read_status(pid: int) -> Status | None:
     """None for a process that has exited and is not yet reaped."""
-    text = _read(pid, "status")
-    fields = dict(_STATUS_FIELDS.findall(text))
-    if b"RssAnon" not in fields:
+    return parse_status(_read(pid, "status"))
+
+
+def parse_status(text: bytes) -> Status | None:
+    fields = Counter({name: int(value) for name, value in _STATUS_FIELDS.findall(text)})
+    if not (resident := fields[b"VmRSS"]):
         return None
     return Status(
         text[: text.index(b"\n")],
-        1024 * (int(fields[b"RssAnon"]) + int(fields[b"VmSwap"])),
-        1024 * int(fields[b"RssShmem"]),
-        int(fields[b"Threads"]),
+        # gVisor gives only the whole resident size.
+        1024 * (fields.get(b"RssAnon", resident) + fields[b"VmSwap"]),
+        1024 * fields[b"RssShmem"],
+        fields[b"Threads"],
+        1024 * resident,
+        1024 * fields[b"RssFile"],
     )
+
+
+def read_pages(pid: int) -> Pages:
+    """It is slow, since the kernel walks every page. Raises KeyError if a field is missing."""
+    found = _ROLLUP_FIELDS.findall(_read(pid, "smaps_rollup"))
+    sizes = {name: 1024 * int(value) for name, value in found}
+    shared = max(0, sizes[b"Anonymous"] - sizes[b"Private_Dirty"])
+    return Pages(sizes[b"Anonymous"], shared, sizes[b"Pss_Anon"], sizes[b"Pss_Shmem"])
 
 
 def count_descriptors(pid: int) -> int:
@@ -83,15 +115,56 @@ def count_descriptors(pid: int) -> int:
     return os.stat(folder).st_size or len(os.listdir(folder))  # noqa: PTH116, PTH208
 
 
+def group_descriptors(pid: int) -> Counter[str]:
+    """By kind, or by path. Files of one folder that are each open once are one group."""
+    targets = Counter[str]()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            targets[re.sub(r":\[\d+\]$", "", str(link.readlink()))] += 1
+    groups = Counter[str]()
+    for target, count in targets.items():
+        is_alone = count == 1 and target.startswith("/")
+        groups[f"{Path(target).parent}/*" if is_alone else target] += count
+    return groups
+
+
+def group_threads(pid: int) -> Counter[str]:
+    """By name, without the numbers in it."""
+    names = Counter[str]()
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            name = (task / "comm").read_text(errors="replace").strip()
+            names[re.sub(r"(?<=[-_ #:])\d+", "*", name)] += 1
+    return names
+
+
+def list_shared_files() -> dict[int, int]:
+    """The bytes in each of this user's files in /dev/shm, by inode."""
+    sizes = {}
+    with suppress(OSError), os.scandir("/dev/shm") as entries:
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                if (found := entry.stat(follow_symlinks=False)).st_uid == os.geteuid():
+                    sizes[found.st_ino] = 512 * found.st_blocks
+    return sizes
+
+
 def read_shared_segments(pid: int) -> dict[bytes, int]:
     """The size of each piece of shared memory that it maps, by a key that all sharers agree on."""
     maps = Path(f"/proc/{pid}/maps").read_bytes()
     return {key: int(end, 16) - int(start, 16) for start, end, key in _SHARED_MEMORY.findall(maps)}
 
 
-def read_program(pid: int) -> str:
-    name = _read(pid, "comm").decode(errors="replace").strip()
-    return short_command(name, _read(pid, "cmdline").decode(errors="replace").split("\0"))
+def read_program(pid: int) -> Program:
+    name, line = (_read(pid, file).decode(errors="replace") for file in ("comm", "cmdline"))
+    rank = None
+    with suppress(PermissionError):
+        rank = re.search(rb"(?:^|\0)RANK=(\d+)\0", Path(f"/proc/{pid}/environ").read_bytes())
+    return Program(
+        short_command(name.strip(), line.split("\0")),
+        rank[1].decode() if rank else "",
+        "multiprocessing.resource_tracker" in line,
+    )
 
 
 def short_command(name: str, arguments: list[str]) -> str:
@@ -104,9 +177,9 @@ def short_command(name: str, arguments: list[str]) -> str:
         for flag, argument in pairwise(arguments):
             if flag in ("-c", "-e"):
                 return f"{name} {flag}"
-            if flag == "-m" and _MODULE.fullmatch(argument):
+            if flag == "-m" and MODULE.fullmatch(argument):
                 return f"{name} -m {argument[:_LONGEST_NAME]}"
-            if _SCRIPT.fullmatch(argument):
+            if SCRIPT.fullmatch(argument):
                 return f"{name} {Path(argument).name[-_LONGEST_NAME:]}"
     return name
 

@@ -17,7 +17,7 @@ def sample_parent(pid: int, interval: float | None) -> None:
 
     probe = TreeProbe(Tree(pid), None, interval)
     # A block has no interpreter to start, and is often only seconds long.
-    for taken, _ in enumerate(probe.samples(wait=is_over, first_interval=SHORTEST_INTERVAL)):
+    for taken, _ in enumerate(probe.samples(wait=is_over, shortest=SHORTEST_INTERVAL)):
         if not taken:
             print("ready", flush=True)
     if os.getppid() == pid and (word := sys.stdin.readline()):

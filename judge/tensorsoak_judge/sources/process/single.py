@@ -1,4 +1,4 @@
-"""Samples of a process that exports nothing, alone or with all that descend from it."""
+"""Samples one process, on any system that psutil knows."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +7,7 @@ import psutil
 
 from tensorsoak_judge.model.recording import Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify.known_metrics import RESIDENT, START_TIME
-from tensorsoak_judge.sources.process.tree_probe import record_command, record_tree
+from tensorsoak_judge.sources.process import procfs
 from tensorsoak_judge.sources.recorder import Recorder
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.sampling import watch
@@ -15,27 +15,17 @@ from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 
 DESCRIPTORS, THREADS = "process_open_fds", "process_threads"
+MAPPED_FILES = "process_resident_file_bytes"
 SERIES = {
-    RESIDENT: Series(RESIDENT, role=Role.MEMORY, unit=Unit.BYTES),
+    RESIDENT: Series(RESIDENT, role=Role.MEMORY, unit=Unit.BYTES, baseline=MAPPED_FILES),
+    MAPPED_FILES: Series(
+        MAPPED_FILES, unit=Unit.BYTES, left_out="the kernel can take back the pages of a file"
+    ),
     DESCRIPTORS: Series(DESCRIPTORS, role=Role.RESOURCE, unit=Unit.COUNT),
     THREADS: Series(THREADS, role=Role.RESOURCE, unit=Unit.COUNT),
     START_TIME: Series(START_TIME, role=Role.START_TIME),
     "up": Series("up", role=Role.UP),
 }
-
-
-def record_process(request: Request, samples: Path | None, note: Note) -> Recording:
-    if request.command:
-        return record_command(request, samples)
-    assert request.pid is not None
-    process = Process(request.pid)
-    if request.children:
-        return record_tree(request, samples, note)
-    request.selection.check(list(first := process.sample()))
-    recorder = Recorder(SERIES.__getitem__, samples)
-    if DESCRIPTORS not in first:
-        recorder.notes.append(f"this user may not count the descriptors of process {request.pid}")
-    return watch(process.sample, recorder, request, note, len(SERIES))
 
 
 class Process:
@@ -58,7 +48,20 @@ class Process:
             with suppress(psutil.AccessDenied):
                 counts[DESCRIPTORS] = float(self._process.num_fds())
             resident = self._process.memory_info().rss
+            with suppress(OSError):  # Only Linux has it.
+                if status := procfs.read_status(self._process.pid):
+                    resident, counts[MAPPED_FILES] = status.resident_bytes, status.file_bytes
             # A process gives up its memory a moment before it turns zombie.
             if resident and self._process.is_running():
                 return {RESIDENT: float(resident), **counts, START_TIME: self._started, "up": 1.0}
         return {"up": 0.0}
+
+
+def record_single(
+    process: Process, request: Request, samples: Path | None, note: Note
+) -> Recording:
+    request.selection.check(list(first := process.sample()))
+    recorder = Recorder(SERIES.__getitem__, samples)
+    if DESCRIPTORS not in first:
+        recorder.notes.append(f"this user may not count the descriptors of process {request.pid}")
+    return watch(process.sample, recorder, request, note, len(SERIES))

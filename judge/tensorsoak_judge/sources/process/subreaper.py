@@ -3,7 +3,8 @@
 It runs as a script, in a session of its own, so it outlives even a `kill -9` of the judge. Every
 orphan of the command becomes its child. It talks to the judge over a socket, one line a message:
 first `started PID` or `refused REASON`, then `ended RETURNCODE`. When the command ends or the judge
-stops sending, it stops all that remain, says `stopped COUNT`, and exits.
+stops sending, it stops all that remain, says `stopped COUNT`, and exits. If the judge says
+`interrupt`, the command first gets SIGINT and a moment to unwind.
 """
 
 import ctypes
@@ -18,13 +19,13 @@ from contextlib import suppress
 
 import psutil
 
-GRACE_SECONDS = 3.0
+UNWIND_SECONDS, GRACE_SECONDS = 5.0, 3.0
 # A process that belongs to another user, or hangs in the kernel, cannot be killed.
 GIVE_UP_SECONDS = GRACE_SECONDS + 10
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
-def keep(judge: socket.socket, command: list[str]) -> None:
+def supervise(judge: socket.socket, command: list[str]) -> None:
     def tell(message: str) -> None:
         with suppress(OSError):
             judge.sendall(f"{message}\n".encode())
@@ -47,7 +48,11 @@ def keep(judge: socket.socket, command: list[str]) -> None:
             signals.recv(4096)
             if (returncode := _reap().get(child.pid)) is not None:
                 tell(f"ended {returncode}")
-                break
+                return
+        if judge.recv(64):
+            with suppress(OSError, subprocess.TimeoutExpired):
+                os.killpg(child.pid, signal.SIGINT)
+                child.wait(UNWIND_SECONDS)
     finally:
         tell(f"stopped {_stop_descendants()}")
 
@@ -99,4 +104,4 @@ def _stop_descendants() -> int:
 
 
 if __name__ == "__main__":
-    keep(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])
+    supervise(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])

@@ -1,86 +1,14 @@
 """Follows a process and all that descend from it, and keeps the history of each."""
 
-import math
 import os
-from array import array
 from contextlib import suppress
-from enum import IntEnum
+from heapq import nlargest
 
-import numpy as np
-
-from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.model.recording import BRIEF_SECONDS
 from tensorsoak_judge.sources.process import procfs
+from tensorsoak_judge.sources.process.member import UNREADABLE, Measure, Member
 
-# The history of a process that ended is dropped once its life is under this share of the run.
-BRIEF_LIFE = 0.05
-_UNREADABLE = (FileNotFoundError, ProcessLookupError, PermissionError)
-
-
-class Measure(IntEnum):
-    MEMORY = 0
-    SHARED_MEMORY = 1
-    DESCRIPTORS = 2
-    THREADS = 3
-
-
-class Member:
-    """One process of a tree. A sample that repeats the one before takes no room."""
-
-    def __init__(self, pid: int, lineage: procfs.Lineage, now: float) -> None:
-        self.pid, self.lineage = pid, lineage
-        self.program = ""
-        self.first_seen = self.last_seen = now
-        self.last_listed = now
-        """Later than `last_seen` if it waits to be reaped."""
-        self.has_ended = False
-        self.status: procfs.Status | None = None
-        self.segments: dict[bytes, int] = {}
-        self.inherited_bytes = 0
-        self.latest: tuple[float, ...] = ()
-        self._changes = array("d")
-        self._samples = 0
-
-    @property
-    def life(self) -> float:
-        return self.last_seen - self.first_seen
-
-    def lasts(self, run: float) -> bool:
-        return self.last_listed - self.first_seen >= BRIEF_LIFE * run
-
-    def sample(self, now: float) -> None:
-        try:
-            if status := procfs.read_status(self.pid):
-                self._keep(now, self._read(status))
-        except _UNREADABLE:
-            status = None
-        self.status, self.has_ended, self.last_listed = status, status is None, now
-
-    def values(self, measure: Measure, times: Floats) -> Floats:
-        """Before its life the first value stands, and after it the last."""
-        changes = np.array(self._changes).reshape(-1, 1 + len(Measure))
-        rows = np.searchsorted(changes[:, 0], times, side="right") - 1
-        return changes[:, 1 + measure].take(np.maximum(rows, 0))
-
-    def _read(self, status: procfs.Status) -> tuple[float, ...]:
-        self._samples += 1
-        before = self.status
-        # It may run another program by now, perhaps under the same name. That comes early if ever.
-        if not before or status.name != before.name or self._samples.bit_count() == 1:
-            self.program = procfs.read_program(self.pid)
-            if not procfs.read_lineage(self.pid).is_fork:
-                self.inherited_bytes = 0
-        descriptors = math.nan
-        with suppress(PermissionError):
-            descriptors = procfs.count_descriptors(self.pid)
-            if status.resident_shared_bytes != (before.resident_shared_bytes if before else 0):
-                self.segments = procfs.read_shared_segments(self.pid)
-        return status.anonymous_bytes, sum(self.segments.values()), descriptors, status.threads
-
-    def _keep(self, now: float, reading: tuple[float, ...]) -> None:
-        self.last_seen = now
-        if reading != self.latest:
-            self._changes.extend((now, *reading))
-            self.latest = reading
+MAX_SERIES_PER_MEASURE = 32
 
 
 class Tree:
@@ -89,17 +17,23 @@ class Tree:
     def __init__(self, root: int, adopter: int | None = None) -> None:
         """`adopter` is the process that takes in the tree's orphans."""
         self.root = root
-        self.brief_lives = 0
-        """How many processes were seen and then forgotten."""
+        self.forgotten = 0
+        """How many short-lived processes were seen, and have no history any more."""
+        self.uses_shared_memory = False
         self._adopter = adopter
         self._listed: set[tuple[int, int]] = set()
         self._present: dict[int, Member] = {}
-        self._departed: list[Member] = []
+        self._departed: dict[Member, list[float]] = {}
+        """With their growth in each measure."""
         self._root: Member | None = None
 
     @property
     def members(self) -> list[Member]:
         return [*self._departed, *self._present.values()]
+
+    @property
+    def running(self) -> list[Member]:
+        return [member for member in self._present.values() if member.status]
 
     @property
     def size(self) -> int:
@@ -113,8 +47,11 @@ class Tree:
         joined = self._update_members(now)
         for member in list(self._present.values()):
             member.sample(now)
+            self.uses_shared_memory |= bool(member.segments or member.program.tracks_shared_memory)
             # Whoever watches the tree may be part of it, and grows with every sample.
-            if member.pid == os.getpid() != self.root or member.program.endswith(procfs.SAMPLER):
+            if member.pid == os.getpid() != self.root or member.program.name.endswith(
+                procfs.SAMPLER
+            ):
                 del self._present[member.pid]
         for member in joined:
             parent = self._present.get(member.lineage.parent)
@@ -123,7 +60,7 @@ class Tree:
                 member.inherited_bytes = min(sizes)
 
     def total(self, measure: Measure) -> float:
-        return sum(member.latest[measure] for member in self._present.values() if member.status)
+        return sum(member.latest[measure] for member in self.running)
 
     def memory(self) -> float:
         """A page from before a fork counts as the parent's, and a shared segment counts once."""
@@ -140,7 +77,7 @@ class Tree:
         listed = procfs.list_processes()
         fresh: dict[int, procfs.Lineage] = {}
         for pid, _ in listed - self._listed:
-            with suppress(*_UNREADABLE):
+            with suppress(*UNREADABLE):
                 fresh[pid] = procfs.read_lineage(pid)
         for pid, _ in self._listed - listed:
             member = self._present.get(pid)
@@ -164,8 +101,14 @@ class Tree:
         return lineage.parent == self._adopter or any(pid in self._present for pid in kin)
 
     def _retire(self, member: Member, now: float) -> None:
+        """A day of short jobs must not fill the memory, so only those that grew most are kept."""
         del self._present[member.pid]
         member.has_ended = True
-        departed = [*self._departed, member]
-        self._departed = [one for one in departed if one.lasts(now)]
-        self.brief_lives += len(departed) - len(self._departed)
+        departed = self._departed
+        departed[member] = [member.growth(m) if member.age >= BRIEF_SECONDS else 0 for m in Measure]
+        kept = {one for one in departed if one.lasts(now)}
+        for measure in Measure:
+            growing = {one: growth[measure] for one, growth in departed.items() if growth[measure]}
+            kept.update(nlargest(MAX_SERIES_PER_MEASURE, growing, key=growing.__getitem__))
+        self.forgotten += len(departed) - len(kept)
+        self._departed = {one: growth for one, growth in departed.items() if one in kept}

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 from support.processes import COMMAND, run_cli, wait_for
+from tensorsoak_judge.report.advice import next_step
 from tensorsoak_judge.report.summary import sentence
 from tensorsoak_judge.sources.dispatch import gather
 from tensorsoak_judge.sources.request import Request
@@ -212,3 +214,42 @@ def test_the_results_are_saved_when_the_terminal_is_gone(tmp_path):
         assert process.wait() in (0, 3)
     assert (tmp_path / "out" / "report.html").exists()
     assert "was stopped" in (tmp_path / "out" / "result.json").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.waits
+@pytest.mark.parametrize("copies", [True, False])
+def test_forked_workers_that_keep_copying_their_parents_pages_are_named(script, copies):
+    code = f"""
+pages = bytearray(b"x" * 80 * 2**19)
+for worker in range(2):
+    if not os.fork():
+        for n in range(80):
+            if {copies}: pages[n * 2**19 : (n + 1) * 2**19 : 4096] = bytes(128)
+            time.sleep(0.15)
+        os._exit(0)
+os.wait(); os.wait()
+"""
+    judgement = judged(*script(code))
+    assert [symptom.kind for symptom in judgement.symptoms] == ["copy_on_write"] * copies
+    assert judgement.verdict == ("leak" if copies else "clean")
+    assert ("numpy" in next_step(judgement)) == copies
+
+
+def test_leaking_descriptors_are_grouped_by_what_they_are(script):
+    code = "import socket; repeat(lambda n: (socket.socket(), n % 2 and open(os.devnull)))"
+    assert re.search(r"in socket \(\+\d+\), /dev/null \(\+", sentence(judged(*script(code))))
+
+
+@pytest.mark.slow
+@pytest.mark.waits
+def test_shared_memory_that_is_closed_and_never_unlinked_is_not_clean():
+    code = """
+import time
+from multiprocessing import shared_memory
+for _ in range(60):
+    one = shared_memory.SharedMemory(create=True, size=400_000)
+    one.buf[:] = b"x" * 400_000; one.close(); time.sleep(0.1)
+"""
+    judgement = judged(sys.executable, "-W", "ignore", "-c", code)
+    assert (judgement.verdict, "never unlinked" in sentence(judgement)) == ("inconclusive", True)

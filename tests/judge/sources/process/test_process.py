@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -46,3 +47,21 @@ def test_a_lone_process_keeps_its_released_series_and_gains_descriptors_and_thre
     last = {finding.series.name: finding.series.values[-1] for finding in findings}
     assert last.pop("process_resident_memory_bytes") > 0
     assert last == {"process_open_fds": 3, "process_threads": 1}
+
+
+def test_reading_a_mapped_file_is_no_leak(tmp_path):
+    (tmp_path / "data").write_bytes(bytes(60 << 20))
+    code = """
+import mmap, time
+file = open("data", "rb"); data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+print(flush=True)
+for n in range(240): data[n << 18 : (n + 1) << 18 : 4096]; time.sleep(0.02)
+input()
+"""
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-S", "-c", code], cwd=tmp_path, **streams) as child:
+        child.stdout.readline()
+        resident = watched(pid=child.pid, duration=1.5).series[0]
+        child.kill()
+    assert resident.series.values[-1] - resident.series.values[0] > 6 << 20
+    assert resident.verdict == "clean"

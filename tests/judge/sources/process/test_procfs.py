@@ -26,3 +26,8 @@ def test_shared_memory_is_seen_at_its_mapped_size():
     with mmap.mmap(-1, 3 * 2**20):
         during = procfs.read_shared_segments(os.getpid())
     assert [size for key, size in during.items() if key not in before] == [3 * 2**20]
+
+
+def test_where_proc_does_not_split_resident_memory_the_whole_is_taken():
+    status = procfs.parse_status(b"Name:\tjob\nVmSize:\t900 kB\nVmRSS:\t300 kB\nThreads:\t2\n")
+    assert (status.anonymous_bytes, status.threads) == (300 * 1024, 2)

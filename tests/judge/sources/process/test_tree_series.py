@@ -62,7 +62,10 @@ def run(monkeypatch):
         monkeypatch.setattr(procfs, "list_processes", listed)
         monkeypatch.setattr(procfs, "read_lineage", lineage)
         monkeypatch.setattr(procfs, "read_status", status)
-        monkeypatch.setattr(procfs, "read_program", lambda pid: fakes[pid - ROOT].program)
+        monkeypatch.setattr(
+            procfs, "read_program", lambda pid: procfs.Program(fakes[pid - ROOT].program)
+        )
+        monkeypatch.setattr(procfs, "list_shared_files", dict)
         monkeypatch.setattr(procfs, "count_descriptors", lambda _: 8)
         run.probe = TreeProbe(Tree(ROOT), None, None)
         list(run.probe.samples(wait=wait))
@@ -76,14 +79,23 @@ def warming(age):
     return min(60, 300 * age)
 
 
+def job(age):
+    return min(60, 600 * age) + 100 * (age > 0.8)
+
+
 HEALTHY = {
     "saves at the end": [Fake(lambda age: 30 if age < 0.9 else 30 + 2000 * (age - 0.9))],
-    "saves slowly": [Fake(lambda age: 30 + max(0, 900 * (age - 0.84)))],
     "holds a result at the end": [Fake(lambda age: 30 if age < 0.8 else 300)],
     "a late burst": [Fake(lambda age: 130 if 0.65 < age < 0.72 else 30)],
     "a late pool": [Fake(), *[Fake(warming, 0.7) for _ in range(8)]],
     "a gradual pool": [Fake(), *[Fake(warming, n / 7) for n in range(6)]],
-    "recycled workers that grow": [Fake(), *[Fake(leaking, n / 3, (n + 1) / 3) for n in range(3)]],
+    "many short jobs": [Fake(), *[Fake(leaking, n / 12, (n + 1) / 12) for n in range(12)]],
+    "jobs that start up, work and save": [
+        Fake(),
+        *[Fake(job, n / 4, (n + 1) / 4) for n in range(4)],
+    ],
+    "a slow start-up": [Fake(lambda age: min(300, 900 * age))],
+    "a job beside a pool": [Fake(), *[Fake(warming) for _ in range(4)], Fake(job, 0.5, 0.7)],
     "a last worker of one second": [Fake(), Fake(leaking, 0.93)],
     "a last crowd": [Fake(), *[Fake(leaking, 0.97) for _ in range(40)]],
 }
@@ -111,6 +123,13 @@ LEAKING = {
     "in a late worker": [Fake(), Fake(leaking, 0.6)],
     "in a worker that ends early": [Fake(), Fake(leaking, 0, 0.4)],
     "after a healthy worker": [Fake(), Fake(end=0.5), Fake(leaking, 0.5)],
+    "in recycled workers": [
+        Fake(),
+        *[Fake(leaking, n / 3, (n + 1) / 3) for n in range(2)],
+        Fake(lambda age: 30 + 90 * age, 2 / 3),
+    ],
+    "before a longer evaluation": [Fake(), Fake(start=0.3), Fake(leaking, 0, 0.3)],
+    "in the last three seconds": [Fake(lambda age: 30 + max(0, 900 * (age - 0.8)))],
     "among more workers than get a series": [
         *[Fake(lambda age: min(90, 900 * age)) for _ in range(35)],
         Fake(leaking),
@@ -150,23 +169,62 @@ def test_pages_from_before_a_fork_count_once(run):
 
 
 @pytest.mark.parametrize(
-    ("count", "size", "kind"), [(40, 0, "resource_leak"), (12, 30, "host_leak")]
+    ("count", "size", "kind"),
+    [(40, 0, "resource_leak"), (12, 30, "host_leak"), (7, 30, "host_leak")],
 )
 def test_processes_that_pile_up_are_a_leak(run, count, size, kind):
     pile = [Fake(lambda _: size, n / count) for n in range(count)]
     assert run(Fake(), *pile).diagnosis == kind
 
 
-def test_what_was_taken_as_teardown_is_noted(run):
-    notes = run(*HEALTHY["holds a result at the end"]).notes
-    assert any("teardown" in note and "270 MiB" in note for note in notes)
+@pytest.mark.parametrize("rate", [8, 30, 300])
+@pytest.mark.parametrize("rise", [3, 4.5, 8])
+@pytest.mark.parametrize("seconds", [20, 120])
+def test_a_last_rise_that_goes_on_for_seconds_is_never_clean(run, seconds, rise, rate):
+    late = Fake(lambda age: 200 + rate * max(0, (age - 1) * seconds + rise))
+    assert run(late, seconds=seconds).verdict != "clean"
 
 
-def test_a_day_of_short_workers_is_clean_and_leaves_few_histories(run):
-    workers = [Fake(leaking, n / 3000, (n + 4) / 3000) for n in range(3000)]
+@pytest.mark.parametrize("at_once", [1, 2, 8])
+@pytest.mark.parametrize("turns", [1, 2, 5, 10])
+def test_a_leak_that_is_split_over_children_is_never_clean(run, turns, at_once):
+    each = max(60 / turns / at_once, 2)
+    ends = [(n / turns, (n + 1) / turns) for n in range(turns)] * at_once
+    children = [Fake(lambda age: 30 + each * age, *pair) for pair in ends]
+    assert run(Fake(), *children, seconds=40).verdict != "clean"
+
+
+def test_a_step_at_the_end_is_a_result_only_if_the_command_exits_by_itself(run):
+    assert run(*HEALTHY["holds a result at the end"], ended_normally=False).verdict != "clean"
+
+
+def test_every_sample_of_a_process_is_kept(run):
+    series = {one.metric: one for one in run(*HEALTHY["saves at the end"]).recording.series}
+    assert np.array_equal(series["memory_bytes"].values, series["tree_memory_bytes"].values)
+
+
+def test_a_worker_that_leaks_is_told_from_its_siblings_and_from_their_sum(run):
+    judgement = run(Fake(), Fake(), Fake(leaking), Fake())
+    assert sentence(judgement).startswith(f"Host leak: pid {ROOT + 2}: worker 2 of 3: ")
+    assert len(judgement.symptoms) == 1
+
+
+@pytest.mark.parametrize(
+    ("mebibytes", "seconds", "verdict"),
+    [(40, 40, "inconclusive"), (400, 40, "leak"), (40, 600, "leak")],
+)
+def test_a_young_node_process_may_be_sizing_its_heap(run, mebibytes, seconds, verdict):
+    node = Fake(lambda age: 30 + mebibytes * age, program="node app.js")
+    judgement = run(node, seconds=seconds)
+    assert judgement.verdict == verdict
+    assert ("sizing its heap" in sentence(judgement)) == (seconds == 40)
+
+
+@pytest.mark.parametrize(("memory", "verdict"), [(job, "clean"), (leaking, "leak")])
+def test_a_day_of_short_workers_leaves_few_histories(run, memory, verdict):
+    workers = [Fake(memory, n / 3000, (n + 4) / 3000) for n in range(3000)]
     judgement = run(Fake(), *workers, seconds=86400.0)
-    assert judgement.verdict == "clean"
-    assert run.probe.tree.brief_lives > 2900
-    assert len(run.probe.tree.members) < 10
-    assert len(judgement.recording.series) < 10
-    assert max(len(series.times) for series in judgement.recording.series) < 6000
+    assert judgement.verdict == verdict
+    assert run.probe.tree.forgotten > 2900
+    assert len(judgement.recording.series) < 110
+    assert max(len(series.times) for series in judgement.recording.series) < 12_000

@@ -1,0 +1,32 @@
+"""The end of a process that exited by itself, which may save a result or free its memory."""
+
+import numpy as np
+
+from tensorsoak_judge.model.recording import BRIEF_SECONDS, Floats
+from tensorsoak_judge.verdict.envelope import lasting_minimum
+from tensorsoak_judge.verdict.rises import steepest_rise, without_rise
+from tensorsoak_judge.verdict.trend import LAST_QUARTER, LAST_TWO_FIFTHS, index_at
+
+# A rise is one step if this share of all the growth around it is within it.
+ONE_STEP = 0.85
+# However short the run, a step takes no more than this share of it.
+LONGEST_STEP = 0.12
+
+
+def without_last_step(times: Floats, values: Floats, threshold: float) -> Floats | None:
+    """None unless the last quarter has one brief step. Any other growth stays in the values."""
+    start, kept = index_at(times, LAST_QUARTER) - 1, lasting_minimum(values)
+    seconds = min(BRIEF_SECONDS, LONGEST_STEP * float(np.ptp(times)))
+    first, last = (start + i for i in steepest_rise(times[start:], kept[start:], seconds))
+    width = times[last] - times[first]
+    before, after = np.interp([times[first] - width, times[last] + width], times, kept)
+    step = kept[last] - kept[first]
+    is_step = step > threshold and step >= ONE_STEP * (after - before)
+    return without_rise(values, first, last) if is_step else None
+
+
+def before_release(times: Floats, values: Floats, threshold: float) -> slice | None:
+    """The samples up to its peak, if that came late and much of it was then freed."""
+    peak = len(values) - 1 - int(values[::-1].argmax())
+    is_freed = values[peak] - values[-1] > threshold
+    return slice(peak + 1) if is_freed and peak >= index_at(times, LAST_TWO_FIFTHS) else None
