@@ -1,7 +1,8 @@
 """A recording from a file."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,7 @@ from tensorsoak_judge.support.redaction import without_credentials
 from tensorsoak_judge.support.text import decode, read_bytes
 
 MAX_BYTES = 256 << 20
+_LARGEST_UNSTREAMED = 32 << 20
 
 _FORMATS = (query_range, openmetrics, json_lines, mprof, psrecord, pidstat, markdown)
 _DIALECTS = (dotnet_counters, nvidia_smi, psrecord)
@@ -55,10 +57,24 @@ def read_file(path: str, request: Request) -> Recording:
         )
 
 
-def read_openmetrics(path: str) -> list[MatrixRow]:
-    """Every series of an OpenMetrics file with timestamps, unclassified."""
+def read_openmetrics(path: str, keeps: Callable[[dict[str, str]], bool] = bool) -> list[MatrixRow]:
+    """The series of an OpenMetrics file whose labels `keeps` accepts, unclassified.
+
+    There is no limit on its size: a large file is streamed, and must then be UTF-8.
+    """
     with _naming_the_file(path):
-        return openmetrics.parse_rows(to_text(read_bytes(path, MAX_BYTES)), lambda _: None)
+        if path != "-" and Path(path).stat().st_size > _LARGEST_UNSTREAMED:
+            with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+                return openmetrics.parse_rows(_whole_lines(file), keeps)
+        text = to_text(read_bytes(path, MAX_BYTES))
+        return openmetrics.parse_rows(_whole_lines(io.StringIO(text)), keeps)
+
+
+def _whole_lines(lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if openmetrics.is_cut_off(line) and line.strip():
+            raise BadInputError(f"it is cut off in line {number}")
+        yield line
 
 
 @contextmanager

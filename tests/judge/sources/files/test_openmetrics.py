@@ -81,3 +81,15 @@ def test_the_rows_keep_their_labels_and_values_as_written(tmp_path):
     (row,) = read_openmetrics(str(tmp_path / "a.om"))
     assert (row.labels, row.times.tolist()) == ({"__name__": "x", "a": "1", "b": "2"}, [10.5, 20])
     assert row.values.tolist() == pytest.approx([3, math.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("comments", [0, 33], ids=["small", "streamed"])
+def test_a_history_keeps_the_wanted_series_and_must_be_whole(tmp_path, comments):
+    path = tmp_path / "a.om"
+    text = f"# {'x' * MIB}\n" * comments + lines("a", leak) + lines("b", leak)
+    path.write_text(text)
+    (row,) = read_openmetrics(str(path), lambda labels: labels["__name__"] == "b")
+    assert (row.name, row.values.tolist()) == ("b", [*map(leak, range(60))])
+    path.write_text(text[:-3])
+    with pytest.raises(BadInputError, match=f"a.om: it is cut off in line {comments + 120}"):
+        read_openmetrics(str(path))

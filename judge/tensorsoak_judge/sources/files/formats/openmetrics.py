@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -37,10 +38,13 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, request: Request, note: Note) -> Recording:
+    if is_cut_off(text):
+        text = text[: text.rfind("\n") + 1]
+        note("the last line is left out: the file seems cut off in it")
     counters = {family + suffix for family in _CUMULATIVE.findall(text) for suffix in _SUFFIXES}
     columns = [
         Series(row.name, row.times, row.values, target=target_of(row.name))
-        for row in parse_rows(text, note)
+        for row in parse_rows(lines_of(text))
         if np.isfinite(row.values).any()
     ]
     if len(columns) > MAX_COLUMNS:
@@ -61,34 +65,41 @@ def read(text: str, request: Request, note: Note) -> Recording:
     return matrix.to_recording([one for one in series if len(one.times)], [], request.selection)
 
 
-def parse_rows(text: str, note: Note) -> list[MatrixRow]:
-    """Every series, with its values as they were written."""
-    if not text.endswith("\n") and not text.rstrip().endswith("# EOF"):
-        text = text[: text.rfind("\n") + 1]
-        note("the last line is left out: the file seems cut off in it")
-    samples: dict[str, array[float]] = defaultdict(lambda: array("d"))
+def is_cut_off(end: str) -> bool:
+    """`end` is the text, or its last line."""
+    return not end.endswith("\n") and not end[-20:].rstrip().endswith("# EOF")
+
+
+def parse_rows(
+    lines: Iterable[str], keeps: Callable[[dict[str, str]], bool] = bool
+) -> list[MatrixRow]:
+    """Each series whose labels `keeps` accepts, with its values as they were written."""
     labels: dict[str, dict[str, str]] = {}
+    samples: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    # A series may be written with its labels in any order. One that is not kept has no name.
     names: dict[str, str] = {}
-    for number, line in enumerate(map(str.strip, lines_of(text)), 1):
+    for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("#"):
             continue
         try:
             written, value, time = _split(line)
             if written not in names:
                 metric, own = parse_series(written)
-                names[written] = join_name(metric, own)
-                labels[names[written]] = {"__name__": metric, **own}
+                name = join_name(metric, own)
+                labels[name] = {"__name__": metric, **own}
+                names[written] = name if keeps(labels[name]) else ""
         except ValueError:
             raise BadInputError(f"line {number} is not a sample: {line[:80]!r}") from None
         if time is None:
             raise BadInputError(
                 f"line {number} has no timestamp, and one scrape holds no history:"
-                " give the page's URL, or a file with a timestamp on every sample"
+                " give a URL, or a file with a timestamp on every sample"
             )
-        samples[names[written]].extend((time, value))
-    if not samples:
+        if name := names[written]:
+            samples[name].extend((time, value))
+    if not names:
         raise BadInputError("it has no samples")
-    return [_to_row(labels[name], pairs) for name, pairs in samples.items()]
+    return [_to_row(labels[name], samples.pop(name)) for name in list(samples)]
 
 
 def _split(line: str) -> tuple[str, float, float | None]:
