@@ -7,9 +7,11 @@ from functools import lru_cache
 
 from tensorsoak_judge.support.errors import BadInputError
 
-_LABEL = re.compile(r'\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"')
+# OpenTelemetry's label names have dots, and Prometheus 3 puts such a name in quotes.
+_LABEL_NAME = r'"?\b(\w[\w./-]*+)"?'
+_LABEL = re.compile(rf'{_LABEL_NAME}\s*=\s*"((?:[^"\\]|\\.)*)"')
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
-_MATCHER = re.compile(rf"\s*\b([\w.]+)\s*(=~|!~|!=|=)\s*({_STRING})\s*(?:,|(?=\}}))")
+_MATCHER = re.compile(rf"\s*{_LABEL_NAME}\s*(=~|!~|!=|=)\s*({_STRING})\s*(?:,|(?=\}}))")
 _SELECTOR = re.compile(rf"(.*?)\{{((?:{_MATCHER.pattern})*\s*\}})\s*", re.DOTALL)
 
 
@@ -41,9 +43,11 @@ def selects(selector: str, name: str) -> bool:
     metric, labels = split_name(name)
     if wanted not in (metric, _parse_selector(name)[0]) and (wanted or not matchers):
         return False
-    labels["__name__"] = metric
+    # Exporters and the reader of tables write `k8s.pod.name` as `k8s_pod_name`.
+    labels = {_underscored(label): value for label, value in labels.items()} | {"__name__": metric}
     return all(
-        matches(labels.get(label, ""), op, _unquote(op, text)) for label, op, text in matchers
+        matches(labels.get(_underscored(label), ""), op, _unquote(op, text))
+        for label, op, text in matchers
     )
 
 
@@ -86,6 +90,10 @@ def _parse_selector(selector: str) -> tuple[str, tuple[tuple[str, str, str], ...
         return selector.strip(), ()
     matchers = _MATCHER.findall(match[2])
     return match[1].strip(), tuple((label, op, text[1:-1]) for label, op, text in matchers)
+
+
+def _underscored(label: str) -> str:
+    return re.sub(r"[./-]", "_", label)
 
 
 def _unquote(operator: str, text: str) -> str:

@@ -10,12 +10,13 @@ from tensorsoak_judge.sources.classify.known_metrics import known
 _TARGET_LABELS = (
     *("cluster", "namespace", "job", "instance", "service_instance_id", "host", "Hostname"),
     *("pod", "pod_name", "kubernetes_pod_name", "container", "container_name"),
+    *("k8s_namespace_name", "k8s_pod_name", "k8s_container_name", "service_name", "exported_pod"),
     *("gpu", "GPU_I_ID", "pid", "worker"),
 )
 
 
 def describe_metric(name: str) -> Series:
-    """Its series, still empty."""
+    """An empty series with the role, unit and target of that name."""
     return with_meaning(Series(name))
 
 
@@ -31,6 +32,7 @@ def with_meaning(raw: Series) -> Series:
 
 def target_of(name: str) -> str:
     metric, labels = split_name(name)
+    labels = {label.replace(".", "_"): value for label, value in labels.items()}
     keys = [key for key in _TARGET_LABELS if labels.get(key)]
     # Outside Kubernetes, cAdvisor gives a container's name, and any other cgroup's path.
     if "container_" in metric and not {"container", "container_name"}.intersection(keys):

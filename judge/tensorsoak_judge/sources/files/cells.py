@@ -159,6 +159,15 @@ def to_columns(names: Sequence[str], rows: Iterable[Row]) -> list[Cells]:
     return [Cells(name, str(memoryview(buffers.pop(0))[:-1], "utf-8"), where) for name in names]
 
 
+def check_line_count(text: str, columns: int) -> None:
+    """Refuses a table that is over the limit before it is parsed, which takes far longer."""
+    most = min(MAX_ROWS, MAX_CELLS // max(columns, 1))
+    if text.count("\n") > most:
+        # Empty lines, rules and comments are no rows, and nor is the header.
+        rows = sum(1 for _ in islice(re.finditer(r"\n[^\n\d#]*+\d", text), most + 1))
+        _check_size([""] * columns, rows)
+
+
 def _check_size(names: Sequence[str], rows: int) -> None:
     if len(names) > MAX_COLUMNS or max(map(len, names), default=0) > _MAX_NAME:
         raise BadInputError(

@@ -15,7 +15,7 @@ _OWNERS = frozenset(
     ("cluster", "namespace", "job", "instance", "host", "hostname", "node", "pod", "container")
 ) | {"service", "app", "process", "proc", "command", "cmd", "comm", "worker", "rank", "replica"}
 _NUMBERED = _OWNERS | {"gpu", "device", "index", "id", "shard", "uuid"}
-_QUALIFIERS = {"name", "id", "index", "idx"}
+_QUALIFIERS = {"name", "id", "index", "idx", "k8s", "kubernetes"}
 # More rows than this share repeat a time only if something else tells them apart.
 _MOST_REPEATS = 0.25
 _MOST_IN_TURN = 16

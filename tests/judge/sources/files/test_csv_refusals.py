@@ -67,6 +67,14 @@ def test_a_file_over_the_limit_is_refused_by_its_size(tmp_path):
         read_file(str(tmp_path / "huge.csv"), Request("huge.csv"))
 
 
+def test_too_many_rows_are_refused_before_they_are_parsed():
+    header = ",".join(f"c{n}" for n in range(1000))
+    # Parsing would stop at the row that is too wide.
+    text = "\n".join([header, *["1,2"] * 200, "1," * 1001, *["1,2"] * 30_000, ""])
+    with pytest.raises(BadInputError, match=r"over the limit of .* 30,000,000 cells"):
+        recording_of(text)
+
+
 CELLS = st.sampled_from(
     [
         *("time", "date", "rss (MiB)", "pod", "value", "x_total", "", " ", '"', "#", "Total", "s"),
@@ -85,6 +93,7 @@ def tables(draw):
     return ("\n".join(map(delimiter.join, rows)) + draw(st.sampled_from(["", "\n"]))).encode()
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(tables() | st.binary())
 def test_any_input_gives_sound_series_or_a_message(data):

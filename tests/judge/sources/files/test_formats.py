@@ -281,6 +281,84 @@ def test_json_lines_may_have_other_lines_between_them_and_keys_that_come_late():
     assert any("from line 2" in note for note in recording_of(text).notes)
 
 
+SAMPLES = [{"t": t, "mem": {"rss_mb": 200 + t}} for t in range(5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(SAMPLES),
+        json.dumps(SAMPLES, indent=2),
+        "[\n" + ",\n".join(map(json.dumps, SAMPLES)) + "\n]\n",
+        "\n".join(json.dumps(sample, indent=2) for sample in SAMPLES),
+        json.dumps([*SAMPLES, {"t": 5, "rss_mb": 12345}])[:-5],
+    ],
+    ids=["one line", "indented", "a line each", "as jq prints", "cut off"],
+)
+def test_an_array_of_samples_reads_as_json_lines_do(text):
+    assert values(text) == {"mem.rss_mb": [(200 + t) * 1e6 for t in range(5)]}
+
+
+def test_an_array_that_breaks_midway_is_refused_with_the_line():
+    with pytest.raises(BadInputError, match="line 3 is not JSON"):
+        recording_of('[\n{"rss": 1},\n{"rss" 2},\n{"rss": 3}]')
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "rule", "bottom"),
+    [
+        ("", "{:>6}  {:>6}  {:>6}", "------  ------  ------", ""),
+        ("======  ===  ===", "{:>6}  {:>6}  {:>6}", "======  ===  ===", "======  ===  ==="),
+        ("", " {} | {} | {}", "------+-----+-----", "(2 rows)"),
+        ("+---+---+---+", "| {} | {} | {} |", "+===+===+===+", "+---+---+---+"),
+        ("┏━━━┳━━━┳━━━┓", "│ {} │ {} │ {} │", "┡━━━╇━━━╇━━━┩", "└───┴───┴───┘"),
+    ],
+    ids=["tabulate", "rst", "psql", "mysql", "rich"],
+)
+@pytest.mark.parametrize("is_repeated", [False, True], ids=["once", "in a loop"])
+def test_a_table_is_read_between_its_rules(top, row, rule, bottom, is_repeated):
+    def table(times):
+        rows = [row.format(t, pid, f"{pid + t}M") for t in times for pid in (100, 200)]
+        return "\n".join([top, row.format("time", "pid", "rss"), rule, *rows, bottom, ""])
+
+    text = "".join(table([t]) for t in range(9)) if is_repeated else table(range(9))
+    assert values(text) == {
+        f'rss{{pid="{pid}"}}': [(pid + t) * MIB for t in range(9)] for pid in (100, 200)
+    }
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "".join(f"{n} - {90 + 6.5 * n} MB\nhandles (after sweep): 0\n" for n in range(18)),
+        "".join(f"{n} - {90 + 6.5 * n} MB\nhandles (after sweep): {n}\n" for n in range(18)),
+        "starting the memory test\n" + "".join(f"{n} - {90 + 6.5 * n} MB\n" for n in range(18)),
+    ],
+    ids=["a message that repeats", "a message that changes", "a title"],
+)
+def test_a_log_whose_lines_have_as_many_words_is_no_table(log):
+    with pytest.raises(BadInputError, match="--pattern"):
+        recording_of(log)
+
+
+@pytest.mark.parametrize("label", ["k8s.pod.name", "k8s_pod_name", '"k8s.pod.name"'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,k8s.pod.name,rss_bytes\n" + "".join(f"{t},a,1\n{t},b,2\n" for t in range(3)),
+        "".join(
+            f'rss_bytes{{"k8s.pod.name"="{pod}"}} {value} {t}\n'
+            for pod, value in (("a", 1), ("b", 2))
+            for t in range(3)
+        ),
+    ],
+    ids=["table", "openmetrics"],
+)
+def test_only_selects_by_a_label_with_dots(text, label):
+    assert [*values(text, only=[f'{{{label}="b"}}']).values()] == [[2, 2, 2]]
+    assert len({series.target for series in recording_of(text).series}) == 2
+
+
 def test_the_library_reads_a_log_by_its_pattern():
     recording = tensorsoak_judge.read(
         DATA / "inputs/key_value.log", pattern=r"rss: (?P<rss>\S+ MB)"

@@ -4,13 +4,14 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from tensorsoak_judge.model.storage import TIME_COLUMN, from_spreadsheet_text
 from tensorsoak_judge.sources.files.cells import (
     MAX_COLUMNS,
     Row,
     TextTable,
+    check_line_count,
     head_of,
     lines_of,
     to_columns,
@@ -21,17 +22,25 @@ from tensorsoak_judge.sources.files.numbers import is_number
 from tensorsoak_judge.support.errors import BadInputError, FormError
 from tensorsoak_judge.support.printing import Note
 
+_PROSE = "its lines are text with numbers in it, and no table"
 _HEAD_ROWS = _TAIL_ROWS = 100
 _MOST_TITLES = 10
 # A comma comes last: it may be the decimal mark of a file that has one of the others.
 _DELIMITERS = "\t;|,"
 _UNIT_CELL = re.compile(r"[(\[]?(m?s|sec|seconds|min|h|count|b|bytes|[kmgt]i?b|%|-|)[)\]]?", re.I)
+_SIZE_WORD = re.compile(r"[kKMGT]i?B|bytes")
+# A line drawn across a table, as by tabulate, mysql or rich, or psql's count of its rows.
+_RULE = re.compile(
+    r"[ \t|+:]*+(?:[-=_]{3}|[\u2500-\u257f]{3})[-=_ \t|+:\u2500-\u257f]*|\(\d+ rows?\)"
+)
+_VERTICAL_RULES = "\u2502\u2503\u2551"
 _SUMMARY = re.compile(
     r"((grand )?total|sum|summe|average|avg|mean|min|max|peak|delta)( \w+)?", re.I
 )
 
 
 def read(text: str, note: Note) -> TextTable:
+    text = _with_plain_bars(text)
     declared = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.I)
     delimiter = declared[1] if declared else _find_delimiter(text)
     if delimiter == '"':
@@ -39,7 +48,11 @@ def read(text: str, note: Note) -> TextTable:
     rows = islice(_rows(text, delimiter), int(bool(declared)), None)
     head = list(islice(rows, _HEAD_ROWS))
     header, names, last_header_line = _find_header(_without_repeated_text(head))
-    _check_form([row for line, row in head if line > last_header_line and row != header], names)
+    below = [row for line, row in head if line > last_header_line and row != header]
+    _check_form(below, names)
+    if delimiter == " " and header:
+        _check_not_prose(header, below)
+    check_line_count(text, len(names))
     above = [
         line
         for line, row in head
@@ -53,7 +66,7 @@ def read(text: str, note: Note) -> TextTable:
     if delimiter == " " and not header:
         for cells in columns:
             if not cells.mostly(_is_value):
-                raise FormError("its lines are text with numbers in it, and no table")
+                raise FormError(_PROSE)
     if len(columns[0]) and not any(cells.mostly(is_number) for cells in columns):
         raise FormError("it has no column of numbers")
     return TextTable(columns, delimiter, has_header=bool(header))
@@ -73,6 +86,22 @@ def _check_form(rows: Sequence[list[str]], names: Sequence[str]) -> None:
     misfits = sum(len(row) != len(names) and not _is_value(row[0]) for row in rows)
     if misfits > max(3, len(rows) / 3):
         raise FormError("its lines differ in form, so it is no table")
+
+
+def _check_not_prose(header: list[str], rows: Sequence[list[str]]) -> None:
+    """A log's messages may have the same number of words by chance, and so look like a table."""
+    has_reading = any(map(is_number, header)) and not is_time_name(header[0])
+    messages = sum(not _is_data(row) for row in rows)
+    # A unit that stands apart from its number would be a column of its own.
+    units = sum(len(row) == len(header) and any(map(_SIZE_WORD.fullmatch, row)) for row in rows)
+    if has_reading or max(messages, units) > max(3, len(rows) / 3):
+        raise FormError(_PROSE)
+
+
+def _with_plain_bars(text: str) -> str:
+    for bar in _VERTICAL_RULES:
+        text = text.replace(bar, "|") if bar in head_of(text) else text
+    return text
 
 
 def _fitted(
@@ -111,7 +140,8 @@ def _fitted(
 
 def _find_delimiter(text: str) -> str:
     unquoted = re.sub(r'"[^"\n]*"', "", head_of(text))
-    lines = [line for line in unquoted.split("\n") if line.strip() and line[0] != "#"][:_HEAD_ROWS]
+    written = (line for line in unquoted.split("\n") if line.strip() and line[0] != "#")
+    lines = list(islice(filterfalse(_RULE.fullmatch, written), _HEAD_ROWS))
     if sum(is_number(line) and "," not in line for line in lines) > len(lines) * 0.8:
         return ","  # one column
     for delimiter in _DELIMITERS + " ":
@@ -121,8 +151,13 @@ def _find_delimiter(text: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """All but the empty rows and the comments."""
-    source = (f"{line.strip(' ') if delimiter == ' ' else line}\n" for line in lines_of(text))
+    """All but the empty rows, the rules and the comments."""
+    lines = ("" if _RULE.fullmatch(line) else line for line in lines_of(text))
+    if delimiter == " ":
+        lines = (line.strip(" ") for line in lines)
+    elif delimiter == "|":
+        lines = (_without_frame(line) for line in lines)
+    source = (f"{line}\n" for line in lines)
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     line, seen_data = 1, False
     try:
@@ -138,6 +173,13 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
         raise BadInputError(
             f"line {line}: a cell is too long, or its quote is not closed"
         ) from None
+
+
+def _without_frame(line: str) -> str:
+    """Also without the padding, which differs each time that a command prints its header."""
+    line = line.strip()
+    inner = line[1:-1] if line.startswith("| ") and line.endswith(" |") else line
+    return "|".join(map(str.strip, inner.split("|")))
 
 
 def _is_value(cell: str) -> bool:

@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.cells import (
+    Row,
+    TextTable,
+    check_line_count,
+    head_of,
+    lines_of,
+    to_columns,
+)
 from tensorsoak_judge.sources.files.formats.delimited import is_summary
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
@@ -20,6 +27,7 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, options: Request, note: Note) -> TextTable:
+    check_line_count(text, 1)
     tables = sorted(_tables(text), key=lambda table: -len(table[1]))
     (names, rows), *others = tables
     if others and len(others[0][1]) >= _FEWEST_ROWS:

@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.cells import (
+    Row,
+    TextTable,
+    check_line_count,
+    head_of,
+    lines_of,
+    to_columns,
+)
 from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.printing import Note
@@ -18,6 +25,7 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, options: Request, note: Note) -> TextTable:
+    check_line_count(text, 1)
     keys = ["run"] * (len(re.findall(r"^CMDLINE ", text, re.M)) > 1)
     keys += ["process"] * ("\nCHLD" in text)
     columns = to_columns(["time", "run", "process", "memory (MiB)"], _rows(text, note))

@@ -6,7 +6,14 @@ from dataclasses import replace
 
 from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.classify.columns import MEASURE
-from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
+from tensorsoak_judge.sources.files.cells import (
+    Row,
+    TextTable,
+    check_line_count,
+    head_of,
+    lines_of,
+    to_columns,
+)
 from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.printing import Note
@@ -21,6 +28,7 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, options: Request, note: Note) -> TextTable:
+    check_line_count(text, len(_NAMES))
     return TextTable(to_columns(_NAMES, _rows(text, note)), clock=_NAMES[0], keys=(), known=_known)
 
 
