@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from tensorsoak_judge.model.counter import CounterType
 from tensorsoak_judge.model.labels import selects, suggest
-from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Role, Series, Unit
+from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify.facts import with_facts
+from tensorsoak_judge.sources.classify.set_aside import with_growth_warnings
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.units import size_unit
 
@@ -75,13 +76,8 @@ class SeriesSelection:
             )
             for one in recording.series
         ]
-        # A saved recording has the warnings of an earlier selection.
-        warnings = [warning for warning in recording.warnings if not warning.endswith(UNDECIDED)]
-        warnings += [
-            f"{s.name} is not judged: {UNDECIDED}" for s in series if s.left_out == UNDECIDED
-        ]
         skip = recording.skip if self.skip is None else self.skip
-        return replace(recording, series=series, warnings=warnings, skip=skip)
+        return with_growth_warnings(replace(recording, series=series, skip=skip))
 
     def _why_left_out(self, series: Series) -> str:
         if self.ignores(series.name):

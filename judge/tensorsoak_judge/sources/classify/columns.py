@@ -22,6 +22,7 @@ COUNTER = "it counts work, which rises by design (--metric includes it)"
 BOOKKEEPING = "it is a clock, an index or a setting (--metric includes it)"
 MEASURE = "it is neither memory nor a resource (--metric includes it)"
 SECONDARY = "the memory in use says more (--metric includes it)"
+GUESSED = "it does not seem to be memory or a resource (--metric includes it)"
 
 _PAGE = 4096
 # Below this, whole pages could as well be KiB that grow by round MiB.
@@ -31,43 +32,48 @@ _LEAST_SIBLING_BYTES = 10_000
 # An average of bytes has fractions too, but no process is this small.
 _LEAST_AVERAGED_BYTES = 4 << 20
 _MOST_BYTES = 1 << 50
-_MOST_CHANGES_OF_SETTING = 3
 _COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.RESOURCE)
+_HELD = (Role.MEMORY, Role.NATIVE_BYTES, *_COUNTS)
 
 
 def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
-    """A column is a series as it was written: in its `scale`, and NaN where a sample is missing.
+    """Gives each column its role and unit, and the reason if it is not to be judged.
 
-    It has a role or a unit only if its format or its cells state one.
+    A column comes as it was written: in its `scale`, NaN where a sample is missing, and with a
+    role or a unit only if its format or its cells state one.
+
+    A column that is left out only because of the columns beside it is SECONDARY, GUESSED or
+    UNDECIDED, so that its growth still keeps the verdict from being clean.
     """
     series = _in_bytes_where_evident(list(map(_with_meaning, columns)), note)
-    held = [one for one in series if one.role in (Role.MEMORY, Role.NATIVE_BYTES, *_COUNTS)]
-    beside_known = any(len(one.values) and not _why_never_judged(one, False) for one in held)
-    beside_memory = any(
-        _shows_memory_in_use(one) for one in held if not _why_never_judged(one, False)
+    reasons = [_why_never_judged(one, alone=len(series) == 1) for one in series]
+    held = [
+        (column, one)
+        for column, one, reason in zip(columns, series, reasons, strict=True)
+        if one.role in _HELD and len(one.values) and not reason
+    ]
+    beside_memory = any(_shows_memory_in_use(one) for _, one in held)
+    # If no header names memory or a resource, the headers may be legends, such as pods' names.
+    may_be_legends = len(series) > 1 and not any(
+        column.role in _HELD or name_patterns.names_what_is_held(column.name) for column, _ in held
     )
 
-    def why_left_out(one: Series) -> str:
-        if reason := _why_never_judged(one, alone=len(series) == 1):
+    def why_left_out(column: Series, one: Series, reason: str) -> str:
+        if may_be_legends and not column.left_out and _may_be_a_level(one, reason):
+            return GUESSED
+        if reason or one.role in SIGNAL_ROLES:
             return reason
         if beside_memory and _is_secondary(one):
             return SECONDARY
-        if (
-            beside_known
-            and name_patterns.is_work(one.name)
-            and not name_patterns.is_counter(one.name)
-        ):
-            return MEASURE
-        if not beside_known or one.role is not Role.OTHER or name_patterns.is_held(one.name):
+        if not held or one.role is not Role.OTHER or name_patterns.is_held(one.name):
             return ""
-        if len(one.values) < 2 or not _only_rises(one.values):
-            return ""
-        if _stays_put(one.values):
-            return BOOKKEEPING
-        # Work is counted from nothing. A level, such as a map's size, starts from what it holds.
-        return COUNTER if one.values[0] <= 2 * np.diff(one.values).mean() else UNDECIDED
+        if len(one.values) > 1 and _only_rises(one.values):
+            return BOOKKEEPING if _is_set_by_hand(one.values) else UNDECIDED
+        is_work = name_patterns.is_work(one.name) and not name_patterns.is_counter(one.name)
+        return GUESSED if is_work else ""
 
-    return [replace(one, left_out=why_left_out(one)) for one in series]
+    left_out = map(why_left_out, columns, series, reasons)
+    return [replace(one, left_out=reason) for one, reason in zip(series, left_out, strict=True)]
 
 
 def _with_meaning(column: Series) -> Series:
@@ -85,8 +91,9 @@ def _with_meaning(column: Series) -> Series:
                 unit, scale = Unit.UNKNOWN, 1
     if role is Role.OTHER and not column.left_out:
         role = metric.role if metric else name_patterns.role_of(column.name, unit is Unit.BYTES)
-    # A flag that counts, such as `failed` requests, is no flag.
-    if role in (Role.FAILED, Role.PAUSED, Role.UP) and values.max(initial=0) > 1 and not metric:
+    # A flag is 0 or 1, so a `failed` column that goes higher counts something.
+    is_flag = role is Role.UP or (role in (Role.FAILED, Role.PAUSED) and not metric)
+    if is_flag and values.max(initial=0) > 1:
         role = Role.OTHER
     values = values if scale == 1 else values * scale
     resolution = column.resolution * scale
@@ -102,7 +109,7 @@ def _cannot_be_bytes(values: Floats, scale: float) -> bool:
 
 
 def _in_bytes_where_evident(series: list[Series], note: Note) -> list[Series]:
-    """Memory whose unit nothing states."""
+    """Sets the unit of memory whose unit is not stated, where its values can only be bytes."""
 
     def is_unitless(one: Series) -> bool:
         memory = one.role in (Role.MEMORY, Role.FREE_MEMORY, Role.NATIVE_BYTES)
@@ -118,12 +125,13 @@ def _in_bytes_where_evident(series: list[Series], note: Note) -> list[Series]:
     if not evident:
         return series
     note(f"{evident[0].name} is read as bytes, as no other unit fits its values (see --unit)")
-    return [
-        replace(one, unit=Unit.BYTES)
-        if is_unitless(one) and one.values.max() >= _LEAST_SIBLING_BYTES
-        else one
-        for one in series
-    ]
+
+    def is_in_bytes(one: Series) -> bool:
+        # A part of a process may be tiny. A small resident size is more likely to be in KiB.
+        least = _LEAST_SIBLING_BYTES if name_patterns.is_part(one.name) else _LEAST_PAGED_BYTES
+        return is_unitless(one) and bool(one.values.max() >= least)
+
+    return [replace(one, unit=Unit.BYTES) if is_in_bytes(one) else one for one in series]
 
 
 def _why_never_judged(series: Series, alone: bool) -> str:
@@ -139,10 +147,31 @@ def _why_never_judged(series: Series, alone: bool) -> str:
         return MEASURE
     if alone or series.role in _COUNTS:
         return ""
-    is_capacity = series.role is Role.MEMORY and "capacity" in name_patterns.words_of(name)
-    if is_capacity and not _stays_put(series.values):
-        return ""  # A capacity that keeps changing is memory that was taken.
-    return BOOKKEEPING if name_patterns.is_bookkeeping(name) or _keeps_count_or_time(series) else ""
+    if name_patterns.is_setting(name):
+        is_taken = series.role is Role.MEMORY and "capacity" in name_patterns.words_of(name)
+        if _is_set_by_hand(series.values):
+            return BOOKKEEPING
+        # A capacity that keeps changing is memory that was taken, as by a growing buffer.
+        return "" if is_taken else GUESSED
+    if name_patterns.is_bookkeeping(name) or _is_epoch_time(series):
+        return BOOKKEEPING
+    return ""
+
+
+def _may_be_a_level(series: Series, reason: str) -> bool:
+    """Only its name speaks against judging it. Work is counted from zero, and memory is not."""
+    if not (reason or series.role in SIGNAL_ROLES) or len(series.values) < 2:
+        return False
+    is_certain = known(series.name) or name_patterns.is_counter(series.name)
+    is_flag = series.role in SIGNAL_ROLES and series.values.max() <= 1
+    if is_certain or is_flag or _is_epoch_time(series) or _is_set_by_hand(series.values):
+        return False
+    return not starts_from_zero(series.values)
+
+
+def starts_from_zero(values: Floats) -> bool:
+    """To within two of its usual steps."""
+    return bool(values[0] <= 2 * np.abs(np.diff(values)).mean())
 
 
 def _shows_memory_in_use(series: Series) -> bool:
@@ -162,20 +191,17 @@ def _is_secondary(series: Series) -> bool:
     )
 
 
-def _keeps_count_or_time(series: Series) -> bool:
-    steps = np.diff(series.values)
-    if series.role is not Role.OTHER or series.unit is not Unit.UNKNOWN or len(steps) < 2:
+def _is_epoch_time(series: Series) -> bool:
+    """Seconds or milliseconds since 1970 that keep pace with the clock."""
+    if series.role is not Role.OTHER or series.unit is not Unit.UNKNOWN or len(series.times) < 3:
         return False
-    if series.values.min() in (0, 1) and (np.all(steps == 1) or np.all(steps == -1)):
-        return True
     starts = (series.values / per_second - series.times for per_second in (1, 1000))
     return any(1e9 < start[0] < 4e9 and np.ptp(start) <= 2 for start in starts)
 
 
-def _stays_put(values: Floats) -> bool:
-    """As a setting does, which somebody may change now and then."""
-    changes = np.count_nonzero(np.diff(values))
-    return bool(changes <= min(_MOST_CHANGES_OF_SETTING, len(values) / 10))
+def _is_set_by_hand(values: Floats) -> bool:
+    """It is constant, or changes once in a long file."""
+    return bool(np.count_nonzero(np.diff(values)) <= min(1, len(values) / 10))
 
 
 def _only_rises(values: Floats) -> bool:

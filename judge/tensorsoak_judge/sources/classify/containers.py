@@ -1,4 +1,4 @@
-"""A restarted container gets new labels. This joins its series into one again."""
+"""Containers' restarts: from the new labels that a restart brings, or from a restart counter."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,12 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from tensorsoak_judge.model.labels import join_name, unjoin_name
-from tensorsoak_judge.model.recording import Recording, Role, Series
+from tensorsoak_judge.model.recording import SIGNAL_ROLES, Floats, Recording, Role, Series
 from tensorsoak_judge.sources.classify.metrics import target_of
 
 LOOKBACK_SECONDS = 300
-"""For so long Prometheus repeats the last sample of a series that has ended."""
+"""How long Prometheus repeats the last sample of a series that has ended."""
 
+_NO_RESTART = "it counted no restart"
 _POD_LABELS = {"pod", "pod_name", "kubernetes_pod_name"}
 _CONTAINER_LABELS = {"container", "container_name"}
 _NEW_IN_A_CONTAINER = {"id", "uid", "image", "image_id", "image_spec", "container_id"}
@@ -21,7 +22,10 @@ _NEW_IN_A_POD = {"instance", "node", "pod_ip", "pod_uid", "controller_revision_h
 
 
 def join_containers(recording: Recording, is_excluded: Callable[[str], bool]) -> Recording:
-    """Where the target has no start time of its own to show the restart, it gets one."""
+    """Joins the series of a container's successive runs into one.
+
+    A target that exports no start time gets one, so that the verdict sees the restart.
+    """
     groups: dict[str, list[Series]] = defaultdict(list)
     for series in recording.series:
         head, labels = unjoin_name(series.name)
@@ -46,7 +50,60 @@ def join_containers(recording: Recording, is_excluded: Callable[[str], bool]) ->
             name = join_name("life_start_time_seconds", {"target": target})
             values = np.array(times) + epoch
             kept.append(Series(name, np.array(times), values, Role.START_TIME, target=target))
-    return replace(recording, series=kept)
+    return link_restart_counts(replace(recording, series=kept))
+
+
+def link_restart_counts(recording: Recording) -> Recording:
+    """Gives the restarts that kube-state-metrics counts to the same container's other series.
+
+    Those come from other exporters, so their job and instance, and thus their targets, differ.
+    """
+    series = list(recording.series)
+    for i, counter in enumerate(series):
+        if counter.role is not Role.RESTART_COUNT:
+            continue
+        times = counter.times[1:][np.diff(counter.values) != 0]
+        if not len(times):
+            # It would rule out restarts, though a worker can be killed in a container that lives.
+            series[i] = replace(counter, left_out=_NO_RESTART)
+            continue
+        same = [j for j, one in enumerate(series) if _is_of_container(one, counter)]
+        for j in same:
+            series[j] = replace(series[j], restarts=_at_nearest_falls(series[j], times))
+        if same:
+            memory = next((j for j in same if series[j].role is Role.MEMORY), same[0])
+            series[i] = replace(counter, target=series[memory].target)
+    return replace(recording, series=series)
+
+
+def _is_of_container(series: Series, counter: Series) -> bool:
+    """A label that either lacks, as after `sum by (pod)`, does not tell them apart."""
+    own, counted = _container_of(series), _container_of(counter)
+    shared = own.keys() & counted.keys()
+    is_same = "pod" in shared and all(own[label] == counted[label] for label in shared)
+    return is_same and series.role not in SIGNAL_ROLES and not series.left_out
+
+
+def _container_of(series: Series) -> dict[str, str]:
+    labels = {label.replace(".", "_"): value for label, value in series.labels.items() if value}
+    found = {}
+    for part in ("cluster", "namespace", "pod", "container"):
+        # Without honor_labels, `pod` is the exporter's own pod, and `exported_pod` the subject.
+        forms = (f"exported_{part}", part, f"{part}_name", f"kubernetes_{part}_name")
+        if values := [labels[form] for form in (*forms, f"k8s_{part}_name") if form in labels]:
+            found[part] = values[0]
+    return found
+
+
+def _at_nearest_falls(series: Series, counted: Floats) -> tuple[float, ...]:
+    """The counter lags behind the restart, so each time moves to the deepest fall near it."""
+    times, falls = series.times[1:], -np.diff(series.used)
+    restarts = set()
+    reach = np.diff(counted).min(initial=2 * LOOKBACK_SECONDS) / 2
+    for time in counted:
+        is_near = (np.abs(times - time) <= reach) & (falls > 0)
+        restarts.add(float(times[is_near][falls[is_near].argmax()] if is_near.any() else time))
+    return tuple(sorted(restarts))
 
 
 def _lasting_labels(metric: str, labels: Mapping[str, str]) -> dict[str, str]:
@@ -69,7 +126,7 @@ def _lasting_labels(metric: str, labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def _in_succession(group: Sequence[Series]) -> list[Series]:
-    """Oldest first, or none if any two of them ran side by side."""
+    """The series, oldest first. Empty if any two of them ran at the same time."""
     parts = sorted((s for s in group if len(s.times)), key=lambda s: (s.times[0], s.times[-1]))
     return parts if len(parts) > 1 and all(_follows(*pair) for pair in pairwise(parts)) else []
 
@@ -79,9 +136,8 @@ def _follows(old: Series, new: Series) -> bool:
     if not overlap.any():
         return True
     step = float(np.median(np.diff(old.times))) if len(old.times) > 1 else 0.0
-    metric, labels = unjoin_name(old.name)
     # A pod never runs two containers of one name, however long cAdvisor lists the dead one.
-    may_linger = "container_" in metric and labels.get("pod") and labels.get("container")
+    may_linger = "container_" in old.metric and {"pod", "container"} <= _container_of(old).keys()
     if not may_linger and old.times[-1] - new.times[0] > LOOKBACK_SECONDS + 2 * step:
         return False
     has_ended = (new.times > old.times[-1]).sum() > 1

@@ -99,6 +99,7 @@ _NOT_WATCHED = {
     "node_filefd_allocated": _RESOURCE,
     "process_max_fds": KnownMetric(Role.OTHER, Unit.COUNT),
     "process_files_max_files": KnownMetric(Role.OTHER, Unit.COUNT),
+    "kube_pod_container_status_restarts_total": KnownMetric(Role.RESTART_COUNT, Unit.COUNT),
     'kube_pod_container_resource_limits{resource="memory"}': _SIZE,
     'kube_pod_container_resource_requests{resource="memory"}': _SIZE,
 }

@@ -23,6 +23,7 @@ _ROLES = (
     (Role.PAUSED, r"paused"),
     (Role.START_TIME, r"(.*_)?start_time(_seconds)?"),
     (Role.UP, r"up"),
+    (Role.RESTART_COUNT, r"(.*container_(status_)?)?restarts?(_total|_count)?"),
 )
 _MEMORY = _words(
     "rss vmrss maxrss rssanon vmhwm hwm pss uss res rsz resident heap mem memory memoria mémoire"
@@ -48,7 +49,7 @@ _WORK = _words(
     " jobs tokens samples rows records processed completed done handled served created opened"
     " closed started accepted freed frees mallocs allocs allocations collections gcs faults minflt"
     " majflt switches hits misses evictions io read reads write writes written sent recv received"
-    " rx tx net network transferred downloaded uploaded cumulative jitted"
+    " rx tx net network transferred downloaded uploaded cumulative jitted succeeded failed"
 )
 _MEASURES = _words(
     "cpu cores millicores load util utilization utilisation temp temperature power watts fan mhz"
@@ -67,10 +68,17 @@ _BOOKKEEPING = re.compile(
     rf"{_INDEX.pattern}|(.*_)?([ptu]?id|ppid|port)|ids_until_wrap"
     r"|(.*_)?(time|timestamp|ts|date|datetime|elapsed|uptime|epoch|unix)(_(m?s|secs?|seconds))?"
     r"|tensorsoak_(ids_until_wrap|memory_limit_bytes|episode_return|info|state|faults?_.*)"
-    r"|alerts(_for_state)?|.*_info|kube_.*|container_(last_seen|spec_.*)|scrape_.*"
+    r"|alerts(_for_state)?|.*_info|container_(last_seen|spec_.*)|scrape_.*"
 )
 _COUNTER = re.compile(
     r".*_(total|sum|bucket)|.*_seconds_count|(.*_)?total_alloc.*|(.*_)?gc_.*count|num_gc"
+)
+_PARTS = _words("heap external buffers swap metaspace native stack cache")
+_VOCABULARY = frozenset().union(
+    *(_MEMORY, _VIRTUAL, _CHANGE, _FREE, _RESOURCES, _HELD, _WORK, _MEASURES, _DURATIONS),
+    *(_PERCENT, _RATIO, _SETTINGS, _words("b bytes k kb kib m mb mib g gb gib size total count")),
+    _words("step steps epoch episode time elapsed wall start train global num nr no id gpu host"),
+    _words("logical native restart restarts"),
 )
 _SPELT_OUT = re.compile(r"([kmgt])(?:(?:ilo|ega|iga|era|)|([ie]bi))bytes")
 
@@ -86,6 +94,8 @@ def words_of(name: str) -> tuple[str, ...]:
 def bytes_per_unit(name: str) -> int | None:
     """As a name states it: `rss (MiB)`, `rss_mb`, `heap_bytes`, but not `api-eu-gb-1`."""
     metric, words = split_name(name)[0], words_of(name)
+    if is_host_name(name) and not _names_memory(name) and words[-1:] != ("bytes",):
+        return None
     if re.search(r"[/*] *[\d(]| / ", metric) or not words:
         return None  # A query that scales the metric has another unit than the metric.
     bracketed = [text.strip().lower() for text in re.findall(r"[(\[]([^()\[\]]*)[)\]]", metric)]
@@ -111,11 +121,12 @@ def unit_of(name: str) -> Unit:
     if bytes_per_unit(name):
         return Unit.BYTES
     counts = role_of(name) in (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.PROGRESS)
-    return Unit.COUNT if counts or _has(name, _RESOURCES | {"count"}) else Unit.UNKNOWN
+    counts = counts or (_has(name, _RESOURCES | {"count"}) and not is_host_name(name))
+    return Unit.COUNT if counts else Unit.UNKNOWN
 
 
 def role_of(name: str, is_size: bool = False) -> Role:
-    """`is_size` if its cells are sizes."""
+    """`is_size` says that its cells have a unit of size, as in `200 MiB`."""
     words = words_of(name)
     if words[-2:] == ("tensorsoak", "state"):
         state = split_name(name)[1].get("state", "")
@@ -126,14 +137,14 @@ def role_of(name: str, is_size: bool = False) -> Role:
     if is_size and words[:1] == ("native",):
         return Role.NATIVE_BYTES
     for role, pattern in _ROLES:
-        if re.fullmatch(pattern, "_".join(words)):
+        if re.fullmatch(pattern, "_".join(words)) and not is_host_name(name):
             return role
     if is_measure(name) or is_work(name):
         return Role.OTHER
     if not is_size and _has(name, _RESOURCES | {"count"}):
         return Role.RESOURCE if _has(name, _RESOURCES | _HELD) else Role.OTHER
     if _names_memory(name) or (is_size and not _has(name, _STORAGE)):
-        return Role.FREE_MEMORY if _has(name, _FREE) and "used" not in words else Role.MEMORY
+        return Role.FREE_MEMORY if _is_free(name) else Role.MEMORY
     return Role.OTHER
 
 
@@ -182,21 +193,47 @@ def is_bookkeeping(name: str) -> bool:
     )
 
 
+def is_setting(name: str) -> bool:
+    """A limit, or one of Kubernetes' states and counts of objects."""
+    return not is_host_name(name) and (_has(name, _SETTINGS) or name.startswith("kube_"))
+
+
+def names_what_is_held(name: str) -> bool:
+    """Whether the name alone, without its cells, says that it is memory or a resource."""
+    return role_of(name) is not Role.OTHER and not is_host_name(name)
+
+
+def is_part(name: str) -> bool:
+    """A part of a process's memory, such as its heap."""
+    return _has(name, _PARTS)
+
+
 def is_index(name: str) -> bool:
     return bool(_INDEX.fullmatch("_".join(words_of(name)))) and is_bookkeeping(name)
 
 
 def is_virtual(name: str) -> bool:
-    return _has(name, _VIRTUAL)
+    return _has(name, _VIRTUAL) and not is_host_name(name)
 
 
 def is_change(name: str) -> bool:
-    return _has(name, _CHANGE)
+    return _has(name, _CHANGE) and not is_host_name(name)
 
 
 def is_host_name(name: str) -> bool:
-    """A legend such as `load-balancer-1` names a pod, and says nothing of what is measured."""
-    return bool(re.fullmatch(r"[a-z0-9.]+([-:][a-z0-9.]+)+", name))
+    """A legend such as `load-balancer-1` names a pod, and says nothing of what is measured.
+
+    `request-count` has the same form, but all of its words are those of a quantity.
+    """
+    has_form = re.fullmatch(r"[\w./]+(-[\w./]+)+(:\d+)?|[\w.]+:\d+", split_name(name)[0])
+    return bool(has_form) and not _VOCABULARY.issuperset(words_of(name))
+
+
+def _is_free(name: str) -> bool:
+    """`MemAvailable` and `Free (MiB)` are free memory, and a pod called `free_tier` is not."""
+    words = words_of(name)
+    is_about_memory = _names_memory(name) or bytes_per_unit(name) or _VOCABULARY.issuperset(words)
+    return _has(name, _FREE) and "used" not in words and bool(is_about_memory)
 
 
 def _names_memory(name: str) -> bool:

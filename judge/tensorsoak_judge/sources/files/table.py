@@ -6,10 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsoak_judge.model.labels import join_name, split_name
-from tensorsoak_judge.model.recording import Floats, Recording, Role, Series, Unit
+from tensorsoak_judge.model.recording import UNDECIDED, Floats, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify import name_patterns
-from tensorsoak_judge.sources.classify.columns import BOOKKEEPING, classify_columns
-from tensorsoak_judge.sources.classify.containers import join_containers
+from tensorsoak_judge.sources.classify.columns import (
+    BOOKKEEPING,
+    classify_columns,
+    starts_from_zero,
+)
+from tensorsoak_judge.sources.classify.containers import join_containers, link_restart_counts
 from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, TextTable
 from tensorsoak_judge.sources.files.clock import RowClock
@@ -51,9 +55,7 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
     words = [cells for cells in readings if cells not in numeric]
     if table.keys is None and not keys and (key := find_separating_key(words, levels)):
         keys = [key]
-    groups = _groups(keys, levels, clock, note)
-    if len(groups) * len(numeric) > MAX_COLUMNS:
-        raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
+    groups = _within_limit(_groups(keys, levels, clock, note), len(numeric), levels, note)
 
     columns: list[Series] = []
     parts = zip(*(cells.split([rows for _, rows in groups]) for cells in numeric), strict=True)
@@ -80,12 +82,13 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
         series = [replace(one, left_out="") for one in series]
     warnings = [*_warnings_on_order(series[0], clock), *_warnings_on_untimed(table, memory)]
     recording = Recording(series, clock.date_of(start), warnings=warnings)
-    if not keys and not clock.by_row:
-        recording = join_containers(
-            recording, options.selection.excludes
-        )  # Grafana's legends keep their labels.
-    first_is_open = clock.times is None and numeric[0] is table.columns[0] and not table.judges_all
-    return _wary_of_first_column(recording, options) if first_is_open else recording
+    if keys or clock.by_row:
+        recording = link_restart_counts(recording)
+    else:  # Grafana's legends may hold a container's labels.
+        recording = join_containers(recording, options.selection.excludes)
+    if table.judges_all or numeric[0].name != table.names[0]:
+        return recording
+    return _with_first_column_as_index(recording, table, clock, options)
 
 
 def _blank_if_unwanted(cells: Cells, numbers: NumberReader, options: Request) -> Cells:
@@ -137,10 +140,19 @@ def _groups(keys: Sequence[Cells], levels: Floats, clock: RowClock, note: Note) 
             continue
         note(f"the rows are read as {count} series that take turns, since no column names them")
         groups += [(labels | {"turn": str(i + 1)}, rows[i::count]) for i in range(count)]
-    lasting = [group for group in groups if len(group[1]) >= _FEWEST_ROWS]
-    if lasting and len(lasting) < len(groups):
-        note(f"not judged, with under {_FEWEST_ROWS} rows: {len(groups) - len(lasting):,} series")
-    return lasting or groups
+    return groups
+
+
+def _within_limit(groups: list[Group], columns: int, levels: Floats, note: Note) -> list[Group]:
+    """To fit the limit, drops the short-lived processes whose memory never changed."""
+    if len(groups) * columns <= MAX_COLUMNS:
+        return groups
+    kept = [g for g in groups if len(g[1]) >= _FEWEST_ROWS or np.ptp(levels[g[1]]) > 0]
+    if not 0 < len(kept) * columns <= MAX_COLUMNS:
+        raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
+    dropped = len(groups) - len(kept)
+    note(f"not judged, with under {_FEWEST_ROWS} rows and no change: {dropped:,} series")
+    return kept
 
 
 def _describe(
@@ -196,18 +208,23 @@ def _warnings_on_untimed(table: TextTable, timed: Cells) -> Iterator[str]:
             yield f"{lost:,} samples of {timed.name} have no time, and are not judged"
 
 
-def _wary_of_first_column(recording: Recording, options: Request) -> Recording:
-    """With no clock, a first column that only rises may be an index, or may be the leak."""
+def _with_first_column_as_index(
+    recording: Recording, table: TextTable, clock: RowClock, options: Request
+) -> Recording:
+    """A first column of unknown kind that only rises may be an index, a clock or the leak."""
     first, *rest = recording.series
+    is_unknown = first.role is Role.OTHER and first.left_out in ("", UNDECIDED)
     steps = np.diff(first.values)
-    settled = (
-        first.left_out or first.role is not Role.OTHER or options.selection.includes(first.name)
-    )
-    if settled or not rest or not len(steps) or not (steps > 0).all():
+    if not (is_unknown and rest and len(steps) and (steps > 0).all()):
+        return recording
+    if name_patterns.is_held(first.name) or options.selection.includes(first.name):
+        return recording
+    is_index = starts_from_zero(first.values) and (not table.has_header or (steps == 1).all())
+    if not is_index and clock.times is not None:
         return recording
     recording = replace(recording, series=[replace(first, left_out=BOOKKEEPING), *rest])
-    if first.values[0] <= 2 * np.median(steps) or options.selection.excludes(first.name):
-        return recording  # An index starts from nothing, and memory does not.
+    if is_index or options.selection.excludes(first.name):
+        return recording
     warning = (
         f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"
     )

@@ -113,7 +113,7 @@ def test_a_phase_is_no_key():
 
 
 @pytest.mark.parametrize(
-    "name", ["ok", "widgets", "bytes_sent", "TotalAlloc", "gc_count", "cpu", "reward", "failed"]
+    "name", ["ok", "bytes_sent", "TotalAlloc", "gc_count", "cpu", "reward", "failed"]
 )
 def test_work_is_no_leak(name):
     judgement = verdict(csv(f"time,{name},rss_mb", ROWS, 10**6 * ROWS**2, FLAT))

@@ -10,6 +10,7 @@ from tensorsoak_judge.model import storage
 from tensorsoak_judge.sources.files.reader import read_file
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.verdict.overall import judge
 
 ROWS = np.arange(40)
 FLAT, RISING = 200 + ROWS % 3, 200 + 10 * ROWS
@@ -37,19 +38,42 @@ def saved(text, folder):
     return lambda **flags: read_file(str(folder / "samples.csv"), Request("-", **flags))
 
 
-def test_an_unknown_column_that_rises_from_a_level_is_a_doubt_until_a_flag_settles_it(tmp_path):
+def test_an_unknown_column_that_rises_from_a_level_is_a_warning_until_a_flag_settles_it(tmp_path):
     read = saved(csv("time,rss_mb,watchers", ROWS, FLAT, RISING), tmp_path)
-    (doubt,) = read().warnings
-    assert "watchers" in doubt
+    (warning,) = read().warnings
+    assert "watchers" in warning
     assert not read(ignore=["watchers"]).warnings
     assert not read(metric=["watchers"]).warnings
 
 
-@pytest.mark.parametrize("values", [7 * ROWS, 4 + 4 * (ROWS > 20)], ids=["counter", "setting"])
-def test_a_count_from_nothing_and_a_changed_setting_are_no_doubt(values):
-    recording = recording_of(csv("time,rss_mb,orders", ROWS, FLAT, values))
+def test_a_setting_that_was_changed_once_gives_no_warning():
+    recording = recording_of(csv("time,rss_mb,lanes", ROWS, FLAT, 4 + 4 * (ROWS > 20)))
     assert [series.name for series in recording.chosen()] == ["rss_mb"]
     assert not recording.warnings
+
+
+def test_a_percentage_that_grows_beside_flat_memory_is_a_warning_until_a_flag_settles_it(tmp_path):
+    read = saved(csv("time,rss_mb,gpu_mem_pct", ROWS, FLAT, 20 + ROWS), tmp_path)
+    (warning,) = read().warnings
+    assert warning.startswith("gpu_mem_pct is not judged: it keeps growing")
+    for flag in ({"ignore": ["gpu_mem_pct"]}, {"metric": ["gpu_mem_pct"]}, {"only": ["rss_mb"]}):
+        assert not read(**flag).warnings
+
+
+def test_a_percentage_that_restates_the_judged_memory_gives_no_warning():
+    assert not recording_of(csv("time,rss_mb,mem_pct", ROWS, RISING, RISING / 80)).warnings
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(150, "clean"), (900, "inconclusive")])
+def test_a_process_with_two_rows_is_excused_only_if_it_did_not_grow(last, verdict):
+    text = csv("time,pid,rss_mb", ROWS, [7] * 40, FLAT) + f"38,8,150\n39,8,{last}\n"
+    assert judge(recording_of(text)).verdict == verdict
+
+
+def test_of_too_many_short_lived_processes_those_that_changed_are_kept():
+    brief = "".join(f"{n % 40},{100 + n},50\n" for n in range(1200) for _ in range(2))
+    text = csv("time,pid,rss_mb", ROWS, [7] * 40, FLAT) + brief + "38,8,150\n39,8,900\n"
+    assert [*judged(text)] == ['rss_mb{pid="7"}', 'rss_mb{pid="8"}']
 
 
 @pytest.mark.parametrize("name", ["map_len", "heap_capacity_mb", "memory_per_worker_mb"])
@@ -80,9 +104,9 @@ def test_the_phases_of_one_run_are_one_series():
     assert [*judged(csv("time,phase,rss_mb", ROWS, phases, RISING))] == ["rss_mb"]
 
 
-def test_many_samples_without_a_time_are_a_doubt():
-    (doubt,) = recording_of(csv("time,rss_mb", [*range(25), *[""] * 15], RISING)).warnings
-    assert "15 samples" in doubt
+def test_many_samples_without_a_time_are_a_warning():
+    (warning,) = recording_of(csv("time,rss_mb", [*range(25), *[""] * 15], RISING)).warnings
+    assert "15 samples" in warning
 
 
 def test_memory_that_turns_to_words_is_refused_unless_it_is_ignored():
@@ -98,8 +122,8 @@ def test_rows_of_another_form_above_the_table_are_noted():
 
 
 def test_work_that_counts_down_casts_doubt_on_the_order():
-    (doubt,) = recording_of(csv("requests,rss_mb", 100 * ROWS[::-1], RISING[::-1])).warnings
-    assert "newest row" in doubt
+    (warning,) = recording_of(csv("requests,rss_mb", 100 * ROWS[::-1], RISING[::-1])).warnings
+    assert "newest row" in warning
 
 
 @pytest.mark.parametrize("name", ["budget", "ids_until_wrap"])

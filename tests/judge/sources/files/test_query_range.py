@@ -105,6 +105,41 @@ def test_a_dead_container_that_is_listed_for_long_is_still_a_restart(read):
     assert judge(read(answer(old, new))).symptoms[0].onset == 2400
 
 
+RESTARTS = {"__name__": "kube_pod_container_status_restarts_total", "job": "kube-state-metrics"}
+CADVISOR = {"__name__": "container_memory_working_set_bytes", "job": "kubelet", "instance": "n:1"}
+
+
+@pytest.mark.parametrize(
+    "whose",
+    [{"pod": "api"}, {"pod": "kube-state-metrics-0", "exported_pod": "api"}],
+    ids=["honor_labels", "exported"],
+)
+def test_a_counted_restart_is_a_crash_of_that_containers_memory_series(read, whose):
+    leaking = [MIB * (200 + 10 * (n % 40)) for n in range(80)]
+    judgement = judge(
+        read(
+            answer(
+                result(leaking, **CADVISOR, pod="api", container="app"),
+                result([MIB * 90] * 80, **CADVISOR, pod="api", container="proxy"),
+                result([MIB * 90] * 80, **CADVISOR, pod="db", container="app"),
+                result([3] * 42 + [4] * 38, **RESTARTS, **whose, container="app"),
+            )
+        )
+    )
+    api, proxy, db = (finding.series for finding in judgement.series)
+    assert (api.restarts, proxy.restarts, db.restarts) == ((40 * 60,), None, None)
+    assert [(s.kind, s.target) for s in judgement.symptoms] == [
+        ("crash", api.target),
+        ("host_leak", api.target),
+    ]
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(3, "clean"), (4, "failed")])
+def test_only_restarts_within_the_range_are_a_crash(read, last, verdict):
+    counter = result([3] * 40 + [last] * 20, **RESTARTS, pod="api")
+    assert judge(read(answer(result([MIB * 90] * 60, pod="db"), counter))).verdict == verdict
+
+
 def test_series_that_run_side_by_side_are_no_restart(read):
     pools = [result([MIB] * 60, start=n, pod="p", name=f"pool-{n}") for n in range(2)]
     assert judge(read(answer(*pools))).verdict == "clean"
