@@ -1,4 +1,4 @@
-"""Recordings of real processes, which docs/verdict.md describes. Choose no constant on them."""
+"""Recordings of real processes, which README.md describes. Choose no constant on them."""
 
 import csv
 import lzma

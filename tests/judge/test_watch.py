@@ -19,7 +19,7 @@ def in_fresh_interpreter(code):
 
 
 def test_the_documented_test_passes_healthy_work_and_fails_a_leak_that_holds_the_gil():
-    (example,) = re.findall(r"```py\w*\n(.*?)```", (ROOT / "docs/gate.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/judge.md").read_text(), re.DOTALL)
     # A call through PyDLL keeps the GIL, and no other thread is ever given a turn.
     work = """
 import ctypes, sys
