@@ -1,7 +1,9 @@
 """What to do next about a leak."""
 
 import re
+import shlex
 
+from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.report.problems import problems
 from tensorsoak_judge.verdict.findings import Judgement, Kind
 
@@ -39,4 +41,7 @@ def next_step(judgement: Judgement) -> str:
         step = f"to find the line, run it again as `tensorsoak judge --where -- {command}`."
     else:
         step = "for Python or Node, find the line with `tensorsoak judge --where -- COMMAND`."
+    if series.is_child and series.has_exited and program:
+        selector = shlex.quote(join_name(series.metric, {"program": program}))
+        step += f" If such a process grows by design, --ignore {selector} leaves it out."
     return step if judgement.comparison else f"{step} {_PROOF}"

@@ -31,7 +31,9 @@ def judgement_page(
     earlier: Judgement | None = None,
 ) -> Page:
     """`earlier` is of the first part of the same samples. Its leaks are marked too."""
-    troubled = {problem.target for problem in problems(judgement) if problem.target}
+    troubled = {problem.target for problem in problems(judgement)}
+    troubled |= {f.series.target for f in judgement.series if f.verdict is Verdict.LEAK}
+    troubled.discard("")
     charts = list(_charts(judgement, actions, earlier))
     urgent = [chart for chart in charts if chart.onsets or chart.target in troubled]
     quiet = [chart for chart in charts if not (chart.onsets or chart.target in troubled)]

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from plotly.offline import get_plotlyjs
 
 from tensorsoak_judge.report.bars import Bars
@@ -44,7 +45,8 @@ class Page:
     next_step: str = ""
 
 
-def write_page(path: Path, page: Page) -> None:
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -59,8 +61,12 @@ def write_page(path: Path, page: Page) -> None:
         "table": lambda value: isinstance(value, Table),
         "cell": lambda value: isinstance(value, Cell),
     }
+    return environment.get_template("report.html")
+
+
+def write_page(path: Path, page: Page) -> None:
     has_charts = any(isinstance(section, Chart) for section in page.sections)
-    text = environment.get_template("report.html").render(
+    text = _template().render(
         page=page,
         command=shown_command(page.command),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",

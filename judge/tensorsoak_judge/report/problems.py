@@ -52,7 +52,7 @@ def problems(judgement: Judgement) -> list[Problem]:
         else:
             kind, evidence = alike.kind if alike else None, f"{series.name} {found.reason}"
             others.append(Problem(kind, evidence, found.onset, series.target, series.name, [found]))
-    ranked = sorted([*named, *others], key=_urgency)
+    ranked = _with_workers_together(sorted([*named, *others], key=_urgency))
     targets = list(dict.fromkeys(problem.target for problem in ranked))
     return sorted(ranked, key=lambda p: (targets.index(p.target), _KINDS.index(p.kind)))
 
@@ -74,6 +74,17 @@ def by_urgency(judgement: Judgement) -> list[SeriesFinding]:
             _VERDICTS.index(found.verdict),
         ),
     )
+
+
+def _with_workers_together(ranked: list[Problem]) -> list[Problem]:
+    """Children of one program that leak in the same way are one problem."""
+    kept: dict[object, Problem] = {}
+    for problem in ranked:
+        series = problem.leaks[0].series if problem.leaks else None
+        key = (problem.kind, series.identity) if series and series.is_child else id(problem)
+        if (first := kept.setdefault(key, problem)) is not problem:
+            first.leaks.extend(problem.leaks)
+    return list(kept.values())
 
 
 def _of_symptom(symptom: Symptom, unnamed: list[SeriesFinding]) -> Problem:

@@ -32,6 +32,7 @@ KIND_TITLES = {
     None: "Leak",
 }
 LIMIT = "Meets the limit"
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,11 @@ def _problem(problem: Problem, clock: Clock, several: bool) -> Statement:
     first = problem.leaks[0].series if problem.leaks else Series("")
     where += f"{first.worker}: " if first.worker else ""
     title = "GPU memory leak" if first.is_on_gpu else KIND_TITLES[problem.kind]
-    others = ", ".join(f"{found.series.name} ({_rate(found)})" for found in problem.leaks[1:])
+    others = ", ".join(
+        f"{found.series.name} ({_rate(found)})" for found in problem.leaks[1:_MOST_LISTED]
+    )
+    if (more := len(problem.leaks) - _MOST_LISTED) > 0:
+        others += f" and {more} more"
     return Statement(
         f"{title}: {where}{problem.evidence}.",
         list(_facts(problem, clock)),

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tensorsoak_judge.model.recording import BRIEF_SECONDS, Floats
-from tensorsoak_judge.verdict.envelope import lasting_minimum
+from tensorsoak_judge.verdict.envelope import deepest_fall, lasting_minimum
 from tensorsoak_judge.verdict.rises import steepest_rise, without_rise
-from tensorsoak_judge.verdict.trend import LAST_QUARTER, LAST_TWO_FIFTHS, index_at
+from tensorsoak_judge.verdict.trend import LAST_QUARTER, LAST_TWO_FIFTHS, LATER_HALF, index_at
 
 # A rise is one step if this share of all the growth around it is within it.
 ONE_STEP = 0.85
@@ -25,8 +25,14 @@ def without_last_step(times: Floats, values: Floats, threshold: float) -> Floats
     return without_rise(values, first, last) if is_step else None
 
 
-def before_release(times: Floats, values: Floats, threshold: float) -> slice | None:
-    """The samples up to its peak, if that came late and much of it was then freed."""
-    peak = len(values) - 1 - int(values[::-1].argmax())
-    is_freed = values[peak] - values[-1] > threshold
-    return slice(peak + 1) if is_freed and peak >= index_at(times, LAST_TWO_FIFTHS) else None
+def release_index(times: Floats, values: Floats, threshold: float) -> int | None:
+    """Where a late fall begins that is far deeper than any before it, and that lasts."""
+    later = index_at(times, LATER_HALF)
+    halfway = (values[later:].max() + values[-1]) / 2
+    below = len(values) - int((values[::-1] >= halfway).argmax())
+    # A slow fall began as long before its halfway point as it went on after it.
+    start = max(later, below - 1 - int((np.diff(values[below - 1 :]) < 0).sum()))
+    top = below - 1 - int(values[start:below][::-1].argmax())
+    fall = values[top] - values[top:].min()
+    is_deep = fall > max(threshold, 2 * deepest_fall(values[later : top + 1]))
+    return top + 1 if is_deep and top >= index_at(times, LAST_TWO_FIFTHS) else None

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Role, Series, Unit
+from tensorsoak_judge.model.recording import BRIEF_SECONDS, Floats, Role, Series, Unit
 from tensorsoak_judge.verdict import reasons, wording
 from tensorsoak_judge.verdict.budget import against_budget
-from tensorsoak_judge.verdict.ending import before_release, without_last_step
+from tensorsoak_judge.verdict.ending import release_index, without_last_step
+from tensorsoak_judge.verdict.envelope import lasting_minimum
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 from tensorsoak_judge.verdict.growth import MIN_SAMPLES, MIN_SAMPLES_OF_LEAK, Segment
-from tensorsoak_judge.verdict.onset import measure
-from tensorsoak_judge.verdict.rises import sustained_rise
+from tensorsoak_judge.verdict.onset import Growth, measure
 from tensorsoak_judge.verdict.segments import Reading, SeriesReader
 from tensorsoak_judge.verdict.thresholds import Thresholds
 from tensorsoak_judge.verdict.trend import LAST_MOMENT, time_at
@@ -54,14 +54,12 @@ def find_leak(
     if not reading or reading.verdict is not Verdict.LEAK:
         reading = reader.read()
     if series.has_exited:
-        stepless = without_last_step(times, values, threshold)
-        if stepless is not None and (calm := reader.read(stepless)).verdict is Verdict.CLEAN:
-            reading, values = calm, stepless
-        reading = _before_release(series, reader, threshold, reading) or reading
+        reading, values = _before_exit(series, reader, threshold, reading)
 
     def shows(rate: float) -> bool:
-        added = values + rate * (times - times[0])
-        return reader.read(added, step=len(times) // _MOST_IN_A_TRIAL + 1).verdict is Verdict.LEAK
+        added = values + rate * (times[: len(values)] - times[0])
+        step = len(times) // _MOST_IN_A_TRIAL + 1
+        return reader.read(added, len(values), step).verdict is Verdict.LEAK
 
     if reading.verdict is Verdict.LEAK:
         found = _leak(series, reading.leaking, thresholds.limit, pinned is not None)
@@ -89,22 +87,28 @@ def _unknown(series: Series, reason: str) -> SeriesFinding:
     return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
 
 
-def _before_release(
+def _before_exit(
     series: Series, reader: SeriesReader, threshold: float, whole: Reading
-) -> Reading | None:
-    """Freeing a leak on the way out must not hide it. What a collector frees was garbage."""
-    if whole.verdict is Verdict.LEAK or series.is_collected:
-        return None
-    rows = before_release(series.times, series.used, threshold)
-    if not rows or (reading := reader.read(end=rows.stop)).verdict is not Verdict.LEAK:
-        return None
-    leak = reading.leaking[0]
-    if leak.times[0] == series.times[0]:
-        return reading
-    if sustained_rise(leak.times, leak.values) < threshold:
-        return None
-    warning = "rose for seconds near its end, and then gave that back: run it for longer"
-    return replace(reading, verdict=Verdict.INCONCLUSIVE, warning=warning)
+) -> tuple[Reading, Floats]:
+    """Freeing a leak must not hide it, and saving a result is none. Also returns what was read."""
+    times, values, reading = series.times, series.used, whole
+    end = release_index(times, values, threshold)
+    lingers = end is not None and times[-1] - times[end] > BRIEF_SECONDS
+    # What a collector frees while the process goes on was garbage.
+    if end is not None and not (lingers and series.is_collected):
+        before = reader.read(end=end)
+        if before.verdict is Verdict.LEAK or values[-1] - values[end:].min() < threshold:
+            times, values, reading = times[:end], values[:end], before
+    stepless = without_last_step(times, values, threshold)
+    if (
+        stepless is not None
+        and (calm := reader.read(stepless, len(times))).verdict is Verdict.CLEAN
+    ):
+        return calm, stepless
+    if lingers and reading.leaking and reading.leaking[0].times[0] > times[0]:
+        warning = "rose for seconds near its end, and then gave that back: run it for longer"
+        return replace(reading, verdict=Verdict.INCONCLUSIVE, warning=warning), values
+    return reading, values
 
 
 def _unless_heap_sizing(found: SeriesFinding, reading: Reading) -> SeriesFinding:
@@ -113,7 +117,10 @@ def _unless_heap_sizing(found: SeriesFinding, reading: Reading) -> SeriesFinding
         return found
     if found.verdict is Verdict.CLEAN or not reading.deciding:
         return found
-    if found.verdict is Verdict.LEAK and measure(reading.deciding).amount > series.heap_sizing:
+    if (
+        found.verdict is Verdict.LEAK
+        and _growth(series, reading.deciding).amount > series.heap_sizing
+    ):
         return replace(found, reason=f"{found.reason}, some of which may be V8 sizing its heap")
     what = found.reason if found.verdict is Verdict.LEAK else "has not settled"
     longer = wording.length(2 * HEAP_SIZING_SECONDS, series)
@@ -147,6 +154,18 @@ def _detectable_rate(shows: Callable[[float], bool], least: float) -> float | No
     return None
 
 
+def _growth(series: Series, segment: Segment) -> Growth:
+    """A process that is seen from its start begins with a start-up, which is no part of a leak."""
+    growth, times = measure(segment), segment.times
+    started = int(times.searchsorted(times[0] + min(BRIEF_SECONDS, np.ptp(times) / 10)))
+    if series.restarts != () or growth.onset >= times[started]:
+        return growth
+    kept = lasting_minimum(segment.values)
+    start_up = kept[started] - np.interp(growth.onset, times, kept)
+    excess = max(0.0, start_up - growth.rate * (times[started] - growth.onset))
+    return replace(growth, amount=float(growth.amount - excess))
+
+
 def _leak(
     series: Series, segments: Sequence[Segment], limit: float | None, is_pinned: bool
 ) -> SeriesFinding:
@@ -155,7 +174,7 @@ def _leak(
     def is_over(segment: Segment) -> bool:
         return bool(segment.times[-1] < time_at(series.times, LAST_MOMENT))
 
-    leak, falls = measure(segments[0]), series.role is Role.FREE_MEMORY
+    leak, falls = _growth(series, segments[0]), series.role is Role.FREE_MEMORY
     amount, since = wording.amount(leak.amount, series), wording.moment(leak.onset, series)
     ends = len(segments) > 1 or is_over(segments[0])
     until = f"to {wording.moment(segments[0].times[-1], series)}" if ends else "on"
@@ -163,8 +182,9 @@ def _leak(
     if len(segments) > 1:
         reason += f", and again after {len(segments) - 1} restart" + "s" * (len(segments) > 2)
     if series.breakdown:
-        groups = ", ".join(f"{name} (+{count:,})" for name, count in series.breakdown.items())
-        reason += f", most of all in {groups}"
+        total = sum(series.breakdown.values())
+        groups = (f"{name} ({count / total:.0%})" for name, count in series.breakdown.items())
+        reason += f", most of all in {', '.join(groups)}"
     limit, left = 0.0 if falls else limit, None
     if is_pinned:
         left = 0.0

@@ -48,7 +48,7 @@ class Member:
         self._samples = 0
         self._census_due = 0.0
         self._first_census: dict[Measure, Counter[str]] = {}
-        self._last_censuses = {measure: deque[Counter[str]](maxlen=3) for measure in _LISTERS}
+        self._last_censuses = {measure: deque[Counter[str]](maxlen=2) for measure in _LISTERS}
 
     @property
     def age(self) -> float:
@@ -83,7 +83,8 @@ class Member:
         """How many of each group it has gained. What is open only now and then is not counted."""
         if not (censuses := self._last_censuses.get(measure)):
             return {}
-        return dict((reduce(and_, censuses) - self._first_census[measure]).most_common(3))
+        gained = reduce(and_, censuses) - self._first_census[measure]
+        return {name: count for name, count in gained.most_common(3) if count > gained.total() / 10}
 
     def _read(self, status: procfs.Status) -> tuple[float, ...]:
         self._samples += 1
@@ -115,7 +116,9 @@ class Member:
             with suppress(*UNREADABLE):
                 if first is None:
                     self._first_census[measure] = list_groups(self.pid)
-                elif self.latest[measure] != (last[-1] if last else first).total():
+                elif (
+                    self.latest[measure] != (last[-1] if last else first).total() or len(last) == 1
+                ):
                     last.append(list_groups(self.pid))
 
 

@@ -238,7 +238,7 @@ os.wait(); os.wait()
 
 def test_leaking_descriptors_are_grouped_by_what_they_are(script):
     code = "import socket; repeat(lambda n: (socket.socket(), n % 2 and open(os.devnull)))"
-    assert re.search(r"in socket \(\+\d+\), /dev/null \(\+", sentence(judged(*script(code))))
+    assert re.search(r"in socket \(6\d%\), /dev/null \(3\d%", sentence(judged(*script(code))))
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
+from tensorsoak_judge.report.statements import findings
 from tensorsoak_judge.report.summary import sentence
 from tensorsoak_judge.sources import sampling
 from tensorsoak_judge.sources.process import procfs
@@ -120,6 +121,9 @@ LEAKING = {
     ],
     "from late on": [Fake(lambda age: 30 + max(0, 200 * (age - 0.75)))],
     "beside one that shrinks": [Fake(), Fake(lambda age: 200 - 150 * age), Fake(leaking)],
+    "with bursts, and a last sample in its teardown": [
+        Fake(lambda age: 70 if age > 0.985 else 140 + 40 * age + 35 * (0.1 < 6 * age % 1 < 0.2))
+    ],
     "in a late worker": [Fake(), Fake(leaking, 0.6)],
     "in a worker that ends early": [Fake(), Fake(leaking, 0, 0.4)],
     "after a healthy worker": [Fake(), Fake(end=0.5), Fake(leaking, 0.5)],
@@ -201,6 +205,16 @@ def test_a_step_at_the_end_is_a_result_only_if_the_command_exits_by_itself(run):
 def test_every_sample_of_a_process_is_kept(run):
     series = {one.metric: one for one in run(*HEALTHY["saves at the end"]).recording.series}
     assert np.array_equal(series["memory_bytes"].values, series["tree_memory_bytes"].values)
+
+
+def test_workers_that_leak_alike_are_one_statement(run):
+    judgement = run(Fake(), *[Fake(leaking) for _ in range(6)])
+    assert (len(judgement.symptoms), len(findings(judgement))) == (6, 1)
+
+
+def test_a_start_up_is_no_part_of_the_amount(run):
+    judgement = run(Fake(lambda age: min(200, 4000 * age) + 40 * age))
+    assert float(judgement.series[0].reason.split()[2]) == pytest.approx(40, abs=2)
 
 
 def test_a_worker_that_leaks_is_told_from_its_siblings_and_from_their_sum(run):
