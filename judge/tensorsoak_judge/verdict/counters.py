@@ -18,7 +18,7 @@ def overflow(series: Series) -> Symptom | None:
     """Any other fall is a restart."""
     assert series.counter
     times, values, limit = series.times, series.values, series.counter.limit
-    is_over = (values >= limit) | (values < 0)
+    is_over = (values >= limit - series.resolution / 2) | (values < 0)
     if len(times) > 1 and not series.counter.freezes:
         in_reach = values[:-1] + REACH * usual_rate(series) * np.diff(times) >= limit
         is_over[1:] |= in_reach & (np.diff(values) < 0)

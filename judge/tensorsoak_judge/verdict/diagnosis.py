@@ -70,15 +70,21 @@ def without_uploads(
     bounded = [find_leak(_at_least(found.series, logical.series)) for found in growing]
     if any(found.verdict is not Verdict.CLEAN for found in bounded):
         return {}
-    growing += [
-        f for f in findings if f.series.role is Role.NATIVE_BYTES and f.verdict is not Verdict.CLEAN
-    ]
-    growing += [f for f in findings if f.series.role is Role.MEMORY and _rate(f)]
+    native_bytes = [found for found in findings if found.series.role is Role.NATIVE_BYTES]
+    # Without the tensors' sizes, faster growth of memory may be their data or a leak beside them.
+    explained = np.inf if native_bytes else HOST_BYTES_PER_TENSOR * max(map(_rate, growing))
+    memory = [found for found in findings if found.series.role is Role.MEMORY and _rate(found)]
+    growing += [found for found in native_bytes if found.verdict is not Verdict.CLEAN]
+    growing += [found for found in memory if _rate(found) <= explained]
     reason = "grows only as tensors that the program already holds are first used"
-    return {
-        found.series.name: SeriesFinding(found.series, Verdict.CLEAN, reason, is_noted=True)
-        for found in growing
-    }
+    doubt = "which may be tensors that are first used: --skip the first pass over them"
+    renewed = [SeriesFinding(one.series, Verdict.CLEAN, reason, is_noted=True) for one in growing]
+    renewed += (
+        SeriesFinding(found.series, Verdict.INCONCLUSIVE, f"{found.reason}, {doubt}")
+        for found in memory
+        if _rate(found) > explained
+    )
+    return {found.series.name: found for found in renewed}
 
 
 def _at_least(series: Series, other: Series) -> Series:

@@ -85,3 +85,15 @@ def test_tensors_that_are_uploaded_on_first_use_are_no_leak_but_a_rollover_is(ra
     uploaded = np.minimum(rate * T, 30_000)
     assert judge(tensors(uploaded)).verdict == "clean"
     assert judge(tensors(uploaded + 800 * np.maximum(T - 600, 0))).diagnosis == "native_leak"
+
+
+@pytest.mark.parametrize(("per_tensor", "verdict"), [(500, "clean"), (50_000, "inconclusive")])
+def test_uploads_of_unknown_size_explain_only_a_little_memory(per_tensor, verdict):
+    memory = Series("rss", T, 2e8 + per_tensor * 20 * T, Role.MEMORY, Unit.BYTES)
+    assert judge([*tensors(20 * T)[:2], memory]).verdict == verdict
+
+
+def test_a_frozen_float32_is_found_in_a_file_that_rounds_it():
+    rows = "".join(f"{time},{min(2**24, 16.6e6 + 200 * time):g}\n" for time in T + 0.123)
+    recording = recording_of(f"time,updates\n{rows}", counter=["updates=float32"])
+    assert overall.judge(recording).diagnosis == "overflow"
