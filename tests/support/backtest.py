@@ -1,12 +1,20 @@
 """Measured runs whose future is plain arithmetic, and backtests of them."""
 
 import json
+import os
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 
-from support.tools import require
+from support.processes import ROOT
+from support.tools import missing, require
+from tensorsoak.cli.soak import SERVE
+from tensorsoak_judge.model import join_name
+from tensorsoak_judge.support import NO_AUTH
+from tensorsoak_loadgen.backtest import forms
+from tensorsoak_loadgen.backtest.history.reader import HistoryConfig
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.rules.engine import Engine
 from tensorsoak_loadgen.backtest.rules.files import parse_rules
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
 from tensorsoak_loadgen.backtest.runner import backtest
@@ -67,31 +75,82 @@ def alert(name, expression, wait=None, **more):
     return {"alert": name, "expr": expression, **({"for": wait} if wait else {}), **more}
 
 
-def backtest_of(rules, *, cliff=600, leak=LEAK_BYTES, min_lead=0, **settings):
-    """The leak starts at 4200 s, and meets the limit `cliff` seconds later.
-
-    Gives the result, the incident, and the ALERTS series.
-    """
-    require("promtool")
+def simulation_config(name, **settings):
+    scenario = load_scenario(name)
     defaults = {
         "name": "leak",
-        "scenario": load_scenario("dropped_tensors"),
-        "serve_command": [],
-        "policy": "fixed",
-        "memory_limit": limit_after(cliff),
+        "scenario": scenario,
+        "serve_command": SERVE,
+        "policy": scenario.service.policy or "legacy",
+        "memory_limit": 16 * 2**30,
         "rate": None,
         "job": "trainer",
         "labels": {},
         "scrape_interval": 30,
         "lead_in": 4200,
     }
-    config = SimulationConfig(**defaults | settings)
+    return SimulationConfig(**defaults | settings)
+
+
+def simulated(name, alerts, **settings):
+    """It runs the real service. Gives the incident and the rules."""
+    rules = Dependencies(rule_set(alerts))
+    return forms.simulated(simulation_config(name, **settings), rules, unheard), rules
+
+
+def backtest_of(rules, *, cliff=600, leak=LEAK_BYTES, min_lead=0, **settings):
+    """The leak starts at 4200 s, and meets the limit `cliff` seconds later.
+
+    Gives the result, the incident, and the series that the alerts wrote.
+    """
+    config = simulation_config("dropped_tensors", memory_limit=limit_after(cliff), **settings)
     projections = (
         Projection(measured(each, policy="fixed"), config.memory_limit, config.lead_in, is_control)
         for each, is_control in ((leak, False), (0, True))
     )
-    with Promtool() as promtool:
-        engine = Engine(promtool, Dependencies(rules))
-        incident = on_typical_cluster(config, *projections, engine.dependencies)
-        result, from_rules = backtest(incident, engine, min_lead, lambda _: None)
+    rules = Dependencies(rules)
+    return try_rules(on_typical_cluster(config, *projections, rules), rules, min_lead)
+
+
+def try_rules(incident, rules, min_lead=0):
+    require("promtool")
+    with Promtool(unheard) as promtool:
+        result, from_rules = backtest(incident, rules, promtool, min_lead, unheard)
     return result, incident, from_rules
+
+
+def unheard(note):
+    pass
+
+
+def by_name(result):
+    return {each.name: each for each in result.alerts}
+
+
+@contextmanager
+def prometheus_version(major):
+    """Puts that release's server and promtool first on PATH. The system's own is Prometheus 2."""
+    folder = ROOT / ".tools/prometheus3"
+    if major == 3 and not folder.is_dir():
+        missing("Prometheus 3 (.ci/install-prometheus3 .tools/prometheus3)")
+    with mock.patch.dict(os.environ, PATH=f"{folder}:" * (major == 3) + os.environ["PATH"]):
+        yield
+
+
+EPOCH = 1_740_009_600
+"""Midnight UTC on 20 February 2025."""
+
+
+def history_file(path, series):
+    """`series` is a list of (metric, labels, times since EPOCH, values)."""
+    lines = [
+        f"{join_name(metric, labels)} {value} {EPOCH + time:.3f}\n"
+        for metric, labels, times, values in series
+        for time, value in zip(times, np.broadcast_to(values, len(times)), strict=True)
+    ]
+    path.write_text("".join(lines) + "# EOF\n")
+    return path
+
+
+def history_config(source, labels=None, range=None, end=None):
+    return HistoryConfig(str(source), labels or {}, range, end, NO_AUTH)

@@ -1,6 +1,7 @@
 from .labels import join_name as join_name
 from .labels import matches as matches
 from .labels import split_name as split_name
+from .labels import suggest as suggest
 from .recording import DEFAULT_MIN_BYTES as DEFAULT_MIN_BYTES
 from .recording import Floats as Floats
 from .recording import Recording as Recording

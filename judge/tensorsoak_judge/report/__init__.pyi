@@ -7,6 +7,7 @@ from .files import NAMES as NAMES
 from .files import REPORT as REPORT
 from .files import RESULT as RESULT
 from .files import SAMPLES as SAMPLES
+from .files import without_out as without_out
 from .files import write_results as write_results
 from .layout import NOTES as NOTES
 from .layout import judgement_page as judgement_page

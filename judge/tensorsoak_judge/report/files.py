@@ -31,7 +31,7 @@ def write_results(
     # The file that was read is never rewritten.
     if not (source.exists() and (folder / SAMPLES).exists() and source.samefile(folder / SAMPLES)):
         save(judgement.recording, folder / SAMPLES)
-    page = judgement_page(judgement, without_credentials(title), _without_out(command))
+    page = judgement_page(judgement, without_credentials(title), without_out(command))
     leaks = [found for found in judgement.series if found.verdict is Verdict.LEAK]
     has_limit = any(word.partition("=")[0] == "--limit" for word in _own_words(command))
     if leaks and not has_limit and all(found.seconds_to_limit is None for found in leaks):
@@ -43,7 +43,7 @@ def _own_words(command: Sequence[str]) -> list[str]:
     return list(takewhile(lambda word: word != "--", command))
 
 
-def _without_out(command: Sequence[str]) -> list[str]:
+def without_out(command: Sequence[str]) -> list[str]:
     """Run again as it was, it would be refused the folder, or replace the report that shows it."""
     own = _own_words(command)
     kept = [

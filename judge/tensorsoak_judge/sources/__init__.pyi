@@ -7,6 +7,9 @@ from .dispatch import gather as gather
 from .files.reader import read_openmetrics as read_openmetrics
 from .process.command import Command as Command
 from .prometheus.client import Prometheus as Prometheus
+from .prometheus.matrix import MatrixRow as MatrixRow
+from .prometheus.matrix import remarks_of as remarks_of
+from .prometheus.matrix import rows_of as rows_of
 from .recorder import Recorder as Recorder
 from .request import Request as Request
 from .sampling import samples as samples

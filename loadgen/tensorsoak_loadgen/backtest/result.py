@@ -1,9 +1,10 @@
 """result.json. Times are seconds from the start of the timeline."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from tensorsoak_judge.report import FORMAT
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
@@ -21,19 +22,43 @@ class Timings(BaseModel):
     latest_seconds: Rounded | None = None
 
 
+class Suggestion(BaseModel):
+    """A nearby rule that was evaluated, is caught at every timing, and is not noisy."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    expr: str
+    wait: str = Field(validation_alias="for", serialization_alias="for")
+    lead_seconds: Rounded | None
+
+
 class AlertResult(BaseModel):
+    """A field that release 0.2.0 did not write has a default."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
     name: str
     outcome: AlertOutcome
+    expr: str = ""
+    wait: str = Field(default="0s", validation_alias="for", serialization_alias="for")
+    why: str | None = None
     fired_seconds: Rounded | None = None
     lead_seconds: Rounded | None = None
+    false_pages: int = 0
+    suggestion: Suggestion | None = None
     missing: Sequence[str] = ()
     """Its selectors that select nothing."""
     timings: Timings = Timings()
+    firings: Sequence[tuple[Rounded, Rounded]] = ()
+    """When each of its series began to fire, and stopped."""
+    notes: Sequence[str] = ()
     labels: Mapping[str, str]
     file: str
     line: int
-    why: str | None = Field(default=None, exclude=True)
-    firings: Sequence[tuple[Rounded, Rounded]] = Field(default=(), exclude=True)
+
+    @property
+    def is_always_caught(self) -> bool:
+        return self.outcome is AlertOutcome.CAUGHT and not self.depends_on_timing
 
     @property
     def depends_on_timing(self) -> bool:
@@ -43,9 +68,9 @@ class AlertResult(BaseModel):
 
 
 class BacktestSettings(BaseModel):
-    policy: str
+    policy: str | None
     rate: Rounded | None
-    memory_limit_bytes: int
+    memory_limit_bytes: int | None
     scrape_interval_seconds: float
     min_lead_seconds: float
     labels: Mapping[str, str]
@@ -53,9 +78,11 @@ class BacktestSettings(BaseModel):
 
 class BacktestResult(BaseModel):
     format: int = FORMAT
-    scenario: str
+    scenario: str | None
     caught: bool
     summary: str
+    started_at: datetime | None = None
+    """When the timeline starts, if it is a history's."""
     fault_seconds: Rounded | None
     crash_seconds: Rounded | None
     failure: str | None
@@ -64,3 +91,6 @@ class BacktestResult(BaseModel):
     settings: BacktestSettings
     alerts: Sequence[AlertResult]
     notes: Sequence[str]
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2, by_alias=True)

@@ -1,59 +1,70 @@
-"""Tries rules on an Incident."""
+"""Tries rules on an Incident: scores each alert, explains each miss, and sums up."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from datetime import UTC, datetime
+from functools import partial
 
 from tensorsoak_judge.model import join_name
 from tensorsoak_judge.support import Note, format_duration
+from tensorsoak_loadgen.backtest.advice.adviser import advise
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
+from tensorsoak_loadgen.backtest.notes import notes_on_alert, selector_texts, why_no_data
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, BacktestSettings
-from tensorsoak_loadgen.backtest.rules.engine import Engine, Schedule
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.expressions import written_duration
 from tensorsoak_loadgen.backtest.rules.files import Rule
-from tensorsoak_loadgen.backtest.rules.promtool import WORKERS, results_of
-from tensorsoak_loadgen.backtest.scoring import Scorer, States, summarize
-from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
-
-_CALENDAR = {"minute", "hour", "day_of_week", "day_of_month", "day_of_year", "month", "year"}
+from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+from tensorsoak_loadgen.backtest.scoring import Scorer
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds
 
 
 def backtest(
-    incident: Incident, engine: Engine, min_lead: float, note: Note
+    incident: Incident, rules: Dependencies, promtool: Promtool, min_lead: float, note: Note
 ) -> tuple[BacktestResult, list[TimeSeries]]:
-    """The result, and the ALERTS series."""
-    rules, pool, schedule = engine.dependencies, engine.promtool.pool, Schedule.of(incident)
+    """The result, and the series that the alerts wrote."""
     labels = [one.labels for one in incident.series]
-    alerts = [rule for rule in rules.alerts if not rules.lacks_data(rule, labels)]
-    scorer = Scorer(rules, schedule, incident.fault, incident.crash, min_lead)
+    with_data = [rule for rule in rules.alerts if not rules.lacks_data(rule, labels)]
+    span = f"{format_duration(incident.end)}, {round(incident.end / incident.interval):,} scrapes"
+    note(f"evaluating {len(with_data)} of {len(rules.alerts)} alerts over {span}")
+    scorer = Scorer(promtool, rules, incident, min_lead)
+    scores = scorer.score(with_data)
+    if not all(score.is_always_caught for score in scores.values()):
+        note("finding how near each alert came")
+    causes, suggestions = advise(scorer, scores)
 
-    def start(wanted: Sequence[Rule], over: Sequence[TimeSeries]) -> list[Future[States]]:
-        batches = rules.batches(wanted, WORKERS)
-        return [pool.submit(engine.alerts, batch, over, schedule) for batch in batches]
+    def result_of(rule: Rule) -> AlertResult:
+        missing = rules.missing(rule, labels)
+        about = partial(
+            AlertResult,
+            name=rule.name,
+            expr=rule.expression.strip(),
+            wait=written_duration(rule.for_seconds),
+            missing=selector_texts(missing),
+            labels=rule.labels,
+            file=rule.file,
+            line=rule.line,
+        )
+        if not (score := scores.get(rule)):
+            return about(outcome=AlertOutcome.NO_DATA, why=why_no_data(incident, missing))
+        return about(
+            outcome=score.outcome,
+            why=causes.get(rule),
+            fired_seconds=score.fired,
+            lead_seconds=lead_seconds(score.fired, incident.crash),
+            false_pages=len(score.false_pages),
+            suggestion=suggestions.get(rule),
+            timings=score.timings,
+            firings=score.firings,
+            notes=list(notes_on_alert(incident, rules, rule, score)),
+        )
 
-    def merged(futures: Sequence[Future[States]]) -> States:
-        return {rule: one for part in results_of(futures, note) for rule, one in part.items()}
-
-    span = f"{format_duration(incident.end)}, {schedule.count:,} scrapes"
-    note(f"evaluating {len(alerts)} of {len(rules.alerts)} alerts over {span}")
-    states = merged(start(alerts, incident.series))
-
-    note("evaluating the control, and other timings of the scrapes")
-    timings = scorer.other_timings(states)
-    runs = [
-        pool.submit(engine.alerts, wanted, incident.delayed(delay), each)
-        for wanted, delay, each in timings
-    ]
-    shifted = list(zip((each for *_, each in timings), results_of(runs, note), strict=True))
-    active = [r for r in alerts if states[r] or any(found.get(r) for _, found in shifted)]
-    control = merged(start(active, incident.control))
-
-    results = [
-        scorer.result(rule, rules.missing(rule, labels), states, control, shifted)
-        for rule in rules.alerts
-    ]
+    alerts = list(map(result_of, rules.alerts))
     result = BacktestResult(
         scenario=incident.scenario,
-        caught=any(alert.outcome is AlertOutcome.CAUGHT for alert in results),
-        summary=summarize(results, min_lead),
+        caught=any(alert.outcome is AlertOutcome.CAUGHT for alert in alerts),
+        summary=_on_catches(alerts, min_lead) if incident.window else _on_pages(alerts, incident),
+        started_at=None if incident.epoch is None else datetime.fromtimestamp(incident.epoch, UTC),
         fault_seconds=incident.fault,
         crash_seconds=incident.crash,
         failure=incident.failure,
@@ -67,29 +78,53 @@ def backtest(
             min_lead_seconds=min_lead,
             labels=incident.labels,
         ),
-        alerts=results,
-        notes=[*incident.notes, *_notes(incident, engine, alerts, results)],
+        alerts=alerts,
+        notes=[*incident.notes, *rules.notes, *_notes(incident, rules, alerts)],
     )
-    return result, [one for each in states.values() for one in each]
+    outputs = [score.output for score in scores.values()]
+    return result, [one for out in outputs for one in (*out.series("ALERTS"), *out.active_since())]
 
 
-def _notes(
-    incident: Incident, engine: Engine, evaluated: Sequence[Rule], results: Sequence[AlertResult]
-) -> Iterator[str]:
-    rules, step = engine.dependencies, incident.interval
-    needed = rules.needed_by(evaluated)
-    yield from rules.notes
-    if quick := dict.fromkeys(r.group.name for r in needed if 0 < r.group.interval < step):
-        yield (
-            f"evaluated every {format_duration(step)}, though they ask for more often, are the"
-            f" groups {', '.join(quick)}"
-        )
-    if dated := dict.fromkeys(r.name for r in needed if rules.functions([r]) & _CALENDAR):
-        yield (
-            "the timeline starts at midnight UTC on Thursday 1 January 1970, which bears on"
-            f" {', '.join(dated)}"
-        )
+def _on_catches(alerts: Sequence[AlertResult], min_lead: float) -> str:
+    caught = [alert for alert in alerts if alert.outcome is AlertOutcome.CAUGHT]
+    margin = f" with {format_duration(min_lead)} to spare" if min_lead else ""
+    if not caught:
+        luck = any(alert.depends_on_timing for alert in alerts)
+        return f"No alert caught it{margin}" + (", except at a lucky timing." if luck else ".")
+    line = f"{len(caught)} of {_count(len(alerts), 'alert')} caught it{margin}"
+    if not (sure := sum(alert.is_always_caught for alert in caught)):
+        return f"{line}, but not wherever the scrapes fall."
+    return f"{line}, {f'{sure} of them ' * (sure < len(caught))}wherever the scrapes fall."
+
+
+def _on_pages(alerts: Sequence[AlertResult], incident: Incident) -> str:
+    judged = [alert for alert in alerts if alert.outcome is not AlertOutcome.NO_DATA]
+    if not judged:
+        return "No alert has data in this history."
+    span, rest = format_duration(incident.end - incident.start), len(alerts) - len(judged)
+    aside = f"; {_count(rest, 'other')} had no data" if rest else ""
+    if not (pages := [alert.false_pages for alert in judged if alert.false_pages]):
+        return f"{_count(len(judged), 'alert')} would have been quiet for {span}{aside}."
+    return (
+        f"{len(pages)} of {_count(len(judged), 'alert')} would have paged,"
+        f" {_count(sum(pages), 'time')} in {span}{aside}."
+    )
+
+
+def _notes(incident: Incident, rules: Dependencies, alerts: Sequence[AlertResult]) -> Iterator[str]:
+    names: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for alert in alerts:
+        for note in alert.notes:
+            names[note][alert.name] = None
+    yield from (f"{', '.join(about)}: {note}" for note, about in names.items())
+    if incident.epoch is None and any(alert.suggestion for alert in alerts):
+        yield "the healthy memory here is level, and yours is not: check each change with --history"
     metrics = {one.metric for one in incident.series} | {rule.name for rule in rules.all}
-    if metrics & {selector.partition("{")[0] for alert in results for selector in alert.missing}:
+    missing = {selector.partition("{")[0] for alert in alerts for selector in alert.missing}
+    if incident.epoch is None and metrics & missing:
         labels = join_name("", incident.labels)
         yield f"the series are labelled {labels}; --job and --label change that"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -9,6 +9,8 @@ class AlertOutcome(StrEnum):
     SILENT = "silent"
     NOISY = "noisy"
     """It fires without the fault too."""
+    QUIET = "quiet"
+    """It never fires, over a history with no failure to catch."""
     NO_DATA = "no_data"
     """A series that it needs does not exist."""
 

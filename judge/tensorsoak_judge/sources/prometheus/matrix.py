@@ -42,7 +42,8 @@ class MatrixRow:
         return join_name(labels.pop("__name__", NAMELESS), labels)
 
 
-def rows_of(answer: Answer) -> list[MatrixRow]:
+def rows_of(answer: Answer, keep_all: bool = False) -> list[MatrixRow]:
+    """Unless `keep_all`, it leaves out NaN, and values that overflow when squared."""
     data = answer.data
     if (kind := data.get("resultType", "matrix")) != "matrix":
         raise BadInputError(
@@ -59,7 +60,7 @@ def rows_of(answer: Answer) -> list[MatrixRow]:
         points = np.array(result.values).reshape(-1, 2)
         if not ((points[:, 0] >= 0) & (points[:, 0] < LATEST_DATE)).all():
             raise BadInputError("its times are not seconds since 1970, as Prometheus's are")
-        points = points[np.abs(points[:, 1]) < 1e100]  # Larger ones overflow when squared.
+        points = points[keep_all | (np.abs(points[:, 1]) < 1e100)]
         times, first_at = np.unique(points[:, 0], return_index=True)
         if len(times):
             rows.append(MatrixRow(result.metric, times, points[first_at, 1]))

@@ -1,20 +1,63 @@
 """A backtest in words, for the terminal and the page."""
 
 from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from tensorsoak_judge.support import aligned, format_duration, format_size, printable
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident
-from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult
+from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, Suggestion
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
-_SHOWN_SELECTORS = 2
+_SHOWN_SELECTORS, _SHOWN_NAMES = 2, 3
 
 
 def describe(result: BacktestResult, incident: Incident) -> str:
-    rows = [[alert.outcome, name, detail(incident, alert)] for name, alert in ranked(result)]
-    table = aligned([list(map(printable, row)) for row in rows])
+    rows = []
+    for name, alert in with_data(result):
+        rows.append([alert.outcome, name, detail(incident, alert)])
+        if alert.suggestion:
+            rows.append(["", "", f"try {suggested(alert)}"])
+    lines = aligned([list(map(printable, row)) for row in rows])
+    if lacking := without_data(result):
+        lines.append(f"no_data  {lacking}")
     notes = (f"note: {note}" for note in result.notes)
-    return "\n".join(map(printable, [*_story(incident), "", *table, "", result.summary, *notes]))
+    return "\n".join(map(printable, [*_story(incident), "", *lines, "", result.summary, *notes]))
+
+
+def with_data(result: BacktestResult) -> list[tuple[str, AlertResult]]:
+    return [row for row in ranked(result) if row[1].outcome is not AlertOutcome.NO_DATA]
+
+
+def without_data(result: BacktestResult) -> str:
+    """The alerts that are about something else, in one line."""
+    lacking = [row for row in named(result) if row[1].outcome is AlertOutcome.NO_DATA]
+    if len(lacking) <= 1:
+        return "".join(f"{name}: {alert.why}" for name, alert in lacking)
+    selectors = Counter(selector for _, alert in lacking for selector in alert.missing)
+    names = _listed([name for name, _ in lacking], _SHOWN_NAMES)
+    return (
+        f"{names}: nothing matches {_listed([s for s, _ in selectors.most_common()], _SHOWN_NAMES)}"
+    )
+
+
+def suggested(alert: AlertResult) -> str:
+    if not (found := alert.suggestion):
+        return ""
+    changes = [f"`{' '.join(found.expr.split())}`"] * (found.expr != alert.expr)
+    changes += [f"`for: {found.wait}`"] * (found.wait != alert.wait)
+    return f"{' with '.join(changes)}: {suggested_lead(found)}"
+
+
+def suggested_lead(suggestion: Suggestion) -> str:
+    lead = suggestion.lead_seconds
+    return "caught" if lead is None else f"caught, {format_duration(round(lead))} before the crash"
+
+
+def moment(incident: Incident, time: float) -> str:
+    if incident.epoch is None:
+        return format_duration(time)
+    return f"{datetime.fromtimestamp(incident.epoch + time, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def named(result: BacktestResult) -> list[tuple[str, AlertResult]]:
@@ -38,14 +81,17 @@ def ranked(result: BacktestResult) -> list[tuple[str, AlertResult]]:
 
 
 def fault_name(incident: Incident) -> str:
-    label = next((label for time, label in incident.annotations if time == incident.fault), "")
+    label = next(
+        (label for time, label in incident.annotations if abs(time - (incident.fault or 0)) < 1e-3),
+        "",
+    )
     return label.removeprefix("arm ").removesuffix(" (broken)")
 
 
 def cause(incident: Incident) -> str:
     if incident.failure == OUT_OF_MEMORY:
-        return f"at the limit of {format_size(incident.memory_limit)}"
-    return f"with the error {incident.failure}"
+        return f"at the limit of {format_size(incident.memory_limit or 0)}"
+    return f"with the error {incident.failure}" if incident.failure else ""
 
 
 def detail(incident: Incident, alert: AlertResult) -> str:
@@ -54,21 +100,25 @@ def detail(incident: Incident, alert: AlertResult) -> str:
         parts.append(f"caught at {alert.timings.caught} of {tried} timings")
     elif 0 < alert.timings.fired < tried:
         parts.append(f"fires at {alert.timings.fired} of {tried} timings")
-    if alert.missing:
-        more = len(alert.missing) - _SHOWN_SELECTORS
-        listed = ", ".join(alert.missing[:_SHOWN_SELECTORS]) + f" and {more} more" * (more > 0)
-        parts.append(f"nothing matches {listed}")
+    parts.append(alert.why or "")
+    if alert.missing and alert.outcome is not AlertOutcome.NO_DATA:
+        parts.append(f"nothing matches {_listed(alert.missing, _SHOWN_SELECTORS)}")
     return "; ".join(filter(None, parts))
 
 
 def when(incident: Incident, alert: AlertResult) -> str:
-    if alert.why or (fired := alert.fired_seconds) is None:
-        return alert.why or ""
-    text, fault = relative(incident, fired), incident.fault or 0
-    if alert.lead_seconds is not None and alert.firings[-1][1] < fault - incident.interval:
+    if (fired := alert.fired_seconds) is None:
+        return ""
+    if incident.fault is None:
+        return f"first at {moment(incident, fired)}"
+    text, step = relative(incident, fired), incident.interval
+    if incident.crash and max(end for _, end in alert.firings) < incident.fault - step:
         return f"{text}, but it is over before the fault"
-    is_at_once = fired < min(incident.first_scrape + incident.interval, fault)
-    return f"{text}, from the start" if is_at_once else text
+    return (
+        f"{text}, from the start"
+        if fired < min(incident.first_scrape + step, incident.fault)
+        else text
+    )
 
 
 def timings(incident: Incident, alert: AlertResult) -> str:
@@ -90,17 +140,23 @@ def relative(incident: Incident, time: float) -> str:
 
 
 def _story(incident: Incident) -> list[str]:
-    measured = sum(end - start for start, end in incident.measured)
-    heading = (
-        f"{incident.scenario} under {incident.policy}, scraped every"
-        f" {format_duration(incident.interval)}: {format_duration(incident.end)} projected from"
-        f" {format_duration(measured)} measured"
-    )
+    length = format_duration(round(incident.end - incident.start))
+    extent = f"{length} from {moment(incident, incident.start)}"
+    if incident.epoch is None:
+        measured = sum(end - start for start, end in incident.measured)
+        extent = f"{length} projected from {format_duration(measured)} measured"
+    heading = f"{incident.title}, scraped every {format_duration(incident.interval)}: {extent}"
+    if incident.window is None:
+        return [heading]
     if incident.fault is None:
         return [heading, "There is no fault, and no crash."]
-    line = f"The fault comes at {format_duration(incident.fault)}"
+    line = f"The fault comes at {moment(incident, incident.fault)}"
     line += f" ({name})" if (name := fault_name(incident)) else ""
     if incident.crash is None:
         return [heading, f"{line}, and there is no crash."]
-    later = format_duration(incident.crash - incident.fault)
-    return [heading, f"{line}, and the crash {later} later, {cause(incident)}."]
+    later = f"{format_duration(incident.crash - incident.fault)} later"
+    return [heading, f"{line}, and the crash {', '.join(filter(None, [later, cause(incident)]))}."]
+
+
+def _listed(items: Sequence[str], shown: int) -> str:
+    return ", ".join(items[:shown]) + f" and {len(items) - shown} more" * (len(items) > shown)

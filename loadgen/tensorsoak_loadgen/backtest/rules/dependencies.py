@@ -1,204 +1,154 @@
 """What each rule reads: which series, which other rules, and how far back."""
 
-from collections.abc import Iterable, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 import promql_parser as promql
 
-from tensorsoak_judge.model import matches
-from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Labels
+from tensorsoak_loadgen.backtest.rules import expressions
+from tensorsoak_loadgen.backtest.rules.expressions import matchers, may_match, selects
 from tensorsoak_loadgen.backtest.rules.files import Rule, RuleSet
 
-_ALERT_METRICS = ("ALERTS", "ALERTS_FOR_STATE")
-_OPERATORS = (
-    (promql.MatchOp.Equal, "="),
-    (promql.MatchOp.NotEqual, "!="),
-    (promql.MatchOp.Re, "=~"),
-    (promql.MatchOp.NotRe, "!~"),
-)
+ALERT_METRICS = ("ALERTS", "ALERTS_FOR_STATE")
 _LABEL_MAKERS = ("label_replace", "label_join")
 
 
 class Dependencies:
+    """It also answers for a changed copy of a rule, which no other rule reads."""
+
     def __init__(self, rule_set: RuleSet) -> None:
-        rules = self.all = rule_set.rules
-        self.alerts, self.notes = rule_set.alerts, rule_set.notes
-        self._trees = {rule: _parse(rule) for rule in rules}
-        self._nodes = {rule: _nodes(tree) for rule, tree in self._trees.items()}
-        self._sources = {
-            rule: {source for one in self.selectors([rule]) for source in self._writers(one)}
-            for rule in rules
-        }
+        self.all, self.alerts, self.notes = rule_set.rules, rule_set.alerts, rule_set.notes
+        self.tree: Callable[[Rule], promql.Expr] = cache(_parse)
+        self.sources: Callable[[Rule], list[Rule]] = cache(self._sources)
+        for rule in self.all:
+            self.tree(rule)
+
+    def nodes(self, rules: Iterable[Rule]) -> list[promql.Expr]:
+        return [node for rule in rules for node in expressions.walk(self.tree(rule))]
 
     def selectors(self, rules: Iterable[Rule]) -> list[promql.VectorSelector]:
-        nodes = (node for rule in rules for node in self._nodes[rule])
-        return [selector for node in nodes if (selector := _selector_of(node))]
+        return list(filter(None, map(expressions.selector_of, self.nodes(rules))))
 
     def functions(self, rules: Iterable[Rule]) -> set[str]:
-        nodes = (node for rule in rules for node in self._nodes[rule])
-        return {node.func.name for node in nodes if isinstance(node, promql.Call)}
+        return {node.func.name for node in self.nodes(rules) if isinstance(node, promql.Call)}
 
-    def is_scalar(self, rule: Rule) -> bool:
-        return _is_scalar(self._trees[rule])
-
-    def needed_by(self, rules: Iterable[Rule]) -> list[Rule]:
-        """These rules and all that they read. A group comes after the groups that it reads."""
-        needed, waiting = set(), list(rules)
+    def needed_by(self, rules: Iterable[Rule], same_group: bool = False) -> list[Rule]:
+        """These rules and all that they read, each group's in their written order."""
+        needed: dict[Rule, None] = {}
+        waiting = list(rules)
         while waiting:
             if (rule := waiting.pop()) not in needed:
-                needed.add(rule)
-                waiting += self._sources[rule]
-        written = [rule for rule in self.all if rule in needed]
-        sorter: TopologicalSorter[object] = TopologicalSorter()
-        for rule in written:
-            others = (source.group for source in self._sources[rule] if source.group != rule.group)
-            sorter.add(rule.group, *others)
-        try:
-            order = list(sorter.static_order())
-        except CycleError:
-            return written
-        return sorted(written, key=lambda rule: order.index(rule.group))
+                needed[rule] = None
+                waiting += (
+                    r for r in self.sources(rule) if r.group is rule.group or not same_group
+                )
+        return sorted(needed, key=lambda rule: rule.position)
 
-    def batches(self, alerts: Sequence[Rule], parts: int) -> list[list[Rule]]:
-        """Splits the alerts into at most `parts` lists that need no rule in common."""
-        families: list[set[Rule]] = []
-        for alert in alerts:
-            family = set(self.needed_by([alert]))
-            kin = [each for each in families if each & family]
-            families = [*(each for each in families if not each & family), family.union(*kin)]
-        shares = (set[Rule]().union(*families[part::parts]) for part in range(parts))
-        return [[alert for alert in alerts if alert in share] for share in shares if share]
+    def is_recursive(self, rule: Rule) -> bool:
+        return rule in self.needed_by(self.sources(rule))
 
-    def reach(self, rule: Rule, readers: Sequence[Rule] = ()) -> float:
-        """How many seconds of the past can bear on it, at most."""
-        own = _reach(self._trees[rule]) + rule.for_seconds + rule.keep_firing_seconds
-        sources = self._sources[rule].difference([*readers, rule])
-        inherited = max((self.reach(source, [*readers, rule]) for source in sources), default=0)
-        return own + rule.group.interval + rule.group.query_offset + inherited
+    def unread_by(self, rule: Rule) -> list[Rule]:
+        """Groups are evaluated one after another, so a circle through several must be cut."""
+        later = (r for r in self.sources(rule) if r.position > rule.position)
+        return [r for r in later if r.group is not rule.group and rule in self.needed_by([r])]
 
-    def missing(self, rule: Rule, series: Sequence[Labels]) -> list[str]:
+    def lookback(self, rule: Rule) -> float:
+        """How many seconds of samples its expression reads, through recording rules too."""
+        return self._longest_chain(rule, lambda each: expressions.lookback(self.tree(each)))
+
+    def reach(self, rule: Rule) -> float:
+        """How many seconds of the past can bear on its state."""
+
+        def own(each: Rule) -> float:
+            waits = each.for_seconds + each.keep_firing_seconds + each.group.interval
+            return expressions.lookback(self.tree(each)) + waits + each.group.query_offset
+
+        return self._longest_chain(rule, own)
+
+    def missing(self, rule: Rule, series: Sequence[Labels]) -> list[promql.VectorSelector]:
         """Its selectors, and those of the recording rules under it, that select nothing here."""
-        own = self.selectors([rule])
-        records = self.needed_by(r for one in own for r in self._writers(one) if not r.is_alert)
-        selectors = [*own, *self.selectors(r for r in records if not r.is_alert)]
-        missing = (selector for selector in selectors if not self._may_select(selector, series))
-        return list(dict.fromkeys(str(selector).replace("{}", "") for selector in missing))
+        records = self.needed_by(each for each in self.sources(rule) if not each.is_alert)
+        selectors = self.selectors([rule, *(each for each in records if not each.is_alert)])
+        return [selector for selector in selectors if not self._may_select(selector, series)]
 
     def lacks_data(self, rule: Rule, series: Sequence[Labels]) -> bool:
-        """Whether its expression must be empty, for want of a series."""
-        return self._is_empty(self._trees[rule], series, [rule])
+        return self.is_unknown(self.tree(rule), series, [rule])
 
-    def _is_empty(self, node: promql.Expr, series: Sequence[Labels], readers: list[Rule]) -> bool:
-        def empty(child: promql.Expr) -> bool:
-            return self._is_empty(child, series, readers)
-
-        if selector := _selector_of(node):
+    def is_unknown(
+        self, node: promql.Expr, series: Sequence[Labels], readers: Sequence[Rule] = ()
+    ) -> bool:
+        """Whether its result depends on a series that is not here."""
+        if selector := expressions.selector_of(node):
             if not self._may_select(selector, series):
                 return True
-            return not any(selects(selector, labels) for labels in series) and all(
-                rule in readers or self._is_empty(self._trees[rule], series, [*readers, rule])
-                for rule in self._writers(selector)
+            return not _selects_any(selector, series) and all(
+                rule in readers or self.is_unknown(self.tree(rule), series, [*readers, rule])
+                for rule in self.writers(selector)
             )
-        match node:
-            case promql.BinaryExpr() if str(node.op) == "or":
-                return empty(node.lhs) and empty(node.rhs)
-            case promql.BinaryExpr() if str(node.op) == "unless":
-                return empty(node.lhs)
-            case promql.Call() if node.func.name.startswith("absent"):
-                return False
-        return any(map(empty, _children(node)))
+        unknown = (self.is_unknown(child, series, readers) for child in expressions.children(node))
+        operator = str(node.op) if isinstance(node, promql.BinaryExpr) else ""
+        if operator == "unless":
+            return next(unknown)
+        return all(unknown) if operator == "or" else any(unknown)
 
-    def _writers(self, selector: promql.VectorSelector) -> list[Rule]:
-        def writes(rule: Rule) -> bool:
+    def writers(self, selector: promql.VectorSelector) -> list[Rule]:
+        wanted = matchers(selector)
+
+        def writes(rule: Rule, metric: str) -> bool:
             known = {name: value for name, value in rule.labels.items() if "{{" not in value}
-            known |= {"alertname": rule.name} if rule.is_alert else {}
-            return any(
-                all(_matches(m, labels[m.name]) for m in _matchers(selector) if m.name in labels)
-                for metric in (_ALERT_METRICS if rule.is_alert else [rule.name])
-                for labels in [known | {"__name__": metric}]
-            )
+            known |= {"__name__": metric} | ({"alertname": rule.name} if rule.is_alert else {})
+            return selects([each for each in wanted if each[0] in known], known)
 
-        named = (r for r in self.all if selector.name in (None, r.name, *_ALERT_METRICS))
-        return list(filter(writes, named))
+        return [
+            rule
+            for rule in self.all
+            if selector.name in (None, rule.name, *ALERT_METRICS)
+            and any(
+                writes(rule, each) for each in (ALERT_METRICS if rule.is_alert else [rule.name])
+            )
+        ]
+
+    def _sources(self, rule: Rule) -> list[Rule]:
+        return list(dict.fromkeys(r for one in self.selectors([rule]) for r in self.writers(one)))
+
+    def _longest_chain(self, rule: Rule, own: Callable[[Rule], float]) -> float:
+        lengths: dict[Rule, float] = {}
+
+        def length(each: Rule) -> float:
+            if each not in lengths:
+                lengths[each] = 0  # ends a cycle
+                lengths[each] = own(each) + max(map(length, self.sources(each)), default=0)
+            return lengths[each]
+
+        return length(rule)
 
     def _may_select(self, selector: promql.VectorSelector, series: Sequence[Labels]) -> bool:
-        if any(selects(selector, labels) for labels in series):
+        if _selects_any(selector, series):
             return True
-        if not (writers := self._writers(selector)):
+        if not (writers := self.writers(selector)):
             return False
-        # A rule may rightly record nothing, so only a label value that none can give is telling.
+        # A rule may rightly record nothing, so look only for a label value that none can give.
         rules = self.needed_by(writers)
-        nodes = [node for rule in rules for node in self._nodes[rule]]
-        made = {"__name__", "alertname", "alertstate", *filter(None, map(_label_made_by, nodes))}
+        made = {"__name__", "alertname", "alertstate", *map(_label_made_by, self.nodes(rules))}
         made |= {name for rule in rules for name, text in rule.labels.items() if "{{" in text}
         sources = [*series, *(rule.labels for rule in rules), {}]
         return all(
-            matcher.name in made or any(_matches(matcher, s.get(matcher.name, "")) for s in sources)
-            for matcher in _matchers(selector)
+            label in made or any(may_match(source.get(label, ""), *test) for source in sources)
+            for label, *test in matchers(selector)
         )
 
 
-def selects(selector: promql.VectorSelector, labels: Labels) -> bool:
-    if selector.name not in (None, labels["__name__"]):
-        return False
-    return all(_matches(each, labels.get(each.name, "")) for each in selector.matchers.matchers)
+def _selects_any(selector: promql.VectorSelector, series: Sequence[Labels]) -> bool:
+    wanted = matchers(selector)
+    return any(selects(wanted, labels) for labels in series)
 
 
 def _parse(rule: Rule) -> promql.Expr:
     try:
-        return promql.parse(rule.expression)
+        return expressions.parse(rule.expression)
     except ValueError as error:
         raise rule.error(f"its expression cannot be read: {error}") from None
-
-
-def _matchers(selector: promql.VectorSelector) -> list[promql.Matcher]:
-    name = selector.name and promql.Matcher(promql.MatchOp.Equal, "__name__", selector.name)
-    return [*([name] if name else []), *selector.matchers.matchers]
-
-
-def _matches(matcher: promql.Matcher, value: str) -> bool:
-    operator = next(text for op, text in _OPERATORS if op == matcher.op)
-    try:
-        return matches(value, operator, matcher.value)
-    except BadInputError:
-        return True  # only Go can read this pattern, so promtool decides
-
-
-def _selector_of(node: promql.Expr) -> promql.VectorSelector | None:
-    inner = node.vector_selector if isinstance(node, promql.MatrixSelector) else node
-    return inner if isinstance(inner, promql.VectorSelector) else None
-
-
-def _children(node: promql.Expr) -> list[promql.Expr]:
-    match node:
-        case promql.BinaryExpr():
-            return [node.lhs, node.rhs]
-        case promql.Call():
-            return node.args
-        case promql.AggregateExpr():
-            return [node.expr, *filter(None, [node.param])]
-        case promql.ParenExpr() | promql.UnaryExpr() | promql.SubqueryExpr():
-            return [node.expr]
-    return []
-
-
-def _nodes(node: promql.Expr) -> list[promql.Expr]:
-    return [node, *(below for child in _children(node) for below in _nodes(child))]
-
-
-def _reach(node: promql.Expr) -> float:
-    spans = (getattr(node, "range", None), getattr(_selector_of(node) or node, "offset", None))
-    own = sum(abs(span.total_seconds()) for span in spans if span)
-    return float(own + max(map(_reach, _children(node)), default=0))
-
-
-def _is_scalar(node: promql.Expr) -> bool:
-    if isinstance(node, promql.Call):
-        return bool(node.func.return_type == promql.ValueType.Scalar)
-    if isinstance(node, promql.BinaryExpr | promql.ParenExpr | promql.UnaryExpr):
-        return all(map(_is_scalar, _children(node)))
-    return isinstance(node, promql.NumberLiteral)
 
 
 def _label_made_by(node: promql.Expr) -> str | None:

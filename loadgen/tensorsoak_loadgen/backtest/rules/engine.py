@@ -1,176 +1,190 @@
-"""Has Prometheus's engine evaluate rules over scraped series."""
+"""Has promtool evaluate rules as a Prometheus server would.
+
+promtool evaluates all groups at once, and ignores their intervals and offsets. So each group gets
+runs of its own, and what it writes is fed to the groups that read it as input series. A long
+timeline is cut into batches, to bound memory. Each batch starts early enough to fill its windows.
+"""
 
 import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-import numpy as np
+import promql_parser as promql
 
-from tensorsoak_judge.model import Floats
-from tensorsoak_judge.support import JudgeError
-from tensorsoak_loadgen.backtest.errors import PromtoolError
-from tensorsoak_loadgen.backtest.incident import Incident, Labels, TimeSeries
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies, selects
-from tensorsoak_loadgen.backtest.rules.files import Rule
-from tensorsoak_loadgen.backtest.rules.promtool import (
-    EvaluationError,
-    Promtool,
-    Vector,
-    as_written,
-    duration,
-)
-from tensorsoak_loadgen.target.client import Json
+from tensorsoak_loadgen.backtest.incident import LOOKBACK_SECONDS, Incident, TimeSeries
+from tensorsoak_loadgen.backtest.rules import expressions
+from tensorsoak_loadgen.backtest.rules.batch import Batch
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.files import Rule, RuleGroup
+from tensorsoak_loadgen.backtest.rules.inputs import InputSeries, grid_spacing
+from tensorsoak_loadgen.backtest.rules.output import RuleOutput
+from tensorsoak_loadgen.backtest.rules.promtool import Promtool
 
-_RULE = "backtest_rule"
-# One query answers for this many evaluations, as the bits of a float. promtool limits the samples
-# that a query may load, so no query can span the whole timeline.
-_BITS = 48
-_WITNESS = {"alert": "BacktestWitness", "expr": "vector(1)", "labels": {_RULE: "witness"}}
+_MOST_EVALUATIONS_A_SCRAPE = 4
+# promtool needs about 60 bytes for each slot of its input, and four times that for each sample.
+_BATCH_SLOTS, _SLOTS_A_SAMPLE = 3_000_000, 4
+_LONG_REACH_SECONDS = 3 * 3600
+
+Outputs = dict[Rule, RuleOutput]
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """Each evaluation comes half an interval after its scrape, as it does on average.
+class Timing:
+    """Where the scrapes and the evaluations fall, in shares of an interval."""
 
-    At the very time of the scrape, a range as short as the interval would hold two samples, which
-    on a real server it never does.
-    """
-
-    first_scrape: float
-    interval: float
-    count: int
-
-    @classmethod
-    def through(cls, scrape: float, interval: float, start: float, end: float) -> "Schedule":
-        """From `start` to `end`, with one scrape at `scrape`."""
-        first = start + (scrape - start) % interval
-        return cls(first, interval, max(1, math.ceil((end - first) / interval)))
-
-    @classmethod
-    def of(cls, incident: Incident) -> "Schedule":
-        return cls.through(incident.first_scrape, incident.interval, 0, incident.end)
-
-    @property
-    def scrapes(self) -> Floats:
-        return self.first_scrape + self.interval * np.arange(self.count, dtype=float)
-
-    @property
-    def evaluations(self) -> Floats:
-        return self.scrapes + self.interval / 2
-
-    @property
-    def origin(self) -> float:
-        """When promtool's clock reads 0. Its evaluation there sees nothing, and does not count."""
-        return self.first_scrape - self.interval / 2
+    delay: float = 0
+    """Of the scrapes, and of each slow group within its own interval."""
+    phase: float = 0.5
+    """From a scrape to its evaluation."""
 
 
-@dataclass(frozen=True)
+USUAL_TIMING = Timing()
+
+
+def evaluation_interval(group: RuleGroup, scrape_interval: float) -> float:
+    is_kept = group.interval * _MOST_EVALUATIONS_A_SCRAPE >= scrape_interval
+    return group.interval if is_kept else scrape_interval
+
+
 class Engine:
-    promtool: Promtool
-    dependencies: Dependencies
+    """Evaluates rules over one set of series, at one timing. It keeps what other rules read."""
 
-    def alerts(
-        self, alerts: Sequence[Rule], series: Sequence[TimeSeries], schedule: Schedule
-    ) -> dict[Rule, list[TimeSeries]]:
-        """Each alert's ALERTS series, pending and firing."""
-        found: dict[Rule, list[TimeSeries]] = {alert: [] for alert in alerts}
-        if not alerts:
-            return found
-        rules, step = self.dependencies.needed_by(alerts), schedule.interval
-        bit = f"2 ^ scalar((round(vector(time() / {step})) - 1) % {_BITS})"
-        queries = []
-        for first in range(0, schedule.count, _BITS):
-            count = min(_BITS, schedule.count - first)
-            window = f"{duration(count * step)}:{duration(step)}"
-            query = f"sum_over_time((ALERTS * {bit})[{window}])"
-            queries.append(((first + count + 0.5) * step, query))
-        written: dict[str, TimeSeries] = {}
-        for chunk, answer in enumerate(self._evaluate(rules, series, schedule, queries)):
-            for labels, mask in answer:
-                values = _row(written, labels | {"__name__": "ALERTS"}, schedule)
-                values[[chunk * _BITS + i for i in range(_BITS) if int(mask) >> i & 1]] = 1
-        is_whole = False
-        for one in written.values():
-            labels = dict(one.labels)
-            if (number := labels.pop(_RULE)) == "witness":
-                is_whole = bool(np.all(one.samples[1] == 1))
-            elif (rule := rules[int(number)]) in found:
-                found[rule].append(replace(one, labels=labels))
-        if not is_whole:
-            raise PromtoolError("promtool did not keep every evaluation, so no answer is certain")
-        return found
+    def __init__(
+        self,
+        promtool: Promtool,
+        rules: Dependencies,
+        incident: Incident,
+        timing: Timing = USUAL_TIMING,
+        series: Sequence[TimeSeries] | None = None,
+        batch_slots: int = _BATCH_SLOTS,
+    ) -> None:
+        self._batch_slots = batch_slots
+        self._promtool, self._rules, self._incident, self.timing = promtool, rules, incident, timing
+        delay = timing.delay * incident.interval if incident.delayed else 0
+        if series is None:
+            series = incident.delayed(delay) if incident.delayed and delay else incident.series
+        self._series, self._first_scrape = series, incident.first_scrape + delay
+        self._known = [one.labels for one in incident.series]
+        self._written: dict[Rule, tuple[float, list[TimeSeries]]] = {}
 
-    def recorded(self, incident: Incident) -> list[TimeSeries]:
-        records = [rule for rule in self.dependencies.all if not rule.is_alert]
-        series, schedule = incident.series, Schedule.of(incident)
-        query = f'{{__name__=~"{"|".join(dict.fromkeys(rule.name for rule in records))}"}}'
-        queries = [((i + 1) * schedule.interval, query) for i in range(schedule.count)]
-        rules = self.dependencies.needed_by(records)
-        written: dict[str, TimeSeries] = {}
-        for index, answer in enumerate(self._evaluate(rules, series, schedule, queries)):
-            for labels, value in answer:
-                _row(written, labels, schedule)[index] = value
-        return list(written.values())
+    def evaluate(self, rules: Sequence[Rule], since: float = 0) -> Outputs:
+        """An alert's output is its ALERTS series."""
+        return self._in_batches(rules, since, self._run_together, Batch.evaluate)
 
-    def _evaluate(
+    def query(self, probes: Sequence[Rule], since: float = 0) -> Outputs:
+        """Each one's expression alone, at the evaluations of its group."""
+        return self._in_batches(probes, since, list, Batch.query)
+
+    def written_by(self, rules: Sequence[Rule], since: float = 0) -> list[TimeSeries]:
+        new = [rule for rule in rules if self._written.get(rule, [math.inf])[0] > since]
+        for rule, output in self.evaluate(new, since).items():
+            self._written[rule] = since, output.series("ALERTS" if rule.is_alert else rule.name)
+        # Rules of one name cannot be told apart in their output.
+        return list({one.name: one for rule in rules for one in self._written[rule][1]}.values())
+
+    def _in_batches(
         self,
         rules: Sequence[Rule],
-        series: Sequence[TimeSeries],
-        schedule: Schedule,
-        queries: Sequence[tuple[float, str]],
-    ) -> list[Vector]:
-        selectors, step = self.dependencies.selectors(rules), schedule.interval
-        inputs = {
-            one.name: _as_input(one, schedule)
-            for one in series
-            if any(selects(selector, one.labels) for selector in selectors)
-        }
-        fields = [*(self._as_evaluated(rule, i, step) for i, rule in enumerate(rules)), _WITNESS]
-        try:
-            return self.promtool.evaluate(fields, inputs, (step / 2, step), queries)
-        except EvaluationError as error:
-            raise _explained(str(error), rules) from None
+        since: float,
+        together: Callable[[Sequence[Rule]], list[Rule]],
+        work: Callable[[Batch], Outputs],
+    ) -> Outputs:
+        # One rule that looks a day back must not lengthen the batches of the others.
+        alike: defaultdict[object, list[Rule]] = defaultdict(list)
+        for rule in rules:
+            is_long = self._rules.reach(rule) > _LONG_REACH_SECONDS
+            alike[rule.group, is_long, len(together([rule])) > 1 and rule.is_alert].append(rule)
+        batches = [b for each in alike.values() for b in self._batches(each, together(each), since)]
+        results = self._promtool.map(work, batches)
+        return {r: RuleOutput.joined([each[r] for each in results if r in each]) for r in rules}
 
-    def _as_evaluated(self, rule: Rule, number: int, step: float) -> Json:
-        """promtool ignores a group's interval, so a subquery holds the group's last result."""
-        group = rule.group
-        if group.interval > step or group.query_offset:
-            every = max(group.interval, step)
-            wrap = "vector" if self.dependencies.is_scalar(rule) else ""
-            window = f"[{duration(every)}:{duration(every)}]"
-            offset = f" offset {duration(group.query_offset)}" if group.query_offset else ""
-            rule = replace(
-                rule,
-                expression=f"last_over_time({wrap}({rule.expression}\n){window}{offset})",
-                for_seconds=math.ceil(rule.for_seconds / every) * every,
-                keep_firing_seconds=math.ceil(rule.keep_firing_seconds / every) * every,
+    def _run_together(self, rules: Sequence[Rule]) -> list[Rule]:
+        """An alert that reads only its group's earlier records takes those as input instead."""
+
+        def stands_alone(rule: Rule) -> bool:
+            own = (each for each in self._rules.sources(rule) if each.group is rule.group)
+            return rule.is_alert and all(not r.is_alert and r.position < rule.position for r in own)
+
+        if all(map(stands_alone, rules)):
+            return list(rules)
+        return self._rules.needed_by(rules, same_group=True)
+
+    def _batches(self, wanted: list[Rule], running: list[Rule], since: float) -> Iterator[Batch]:
+        scrape, group = self._incident.interval, wanted[0].group
+        every = evaluation_interval(group, scrape)
+        origin = self._first_scrape + (self.timing.phase - 1) * scrape
+        origin -= math.floor(self.timing.delay * every / scrape) * scrape
+        if is_recursive := any(map(self._rules.is_recursive, running)):
+            since = 0
+        warm_up = max(map(self._rules.reach, running)) + LOOKBACK_SECONDS + 2 * every
+        inputs, lags = self._inputs(running, since - warm_up)
+
+        nodes = self._rules.nodes(running)
+        ranges = (n.range.total_seconds() for n in nodes if isinstance(n, promql.MatrixSelector))
+        # How many samples such a range holds depends on the time from a scrape to its evaluation.
+        keep_phase = any(round(each * 1000) % round(scrape * 1000) for each in ranges)
+        spacing = grid_spacing(inputs, origin, scrape, every, keep_phase)
+        subqueries = (n.step for n in nodes if isinstance(n, promql.SubqueryExpr))
+        steps = (step.total_seconds() if step else scrape for step in subqueries)
+        period = math.lcm(*(round(each * 1000) for each in (every, *steps))) // round(every * 1000)
+
+        first = math.ceil((max(since, self._first_scrape) - origin) / every)
+        stop = max(first + 1, math.floor((self._incident.end - origin) / every) + 1)
+        width = sum(len(one.series.samples[0]) for one in inputs) * scrape / self._incident.end
+        slots = width * (every * 1000 / spacing + _SLOTS_A_SAMPLE * every / scrape)
+        length = math.ceil(max(self._batch_slots / max(slots, 1), 2 * warm_up / every))
+        # No warm-up can restore an alert that `keep_firing_for` has carried since long ago.
+        if is_recursive or any(rule.for_seconds and rule.keep_firing_seconds for rule in running):
+            length = stop
+
+        def rewrite(rule: Rule, zero: float) -> str:
+            text = expressions.without_absent(rule.expression, self._is_unknown)
+            text = f"vector({text})" if expressions.is_scalar(self._rules.tree(rule)) else text
+            return expressions.for_promtool(text, zero + (self._incident.epoch or 0), scrape, lags)
+
+        for start in range(first, stop, length):
+            yield Batch(
+                promtool=self._promtool,
+                wanted=wanted,
+                running=running,
+                inputs=inputs,
+                rewrite=rewrite,
+                origin=origin,
+                every=every,
+                spacing=spacing,
+                evaluations=range(start, min(start + length, stop)),
+                first_with_data=math.ceil((self._first_scrape - origin) / every),
+                warm_up=stop if is_recursive else math.ceil(warm_up / every),
+                period=period,
+                is_independent=not any(set(self._rules.sources(r)) & set(running) for r in running),
             )
-        if rule.is_alert:  # several rules may share a name
-            rule = replace(rule, labels={**rule.labels, _RULE: str(number)})
-        return as_written(replace(rule, annotations={}))
 
+    def _inputs(
+        self, running: Sequence[Rule], since: float
+    ) -> tuple[list[InputSeries], dict[str, float]]:
+        """The series that the rules select, and how late each recorded metric reaches them."""
+        group = running[0].group
+        sources = dict.fromkeys(
+            source
+            for rule in running
+            for source in self._rules.sources(rule)
+            if source not in running and source not in self._rules.unread_by(rule)
+        )
+        self.written_by(list(sources), since)
+        inputs, lags = [InputSeries(one) for one in self._series], {}
+        for rule in sources:
+            # A group with a query_offset writes each sample that long after the sample's time.
+            if lag := max(0, rule.group.query_offset - group.query_offset):
+                lags["ALERTS" if rule.is_alert else rule.name] = lag
+            inputs += (InputSeries(one, lag, rule.group is group) for one in self._written[rule][1])
+        wanted = {tuple(expressions.matchers(one)) for one in self._rules.selectors(running)}
+        selected = {
+            one.series.name: one
+            for one in inputs
+            if any(expressions.selects(each, one.series.labels) for each in wanted)
+        }
+        return [one for one in selected.values() if len(one.series.samples[0])], lags
 
-def _row(written: dict[str, TimeSeries], labels: Labels, schedule: Schedule) -> Floats:
-    if (key := str(labels)) not in written:
-        written[key] = TimeSeries.of(labels, schedule.evaluations, np.full(schedule.count, np.nan))
-    return written[key].samples[1]
-
-
-def _as_input(series: TimeSeries, schedule: Schedule) -> str:
-    times, values = series.samples
-    values = values[times > schedule.origin] - (schedule.origin if series.is_timestamp else 0)
-    # Prometheus marks a series stale when a scrape no longer has it.
-    words = ("stale" if math.isnan(value) else f"{value:f}" for value in values.tolist())
-    return "_ " + " _ ".join(word.removesuffix(".000000") for word in words)
-
-
-def _explained(output: str, rules: Sequence[Rule]) -> JudgeError:
-    failed = re.search(r"rule: (.+?), time: \S+, err: (.*)", output)
-    for rule in rules:
-        if failed and rule.name == failed[1]:
-            hint = ""
-            if "too many samples" in failed[2]:
-                hint = "; promtool loads 10,000 at most, so give a longer --scrape-interval"
-            return rule.error(f"Prometheus cannot evaluate it: {failed[2]}{hint}")
-    return PromtoolError(f"cannot read promtool's answer: {output.strip()[-400:] or 'it is empty'}")
+    def _is_unknown(self, node: promql.Expr) -> bool:
+        return self._rules.is_unknown(node, self._known)

@@ -1,27 +1,30 @@
-"""Reads Prometheus rule files and PrometheusRule manifests, and keeps each rule's line."""
+"""Finds rule groups in rule files, manifests and values files, and keeps each rule's line."""
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
-
-import promql_parser
-import yaml
+from itertools import count
 
 from tensorsoak_judge.support import BadInputError, decode, read_bytes
+from tensorsoak_loadgen.backtest.rules.yaml_reader import YamlMistake, YamlSection, read_documents
 
 MAX_BYTES = 8 * 2**20
 # These shipped alerts watch the soak's runner, which no backtest has.
 _RUNNER_ALERTS = ("TensorsoakRoundUnexpected", "TensorsoakRunnerQuiet")
-_RULE_KEYS = ("alert", "record", "expr", "for", "keep_firing_for", "labels", "annotations")
-_GROUP_KEYS = (
-    *("name", "rules", "interval", "query_offset", "labels", "limit"),
-    # Those of Thanos and Mimir.
-    *("partial_response_strategy", "source_tenants", "evaluation_delay"),
-    "align_evaluation_time_on_interval",
+_RULE_KEYS = (
+    *("alert", "record", "expr", "for", "keep_firing_for", "labels", "annotations"),
+    *("debug", "update_entries_limit"),  # VictoriaMetrics
 )
+_OFFSET_KEYS = ("query_offset", "evaluation_delay", "eval_delay")
+_GROUP_KEYS = (
+    *("name", "rules", "interval", "labels", "limit", *_OFFSET_KEYS),
+    *("partial_response_strategy", "source_tenants", "align_evaluation_time_on_interval"),
+    *("type", "concurrency", "tenant", "params", "headers", "notifier_headers"),
+    *("eval_offset", "eval_alignment"),
+)
+"""Prometheus's, then those of Thanos and Mimir, then those of VictoriaMetrics."""
+_GRAFANA_KEYS = {"condition", "grafana_alert"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,8 @@ class Rule:
     group: RuleGroup
     file: str
     line: int
+    position: int = field(default_factory=count().__next__)
+    """It sorts rules into the order in which they were read."""
 
     def error(self, problem: str) -> BadInputError:
         return BadInputError(f"{self.file}, line {self.line}: {self.name}: {problem}")
@@ -69,155 +74,155 @@ def load_rules(paths: Sequence[str]) -> RuleSet:
         sets.append(parse_rules(text, path))
     whole = RuleSet([r for one in sets for r in one.rules], [n for one in sets for n in one.notes])
     if not whole.alerts:
-        raise BadInputError(f"there is no alert in {', '.join(paths)}")
+        raise BadInputError("; ".join([f"there is no alert in {', '.join(paths)}", *whole.notes]))
     return whole
 
 
 def parse_rules(text: str, file: str) -> RuleSet:
-    skipped: list[str] = []
+    finder = _RuleFinder(file)
     try:
-        documents = list(yaml.load_all(text, _Loader))
-        groups = [group for document in documents for group in _groups_in(document, skipped)]
-        rules = [rule for group in groups for rule in _rules_of(group, file)]
-    except _Mistake as mistake:
+        finder.read(text)
+    except YamlMistake as mistake:
         raise BadInputError(f"{file}, line {mistake.line}: {mistake}") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        begun = error.context_mark and f" ({error.context} from line {error.context_mark.line + 1})"
-        hint = "; render a Helm chart with `helm template` first" if "\n{{" in f"\n{text}" else ""
-        problem = f"not valid YAML: {error.problem}{begun or ''}{hint}"
-        raise BadInputError(f"{file}, line {line}: {problem}") from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise BadInputError(f"{file}, line {line}: not valid YAML: {error.reason}") from None
     except RecursionError:
         raise BadInputError(f"{file}: it is nested too deeply") from None
-    kinds = ", ".join(dict.fromkeys(skipped))
-    if not groups:
-        found = f"; it has only the kind {kinds}" if skipped else ""
-        raise BadInputError(
-            f"{file}: it has no rule groups, under `groups` or in a PrometheusRule{found}"
+    kinds = ", ".join(dict.fromkeys(finder.other_kinds))
+    if not finder.has_groups:
+        found = [f"it has only the kind {kinds}"] * bool(kinds)
+        raise BadInputError("; ".join([f"{file}: it has no rule groups", *found, *finder.notes]))
+    notes = [f"{file}: only rules are read, not its {kinds}"] * bool(kinds) + finder.notes
+    return RuleSet([rule for rule in finder.rules if rule.name not in _RUNNER_ALERTS], notes)
+
+
+class _RuleFinder:
+    """Searches a file at every depth, and the files that its strings hold, as a ConfigMap's do."""
+
+    def __init__(self, file: str) -> None:
+        self.rules: list[Rule] = []
+        self.notes: list[str] = []
+        self.other_kinds: list[str] = []
+        self.has_groups = False
+        self._file = file
+        self._searched: dict[int, object] = {}  # an alias repeats an object
+
+    def read(self, text: str) -> None:
+        has_rule_file = False
+        for document in read_documents(text):
+            if not isinstance(document, YamlSection):
+                first = document[0] if isinstance(document, list) and document else None
+                raise YamlMistake(getattr(first, "line", 1), "expected `groups`, or a manifest")
+            if "kind" in document or not _is_rule_file(document):
+                known = len(self.rules)
+                self._search(document)
+                if "kind" in document and len(self.rules) == known:
+                    self.other_kinds.append(document.text("kind"))
+                continue
+            # Mimir reads every document, and each of its documents names a namespace.
+            if has_rule_file and "namespace" not in document:
+                self._skip(document, "Prometheus reads only the first YAML document of a rule file")
+                continue
+            has_rule_file = True
+            self._read_groups(document, "groups")
+            document.allow_only(["groups", "namespace"])
+
+    def _search(self, node: object) -> None:
+        if id(node) in self._searched:
+            return
+        self._searched[id(node)] = node
+        for item in node if isinstance(node, list) else ():
+            self._search(item)
+        if not isinstance(node, YamlSection):
+            return
+        known = len(self.rules)
+        if node.get("kind") == "PrometheusRule":
+            node.section("spec").allow_only(["groups"])
+        for key, value in node.items():
+            keys = _keys_of_items(value)
+            if key.lower().endswith("groups") and "rules" in keys:
+                self._read_groups(node, key)
+            elif key.lower().endswith("rules") and _holds_rules(keys):
+                self._read_group(node, key, str(node.get("name", key)))
+            elif (
+                isinstance(value, str)
+                and re.search(r"^\W*groups\W*:", value, re.M)
+                and "expr" in value
+            ):
+                self.read("\n" * node.lines.get(key, 0) + value)  # so that its lines are the file's
+            else:
+                self._search(value)
+        if len(self.rules) > known and node.get("enabled") == "false":
+            del self.rules[known:]
+            self._skip(node, "they have `enabled: false`")
+
+    def _read_groups(self, parent: YamlSection, key: str) -> None:
+        self.has_groups |= key in parent
+        names = set()
+        for group in parent.sections(key):
+            _refuse_grafana(group)
+            group.allow_only(_GROUP_KEYS)
+            if not (name := group.text("name")):
+                raise YamlMistake(group.line, "a group needs a `name`")
+            if name in names:
+                raise group.mistake("name", f"Prometheus rejects a second group named {name!r}")
+            names.add(name)
+            if group.text("type") in ("", "prometheus"):
+                self._read_group(group, "rules", name)
+            else:
+                self._skip(group, f"their type is {group.text('type')}")
+
+    def _read_group(self, written: YamlSection, key: str, name: str) -> None:
+        self.has_groups = True
+        offset = max(map(written.seconds, _OFFSET_KEYS))
+        group = RuleGroup(name, written.seconds("interval"), offset)
+        for rule in written.sections(key):
+            _refuse_grafana(rule)
+            rule.allow_only(_RULE_KEYS)
+            if bool(rule.text("alert")) == bool(rule.text("record")):
+                raise YamlMistake(rule.line, "a rule needs either `alert` or `record`")
+            if not rule.text("expr").strip():
+                raise YamlMistake(rule.line, "a rule needs an `expr`")
+            self.rules.append(
+                Rule(
+                    name=rule.text("alert") or rule.text("record"),
+                    is_alert=bool(rule.text("alert")),
+                    expression=rule.text("expr"),
+                    for_seconds=rule.seconds("for"),
+                    keep_firing_seconds=rule.seconds("keep_firing_for"),
+                    labels=written.texts("labels") | rule.texts("labels"),
+                    annotations=rule.texts("annotations"),
+                    group=group,
+                    file=self._file,
+                    line=rule.lines.get("expr", rule.line),
+                )
+            )
+
+    def _skip(self, section: YamlSection, reason: str) -> None:
+        self.notes.append(
+            f"{self._file}: the rules from line {section.line} are left out: {reason}"
         )
-    rules = [rule for rule in rules if rule.name not in _RUNNER_ALERTS]
-    return RuleSet(rules, [f"{file}: only rules are read, not its {kinds}"] if skipped else [])
 
 
-class _Mistake(Exception):
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(problem)
-        self.line = line
+def _is_rule_file(document: YamlSection) -> bool:
+    """Even with `groups` misspelt or left out, so that the mistake is named."""
+    lists = [key for key, value in document.items() if isinstance(value, list)]
+    is_near = bool(difflib.get_close_matches("groups", lists, cutoff=0.8))
+    return is_near or "groups" in document or "rules" in lists
 
 
-class _Section(dict[str, Any]):
-    """A mapping that knows its lines."""
-
-    line = 1
-    lines: Mapping[str, int]
-
-    def mistake(self, key: str, problem: str) -> _Mistake:
-        return _Mistake(self.lines.get(key, self.line), problem)
-
-    def allow_only(self, known: Sequence[str]) -> None:
-        for key in self:
-            if key not in known:
-                near = difflib.get_close_matches(key, known, n=1)
-                hint = f"; did you mean {near[0]!r}?" if near else ""
-                raise self.mistake(key, f"unknown key {key!r}{hint}")
-
-    def text(self, key: str) -> str:
-        if not isinstance(value := self.get(key) or "", str):
-            raise self.mistake(key, f"`{key}` must be text; put it in quotes")
-        return value
-
-    def seconds(self, key: str) -> float:
-        if re.fullmatch(r"0?|(0+[a-z]+)+", text := self.text(key)):  # the parser refuses zero
-            return 0
-        with suppress(ValueError):
-            if text[-1].isalpha():  # a bare number is a duration only inside PromQL
-                return promql_parser.parse_duration(text).total_seconds()
-        raise self.mistake(key, f"`{key}` must be a duration such as 5m, not {text!r}")
-
-    def section(self, key: str) -> "_Section":
-        if not isinstance(value := self.get(key) or _Section(), _Section):
-            raise self.mistake(key, f"`{key}` must be a mapping")
-        return value
-
-    def texts(self, key: str) -> dict[str, str]:
-        section = self.section(key)
-        return {name: section.text(name) for name in section}
-
-    def sections(self, key: str) -> list["_Section"]:
-        items = self.get(key) or []
-        if not (isinstance(items, list) and all(isinstance(item, _Section) for item in items)):
-            raise self.mistake(key, f"`{key}` must be a list of mappings")
-        return items
+def _keys_of_items(value: object) -> set[str]:
+    items = value if isinstance(value, list) else []
+    return {key for item in items if isinstance(item, YamlSection) for key in item}
 
 
-class _Loader(yaml.SafeLoader):
-    """Scalars stay text, as they do for Prometheus: `page: no` is not False."""
-
-    yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
-        first: [each for each in resolvers if each[0].endswith((":merge", ":null"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_section(self, node: yaml.MappingNode) -> _Section:
-        lines: dict[str, int] = {}
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise _Mistake(key.start_mark.line + 1, "text that starts with {{ needs quotes")
-            if key.value in lines and key.value != "<<":
-                raise _Mistake(key.start_mark.line + 1, f"the key {key.value!r} is given twice")
-            lines[key.value] = key.start_mark.line + 1
-        section = _Section((str(k), v) for k, v in self.construct_mapping(node, deep=True).items())
-        section.line, section.lines = node.start_mark.line + 1, lines
-        return section
+def _holds_rules(keys: set[str]) -> bool:
+    """Charts often take a bare list of rules, and make the group themselves."""
+    return bool(keys & {"alert", "record"}) or {"condition", "data"} <= keys
 
 
-_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_section)
-
-
-def _groups_in(document: object, skipped: list[str]) -> Iterator[_Section]:
-    if document is None:
-        return
-    if not isinstance(document, _Section):
-        first = document[0] if isinstance(document, list) and document else None
-        raise _Mistake(getattr(first, "line", 1), "expected `groups`, or a PrometheusRule")
-    kind = document.text("kind")
-    if kind == "PrometheusRule":
-        document.section("spec").allow_only(["groups"])
-        yield from document.section("spec").sections("groups")
-    elif kind.endswith("List"):
-        for item in document.sections("items"):
-            yield from _groups_in(item, skipped)
-    elif kind:
-        skipped.append(kind)
-    else:
-        document.allow_only(["groups", "namespace"])  # Mimir's files name a namespace
-        yield from document.sections("groups")
-
-
-def _rules_of(written: _Section, file: str) -> Iterator[Rule]:
-    written.allow_only(_GROUP_KEYS)
-    if not written.text("name"):
-        raise _Mistake(written.line, "a group needs a `name`")
-    offset = written.seconds("query_offset") or written.seconds("evaluation_delay")
-    group = RuleGroup(written.text("name"), written.seconds("interval"), offset)
-    for rule in written.sections("rules"):
-        rule.allow_only(_RULE_KEYS)
-        if bool(rule.text("alert")) == bool(rule.text("record")):
-            raise _Mistake(rule.line, "a rule needs either `alert` or `record`")
-        if not rule.text("expr").strip():
-            raise _Mistake(rule.line, "a rule needs an `expr`")
-        yield Rule(
-            rule.text("alert") or rule.text("record"),
-            bool(rule.text("alert")),
-            rule.text("expr"),
-            rule.seconds("for"),
-            rule.seconds("keep_firing_for"),
-            written.texts("labels") | rule.texts("labels"),
-            rule.texts("annotations"),
-            group,
-            file,
-            rule.lines.get("expr", rule.line),
+def _refuse_grafana(section: YamlSection) -> None:
+    if _GRAFANA_KEYS & (set(section) | _keys_of_items(section.get("rules"))):
+        raise YamlMistake(
+            section.line,
+            "these are Grafana-managed alerts, which Grafana evaluates and Prometheus cannot: write"
+            " each one's query and threshold as the `expr` of a Prometheus rule",
         )

@@ -20,5 +20,7 @@ class SimulationConfig:
     labels: Mapping[str, str]
     scrape_interval: float
     lead_in: float
+    baseline: float | None = None
+    """The healthy working set, or None for the measured one."""
     program: NodeProgram | None = None
     """The user's program, which is measured in place of the simulator."""

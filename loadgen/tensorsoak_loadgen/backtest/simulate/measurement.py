@@ -1,9 +1,12 @@
 """What a short real run showed. The projection reads nothing else."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from tensorsoak_judge.model import Floats
+from tensorsoak_judge.sources import RESIDENT
 
 HANDLES = "tensorsoak_handles_allocated_total"
 NEXT_ID = "tensorsoak_next_id"
@@ -28,3 +31,14 @@ class Measurement:
     """The kind of failure that the last sample shows."""
     misses: Sequence[str] = ()
     """What the scenario meant to happen, and was not seen to."""
+
+    def with_baseline(self, size: float) -> "Measurement":
+        """The same run, in a process that holds `size` bytes while it is healthy."""
+        healthy = self.times <= (self.annotations[0][0] if self.annotations else np.inf)
+        healthy[0] = True
+        values = dict(self.values)
+        for names in (self.bounded, [RESIDENT] * (RESIDENT in values)):
+            if names:
+                own = sum(values[name][healthy][-1] for name in names)
+                values[names[-1]] = values[names[-1]] + round(size - own)
+        return replace(self, values=values)

@@ -30,6 +30,9 @@ FOREVER = 1e11
 _SHORTEST_GAP = 0.05  # the fixed policy passes over the few IDs that are in use
 _ROUNDING = 1e-6
 _POSITION = "position"
+_SCORE = "tensorsoak_episode_return"
+_SHORTCUTS = [f'tensorsoak_events_total{{kind="{k}"}}' for k in ("jump", "fast_forward", "reset")]
+"""They saved the measured run time, and are no part of the projected one."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Projection:
         self.fault = self._first_harm()
         grows_from = math.inf if is_control or self.fault is None else self.fault
         self._series = {name: self._knots(name, grows_from) for name in measurement.values}
+        self.healthy_bytes = float(self.held(np.array([self.gaps[0].start]))[0])
         self.crash, self.failure = self._crash()
         if self.fault is None or (self.crash is not None and self.crash < self.fault):
             self.fault = self.crash
@@ -120,6 +124,10 @@ class Projection:
         """NaN where the series is absent."""
         if name == MEMORY_LIMIT:
             return np.full(len(times), float(self.memory_limit))
+        if name in _SHORTCUTS:
+            return np.zeros(len(times))
+        if name == _SCORE:  # it settles within seconds, which here would be a step at the fault
+            return np.full(len(times), self._values[name][-1])
         if name in (NEXT_ID, IDS_UNTIL_WRAP) and self._counter and self._positions is not None:
             ids = self._counter.next_id(np.floor(np.interp(times, self._times, self._positions)))
             return ids if name == NEXT_ID else self._counter.half - ids

@@ -1,5 +1,6 @@
 """From a scenario to an Incident: measure, project, and scrape."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,21 +10,32 @@ from tensorsoak_loadgen.backtest.errors import InconclusiveError
 from tensorsoak_loadgen.backtest.incident import (
     AFTERMATH_SECONDS,
     MAX_SCRAPES,
+    RESTART_SECONDS,
     Incident,
     TimeSeries,
 )
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
-from tensorsoak_loadgen.backtest.simulate import cluster, scenarios
+from tensorsoak_loadgen.backtest.simulate import scenarios
+from tensorsoak_loadgen.backtest.simulate.cluster import TypicalCluster
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
 from tensorsoak_loadgen.backtest.simulate.measure import measure
+from tensorsoak_loadgen.backtest.simulate.pod import Pod
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
 
 LONGEST_WAIT_SECONDS = 86400
+_METHOD = (
+    "The control is the same scenario with its fault cured. An alert that fires there is noisy.",
+    "Only the measured stretches really ran. Elsewhere each series goes on at its measured slope.",
+    f"After a crash the service is down for {RESTART_SECONDS:g} s, and then starts afresh.",
+    "The working set is the memory that the limit bounds, as cAdvisor has it: a little late.",
+)
 
 
-def project(config: SimulationConfig, note: Note) -> tuple[Projection, Projection]:
-    """The scenario and its control, at true scale."""
+def project(
+    config: SimulationConfig, note: Note, with_control: bool = True
+) -> tuple[Projection, Projection]:
+    """The scenario and its control, at true scale. With no control, the scenario twice."""
     if reason := config.scenario.skip_reason(config.policy, on_program=bool(config.program)):
         raise BadInputError(f"{config.name} does not apply to --policy {config.policy}: {reason}")
     scenario = scenarios.shortened(config.scenario, config.policy)
@@ -31,9 +43,12 @@ def project(config: SimulationConfig, note: Note) -> tuple[Projection, Projectio
     lead_in = 0 if on_the_counter else max([config.lead_in, *config.scenario.action_times()[:1]])
     untried = {WRAP, BACK_AT_ZERO}
     while True:
-        note(f"measuring {config.name} and its control for {format_duration(scenario.duration)}")
-        cure = scenarios.cured(scenario)
+        subject = config.name + " and its control" * with_control
+        note(f"measuring {subject} for {format_duration(scenario.duration)}")
+        cure = scenarios.cured(scenario) if with_control else scenario
         runs = measure(config, [scenario] if cure == scenario else [scenario, cure], note)
+        if config.baseline is not None:
+            runs = [run.with_baseline(config.baseline) for run in runs]
         projection = Projection(runs[0], config.memory_limit, lead_in, is_control=False)
         if not on_the_counter or (boundary := _boundary_to_measure(projection)) not in untried:
             break
@@ -52,8 +67,8 @@ def project(config: SimulationConfig, note: Note) -> tuple[Projection, Projectio
 def on_typical_cluster(
     config: SimulationConfig, projection: Projection, control: Projection, rules: Dependencies
 ) -> Incident:
-    targets = cluster.target_labels(config.job, config.labels, rules.selectors(rules.all))
-    labels = [one.labels for one in cluster.scrape(projection, targets, np.empty(0))]
+    cluster = TypicalCluster(config.job, config.labels, rules.selectors(rules.all))
+    labels = [one.labels for one in cluster.scrape(Pod(projection, np.empty(0), 0))]
     reaches = (rules.reach(rule) for rule in rules.alerts if not rules.lacks_data(rule, labels))
     # With no crash, the timeline lasts until the slowest rule has had time to see the fault.
     wait = min(max(reaches, default=0), LONGEST_WAIT_SECONDS)
@@ -72,27 +87,30 @@ def on_typical_cluster(
     scrapes = np.arange(first, end, step)
 
     def delayed(seconds: float) -> Sequence[TimeSeries]:
-        return cluster.scrape(projection, targets, scrapes + seconds)
+        return cluster.scrape(Pod(projection, scrapes + seconds, end))
 
     return Incident(
         series=delayed(0),
         delayed=delayed,
-        control=cluster.scrape(control, targets, scrapes),
+        control=cluster.scrape(Pod(control, scrapes, end)),
         interval=step,
         first_scrape=first,
         end=end,
         fault=projection.fault,
         crash=projection.crash,
+        window=(0, math.inf),
+        title=f"{config.name} under {config.policy}",
         scenario=config.name,
         policy=config.policy,
         description=config.scenario.description,
-        labels=targets.service,
+        labels=cluster.service_labels,
         memory_limit=config.memory_limit,
         rate=projection.rate,
         failure=projection.failure,
         annotations=projection.annotations,
         measured=projection.measured_stretches(),
-        notes=_notes(projection, end),
+        notes=[*_baseline_note(config, projection), *_notes(projection, end)],
+        method=_METHOD,
     )
 
 
@@ -107,13 +125,22 @@ def _boundary_to_measure(projection: Projection) -> str | None:
     return boundary if is_near or not projection.boundaries else None
 
 
+def _baseline_note(config: SimulationConfig, projection: Projection) -> list[str]:
+    if config.baseline is not None or config.program:
+        return []
+    return [
+        f"the healthy working set is the simulator's own, {format_size(projection.healthy_bytes)},"
+        " so a low threshold looks better than it is: give yours with --baseline"
+    ]
+
+
 def _notes(projection: Projection, end: float) -> list[str]:
     # If the scenario's own jump did not reach the wrap, a later measurement has.
     notes = [miss for miss in projection.misses if not miss.endswith("never wrapped")]
-    if projection.crash and (period := projection.crash + cluster.RESTART_SECONDS) * 2 < end:
+    if projection.crash and (projection.crash + RESTART_SECONDS) * 2 < end:
         notes.append(
-            f"the process crashes again every {format_duration(period)}, so a late alert may be"
-            " about a later crash"
+            f"the process crashes again {format_duration(projection.crash)} after each restart, so"
+            " a late alert may be about a later crash"
         )
     policy = projection.policy
     harm = {"legacy": WRAP, "workaround": BACK_AT_ZERO}.get(policy or "")

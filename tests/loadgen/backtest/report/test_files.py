@@ -10,16 +10,18 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from support.backtest import BYTES, alert, backtest_of, rule_set
 from support.browser import open_page
 from tensorsoak_loadgen.backtest.report.files import write_files
+from tensorsoak_loadgen.backtest.requirements import AlertRequirements
 from tensorsoak_loadgen.backtest.result import BacktestResult
 
 MARKUP = '<img src=x onerror="alert(1)"> & more'
+COMMAND = ["tensorsoak", "backtest", "leak", "--out", "there", "--overwrite"]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("backtest")
     rules = rule_set([alert("Growing", f"{BYTES} > 3e8"), alert("Down", "up == 0")])
-    write_files(out, *backtest_of(rules, job=MARKUP), ["tensorsoak"])
+    write_files(out, *backtest_of(rules, job=MARKUP), AlertRequirements(), COMMAND)
     return out
 
 
@@ -36,24 +38,28 @@ def test_result_json_and_junit_tell_the_same(folder):
 
 def test_a_result_reads_its_own_json(folder):
     text = (folder / "result.json").read_text()
-    assert BacktestResult.model_validate_json(text).model_dump_json(indent=2) == text.strip()
+    assert BacktestResult.model_validate_json(text).to_json() == text.strip()
 
 
 def test_the_metrics_end_now_and_hold_what_the_rules_wrote(folder):
-    families = text_string_to_metric_families((folder / "metrics.om").read_text())
+    lines = (folder / "metrics.om").read_text().splitlines(keepends=True)
+    # The parser is slow, and the exporters' series are written as the service's are.
+    text = "".join(line for line in lines if not line.startswith(("container_", "kube_", "node_")))
+    families = text_string_to_metric_families(text)
     samples = {family.name: family.samples for family in families}
     last = max(float(sample.timestamp) for each in samples.values() for sample in each)
     assert 0 <= time.time() - last < 120
     assert {s.labels["alertname"] for s in samples["ALERTS"]} == {"Growing", "Down"}
+    since = samples["ALERTS_FOR_STATE"][0]
+    assert since.value == float(since.timestamp)
     first = samples["process_start_time_seconds"][0]
     assert float(first.timestamp) - first.value == pytest.approx(1)
     assert first.labels["job"] == MARKUP
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
-def test_the_report_draws_each_bar_against_the_crash(folder, width, scheme):
-    with open_page(viewport={"width": width, "height": 900}, color_scheme=scheme) as page:
+def test_the_report_opens_with_the_rules_and_draws_each_bar_against_the_crash(folder):
+    with open_page(viewport={"width": 1280, "height": 900}) as page:
         page.goto((folder / "report.html").as_uri())
         page.wait_for_selector(".chart .plot-container")
 
@@ -65,5 +71,10 @@ def test_the_report_draws_each_bar_against_the_crash(folder, width, scheme):
         assert left("Down", "i") > left("Down", "hr.crash")
         assert page.locator(".bars").first.locator(".hatched i").count() == 2
         assert MARKUP in page.inner_text("header")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert f"{BYTES} > 3e8" in page.locator("section").first.inner_text()
+        assert page.inner_text("#command") == "tensorsoak backtest leak"
+        bar = page.locator(".track i").first
+        assert bar.evaluate("bar => getComputedStyle(bar).printColorAdjust") == "exact"
+        page.set_viewport_size({"width": 390, "height": 900})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
         assert page.errors == []

@@ -1,5 +1,7 @@
 """Rule files as teams keep them, and their mistakes."""
 
+from textwrap import indent
+
 import pytest
 
 from support.tools import require
@@ -68,6 +70,11 @@ def test_a_file_may_hold_several_manifests_and_others_beside_them():
         ("- alert: Gone", "- alert: Gone\n        record: a:b", "line 10: a rule needs either"),
         ("        for: 0m", "\tfor: 0m", "line 12: not valid YAML"),
         ("team: ops", "team: {{ $labels.team }}", "line 13: text that starts with {{ needs quotes"),
+        (
+            "      - alert: Gone",
+            "  - name: ours\n    rules:\n      - alert: Gone",
+            "line 10: .*second group",
+        ),
         ("groups:", "group:", "line 1: unknown key 'group'"),
         ("up == 0", "rate(up) == 0", "line 7: Down: .*expected type range vector"),
         ("absent(up)", "absent(up", "line 11: Gone: .*parse error"),
@@ -76,7 +83,7 @@ def test_a_file_may_hold_several_manifests_and_others_beside_them():
 )
 def test_a_broken_file_is_named_with_its_line(right, wrong, message):
     require("promtool")
-    with pytest.raises(BadInputError, match=f"^ours.yml, {message}"), Promtool() as promtool:
+    with pytest.raises(BadInputError, match=f"^ours.yml, {message}"), Promtool(print) as promtool:
         promtool.check(parse_rules(PLAIN.replace(right, wrong), "ours.yml").rules)
 
 
@@ -88,3 +95,45 @@ def test_a_file_with_nothing_to_test_is_refused(tmp_path, text, message):
     (path := tmp_path / "rules.yml").write_text(text)
     with pytest.raises(BadInputError, match=message):
         load_rules([str(path)])
+
+
+GROUPS = "groups:\n  - name: ours\n    rules:\n      - alert: Down\n        expr: up == 0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kind: ConfigMap\ndata:\n  other.txt: hello\n  ours.yml: |\n" + indent(GROUPS, "    "),
+        "additionalPrometheusRulesMap:\n  ours:\n" + indent(GROUPS, "    "),
+        "kind: HelmRelease\nspec:\n  values:\n    serverFiles:\n      a.yml:\n"
+        + indent(GROUPS, " " * 8),
+        "kind: VMRule\nspec:\n" + indent(GROUPS + "    concurrency: 2\n", "  "),
+        "prometheusRule:\n  enabled: true\n  rules:\n    - alert: Down\n      expr: up == 0\n",
+        "kind: Application\nvalues: |\n  extra:\n" + indent(GROUPS, "    "),
+        "kind: Role\nrules: [{verbs: [get]}]\ngroups: [admins]\n---\n" + GROUPS,
+    ],
+    ids=["ConfigMap", "values", "HelmRelease", "VMRule", "a bare list", "Argo CD", "beside RBAC"],
+)
+def test_rules_are_found_wherever_they_are_kept_and_keep_their_line(text):
+    (rule,) = parse_rules(text, "ours.yml").rules
+    assert rule.name == "Down"
+    assert text.splitlines()[rule.line - 1].strip() == "expr: up == 0"
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ("---\n" + GROUPS, "only the first YAML document"),
+        ("---\nchart:\n  enabled: false\n" + indent(GROUPS, "  "), "enabled: false"),
+    ],
+)
+def test_rules_that_prometheus_would_never_load_are_left_out_with_a_note(more, reason):
+    found = parse_rules(GROUPS + more, "ours.yml")
+    assert [rule.line for rule in found.rules] == [5]
+    assert reason in found.notes[0]
+
+
+def test_a_grafana_managed_export_is_refused_by_name():
+    rule = "{uid: a, title: Down, condition: C, data: [{refId: A, model: {expr: up}}]}"
+    with pytest.raises(BadInputError, match="Grafana-managed"):
+        parse_rules(f"apiVersion: 1\ngroups: [{{orgId: 1, name: a, rules: [{rule}]}}]", "ours.yml")

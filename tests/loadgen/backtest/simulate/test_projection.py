@@ -33,6 +33,12 @@ def test_the_time_that_a_jump_skipped_is_put_back_as_healthy_time():
     assert sum(end - start for start, end in projection.measured_stretches()) == pytest.approx(10)
 
 
+def test_the_jump_itself_is_no_event_of_the_projected_run():
+    jumps = 'tensorsoak_events_total{kind="jump"}'
+    projection = project(measured(jump_to=2**31 - 500, series={jumps: (TIMES > 2) * 1.0}))
+    assert at(projection, jumps, projection.crash - 1) == [0]
+
+
 def test_a_jump_to_just_below_zero_is_a_whole_lap():
     projection = project(measured(leak=0, jump_to=2**32 - 5, failure="kernel"))
     assert projection.annotations == [(pytest.approx(2**32 / RATE, abs=0.01), "ID 0 again")]

@@ -1,0 +1,1 @@
+"""Why an alert missed, and a nearby rule that would not have."""

@@ -1,0 +1,100 @@
+"""Gives each alert that missed its cause, and a change that would mend it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from tensorsoak_judge.support import format_duration
+from tensorsoak_loadgen.backtest.advice.causes import why_never_true
+from tensorsoak_loadgen.backtest.advice.comparison import main_threshold_test
+from tensorsoak_loadgen.backtest.advice.suggestions import (
+    MeasuredTest,
+    failing_levels,
+    healthy_levels,
+    suggest,
+)
+from tensorsoak_loadgen.backtest.result import Suggestion
+from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText
+from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.scoring import AlertScore, Scorer
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
+
+_NO_SUGGESTION = "no nearby rule was found"
+
+
+def advise(
+    scorer: Scorer, scores: Mapping[Rule, AlertScore]
+) -> tuple[dict[Rule, str], dict[Rule, Suggestion]]:
+    misses = {rule: score for rule, score in scores.items() if not score.is_always_caught}
+    causes = why_never_true(
+        scorer,
+        [r for r, s in misses.items() if not (s.output.rows or s.output.errors or s.false_pages)],
+    )
+    has_failure = scorer.incident.fault is not None
+    tests = _measure_tests(scorer, [r for r, s in misses.items() if has_failure or s.false_pages])
+    suggestions = suggest(scorer, tests) if has_failure else {}
+    for rule, score in misses.items():
+        cause = causes.get(rule) or _why_missed(scorer, rule, score, tests.get(rule))
+        is_hopeless = has_failure and rule in tests and rule not in suggestions
+        causes[rule] = "; ".join(filter(None, [cause, _NO_SUGGESTION * is_hopeless]))
+    return causes, suggestions
+
+
+def _measure_tests(scorer: Scorer, alerts: Sequence[Rule]) -> dict[Rule, MeasuredTest]:
+    found = {}
+    for rule in alerts:
+        with suppress(ValueError):
+            text = ExpressionText(rule.expression, scorer.incident.interval)
+            if test := main_threshold_test(text):
+                found[rule] = text, test, test.probe(rule)
+    probes = [probe for *_, probe in found.values()]
+    since = (scorer.incident.fault or 0) if scorer.control else 0
+    failing = scorer.engine.query(probes, since)
+    healthy = scorer.control.query(probes) if scorer.control else failing
+    return {
+        rule: MeasuredTest(text, test, failing[probe], healthy[probe])
+        for rule, (text, test, probe) in found.items()
+    }
+
+
+def _why_missed(
+    scorer: Scorer, rule: Rule, score: AlertScore, measured: MeasuredTest | None
+) -> str:
+    """Of an alert whose expression held at some time, or failed."""
+    wait, output = format_duration(rule.for_seconds), score.output
+    if count := len(score.false_pages):
+        where = "" if scorer.incident.window is None else " without the failure"
+        cause = f"it pages {'once' if count == 1 else f'{count:,} times'}{where}"
+        levels = healthy_levels(scorer, rule, measured) if measured else np.empty(0)
+        if measured and len(levels := levels[levels > -np.inf]):
+            cause += f": {measured.test.describe(levels)}"
+        return cause
+    if score.outcome is AlertOutcome.CAUGHT:
+        return "its lead is too short to be sure of"
+    if score.fired is None and output.errors:
+        problem = next(iter(output.errors.values()))
+        return f"Prometheus fails {len(output.errors):,} of its evaluations: {problem}"
+    pending = [span for span in output.spans("pending") if span[1] > (scorer.incident.fault or 0)]
+    if score.fired is None and pending:
+        # `for` counts from the first evaluation that was true to the last.
+        longest = round(max(end - start for start, end in pending) - output.every, 3)
+        length = f"for {format_duration(longest)}" if longest else "at one evaluation"
+        return f"pending {length}, with `for` at {wait}"
+    if score.fired is None:
+        return "it holds only while the history's first windows fill, or before the fault"
+    levels = failing_levels(scorer, measured) if measured else np.empty(0)
+    in_time = "before the crash" + f" less {format_duration(scorer.min_lead)}" * bool(
+        scorer.min_lead
+    )
+    deadline = (scorer.incident.crash or 0) - scorer.min_lead
+    if pending and pending[0][0] <= deadline:
+        held = format_duration(round(deadline - pending[0][0]))
+        return f"it first holds {held} {in_time}, and `for` is {wait}"
+    if measured and len(levels := levels[levels > -np.inf]):
+        test = measured.test
+        if levels.min() < levels.max() <= test.direction * test.threshold:
+            return f"{in_time} {test.describe(levels)}"
+        if levels.min() == levels.max():
+            return f"its value does not move {in_time}"
+    return f"its condition does not hold {in_time}"

@@ -1,0 +1,72 @@
+"""Makes the Incident that each form of the command asks about."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tensorsoak_judge.model import Floats
+from tensorsoak_judge.support import BadInputError, Note
+from tensorsoak_loadgen.backtest.history import overlay
+from tensorsoak_loadgen.backtest.history.reader import (
+    HistoryConfig,
+    read_history,
+    refuse_if_short,
+    with_real_incident,
+)
+from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident, Span
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
+from tensorsoak_loadgen.backtest.simulate.simulation import on_typical_cluster, project
+
+
+def simulated(config: SimulationConfig, rules: Dependencies, note: Note) -> Incident:
+    return on_typical_cluster(config, *project(config, note), rules)
+
+
+def recorded(source: HistoryConfig, span: Span | None, rules: Dependencies, note: Note) -> Incident:
+    history = read_history(source, rules, (), note)
+    refuse_if_short(history, rules)
+    return with_real_incident(history, span) if span else history
+
+
+def overlaid(
+    config: SimulationConfig,
+    source: HistoryConfig,
+    limit: int | None,
+    rules: Dependencies,
+    note: Note,
+) -> Incident:
+    history = read_history(source, rules, overlay.NEEDED, note)
+    refuse_if_short(history, rules)
+    container = overlay.find_container(history, limit)
+    config = replace(config, memory_limit=container.limit, baseline=container.baseline)
+    projection, _ = project(config, note, with_control=False)
+    fault, crash = projection.fault, projection.crash
+    if fault is None or crash is None or projection.failure != OUT_OF_MEMORY:
+        raise BadInputError(
+            f"{config.name} does not fill the memory under --policy {config.policy}, so it has no"
+            " growth to add to --history: choose a scenario that leaks, such as rollover"
+        )
+
+    def added(seconds: Floats) -> Floats:
+        held = projection.held(fault + np.clip(seconds, 0, crash - fault))
+        return np.maximum(held - round(container.baseline), 0)
+
+    labels = [one.labels for one in history.series]
+    lookbacks = (rules.lookback(r) for r in rules.alerts if not rules.lacks_data(r, labels))
+    growth = overlay.LeakGrowth(crash - fault, added)
+    incident = overlay.overlay(history, container, growth, max(lookbacks, default=0))
+    shift = (incident.fault or 0) - fault
+    stretches = projection.measured_stretches()
+    return replace(
+        incident,
+        title=f"{config.name} under {config.policy}, laid over {history.title}",
+        description=config.scenario.description,
+        scenario=config.name,
+        policy=config.policy,
+        rate=projection.rate,
+        annotations=[
+            (time + shift, what) for time, what in projection.annotations if time >= fault
+        ],
+        measured=[(max(a, fault) + shift, b + shift) for a, b in stretches if b > fault],
+    )

@@ -1,0 +1,67 @@
+"""What a result assumes or leaves out, for one alert and for all."""
+
+from collections.abc import Iterator, Sequence
+
+from promql_parser import VectorSelector
+
+from tensorsoak_judge.support import format_duration
+from tensorsoak_loadgen.backtest.incident import Incident
+from tensorsoak_loadgen.backtest.rules import expressions
+from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.engine import evaluation_interval
+from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.scoring import AlertScore
+
+_SHOWN = 3
+_LINGERS = (
+    "on many clusters a dead container's series lingers for up to 5 min, which can make the alert"
+    " fire, or fire later, after the crash"
+)
+
+
+def notes_on_alert(
+    incident: Incident, rules: Dependencies, rule: Rule, score: AlertScore
+) -> Iterator[str]:
+    needed = rules.needed_by([rule])
+    wanted = list(map(expressions.matchers, rules.selectors(needed)))
+    read = [s for s in incident.series if any(expressions.selects(w, s.labels) for w in wanted)]
+    yield from dict.fromkeys(one.caveat for one in read if one.caveat)
+    crash = incident.crash or 0
+    is_cut_short = any(start < crash < end for start, end in score.output.spans("pending"))
+    sees_absence = any(name.startswith(("absent", "time")) for name in rules.functions(needed))
+    if crash and (is_cut_short or sees_absence) and any(one.may_linger for one in read):
+        yield _LINGERS
+    if score.uncounted:
+        yield "a firing that was over before the rule's window had first filled is not counted"
+    if score.output.errors and (score.firings or score.false_pages):
+        problem = next(iter(score.output.errors.values()))
+        yield f"Prometheus fails {len(score.output.errors):,} of its evaluations: {problem}"
+    step = incident.interval
+    if any(0 < each.group.interval < evaluation_interval(each.group, step) for each in needed):
+        yield f"evaluated every {format_duration(step)}, though the group asks for far more often"
+    if any(map(rules.unread_by, needed)):
+        yield "its groups read each other in a circle, so the earlier one does not see the later"
+    if incident.epoch is None and rules.functions(needed) & expressions.CALENDAR:
+        yield "the timeline starts at midnight UTC on Thursday 1 January 1970"
+
+
+def why_no_data(incident: Incident, missing: Sequence[VectorSelector]) -> str:
+    """It names the first missing selector's label that differs, if its metric is there."""
+    if not missing:
+        return "it reads only what it writes itself"
+    names = selector_texts(missing)
+    more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
+    cause = f"nothing matches {', '.join(names[:_SHOWN])}{more}"
+    same_metric = [one.labels for one in incident.series if one.metric == missing[0].name]
+    for label, *test in expressions.matchers(missing[0]) if same_metric else ():
+        values = sorted({labels.get(label, "") for labels in same_metric})
+        if not any(expressions.may_match(value, *test) for value in values):
+            found = " or ".join(f'"{value}"' for value in values[:_SHOWN])
+            return f"{cause}: here its label {label} is {found}"
+    return cause
+
+
+def selector_texts(selectors: Sequence[VectorSelector]) -> list[str]:
+    return list(
+        dict.fromkeys(expressions.selector_text(expressions.matchers(s)) for s in selectors)
+    )
