@@ -1,7 +1,8 @@
-"""One attempt at a scenario under one policy, from setting up the target to the evidence."""
+"""Attempts at a scenario under one policy, from setting up the target to the scored run."""
 
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,20 +22,27 @@ from tensorsoak_judge.verdict import Judgement, Thresholds, Verdict, judge
 from tensorsoak_loadgen.scenario.model import Expectation
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.drill import Drill
-from tensorsoak_loadgen.soak.evidence import Evidence
+from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
 from tensorsoak_loadgen.soak.observer import Observer, sample_interval
+from tensorsoak_loadgen.soak.results import RunOutcome
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.scoring import score
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.checkpoint import Checkpoint
-from tensorsoak_loadgen.soak.state.resumption import Resumption, resume_or_set_aside
-from tensorsoak_loadgen.target.client import Json, Target
+from tensorsoak_loadgen.soak.state.resumption import (
+    Resumption,
+    gap_may_explain,
+    resume_or_set_aside,
+)
+from tensorsoak_loadgen.target.client import Target
 from tensorsoak_loadgen.target.http_load import HttpLoad
 from tensorsoak_loadgen.target.interference import InterferenceDetector, own_reset
 from tensorsoak_loadgen.target.leases import LEASE_SECONDS, Leases
 from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
-from tensorsoak_loadgen.target.program import observable, started, wait_until_settled
+from tensorsoak_loadgen.target.program import NodeProgram, observable, started, wait_until_settled
 from tensorsoak_loadgen.target.timeline import Timeline
 
+_RETRY_SECONDS = 0.5
 _SETTINGS = ("policy", "rate", "seed", "id_bits", "memory_limit_bytes")
 # Descriptors are not judged, since the runner's own --http-rate opens connections.
 _JUDGED = SeriesSelection(only=GAUGES)
@@ -55,9 +63,12 @@ class Attempt:
     def run(self) -> Evidence:
         """Resumes the attempt in `folder` if it can, and else starts a new one."""
         config, log = self.context.config, self.context.log
-        target = None if config.program else self.context.services.target(log)
+        if config.program:
+            resume_or_set_aside(self.folder, None, log)
+            return self._on_program(config.program)
+        target = self.context.services.target(log)
         earlier = resume_or_set_aside(self.folder, target if config.url else None, log)
-        return self._on_service(target, earlier) if target else self._on_program()
+        return self._on_service(target, earlier)
 
     def _on_service(self, target: Target, earlier: Resumption | None) -> Evidence:
         context, config, scenario = self.context, self.context.config, self.entry.scenario
@@ -85,15 +96,9 @@ class Attempt:
             timeline = Timeline(scenario, target, checkpoint.position, leases, save)
             recorder = self._recorder(earlier.recording if earlier else None)
             observer = Observer(
-                page,
-                recorder,
-                timeline,
-                scenario.duration,
-                context.services.has_exited,
-                drill,
-                detector,
-                checkpoint.start_time,
+                page, recorder, timeline, context.services.has_exited, drill, detector
             )
+            observer.start_time = checkpoint.start_time
             if earlier:
                 checkpoint.gaps.append(gap := earlier.gap())
                 timeline.skip_gap(*gap)
@@ -109,36 +114,24 @@ class Attempt:
 
         failure = forensics = None
         with suppress(FetchError):
-            timeline.settle(observer.elapsed)
             failure, forensics = target.status()["failure"], target.census()
         observer.check_for_interference()
-        thresholds = Thresholds(
-            limit=checkpoint.settings["memory_limit_bytes"], bounded=Role.NATIVE_BYTES
-        )
-        settings = checkpoint.settings | {"start_id": scenario.service.start_id}
-        evidence = self._evidence(
-            observer, expectation, recorder.recording(), thresholds, settings, checkpoint.gaps
-        )
-        first_action = timeline.annotations[0][0] if timeline.annotations else 0
-        return replace(
-            evidence,
-            warnings=[*evidence.warnings, *(drill.state.warnings if drill else ())],
-            failure=failure,
-            forensics=forensics,
-            alerts=drill.results(first_action, timeline.position.fault_time or 0)
-            if drill
-            else None,
-            load=load.result() if load else None,
-            another_client=detector.saw_another_client,
-        )
+        limit = checkpoint.settings["memory_limit_bytes"]
+        thresholds = Thresholds(limit=limit, bounded=Role.NATIVE_BYTES)
+        evidence = self._evidence(observer, expectation, recorder.recording(), thresholds)
+        evidence.settings |= checkpoint.settings | {"start_id": scenario.service.start_id}
+        evidence.failure, evidence.forensics = failure, forensics
+        evidence.gaps, evidence.another_client = checkpoint.gaps, detector.saw_another_client
+        evidence.judgement = _judge_after_gap(evidence, thresholds)
+        evidence.load = load.result() if load else None
+        if drill:
+            first_action = timeline.annotations[0][0] if timeline.annotations else 0
+            evidence.alerts = drill.results(first_action, timeline.position.fault_time or 0)
+            evidence.warnings += drill.state.warnings
+        return evidence
 
-    def _on_program(self) -> Evidence:
-        program, scenario, policy = (
-            self.context.config.program,
-            self.entry.scenario,
-            self.entry.policy,
-        )
-        assert program
+    def _on_program(self, program: NodeProgram) -> Evidence:
+        scenario, policy = self.entry.scenario, self.entry.policy
         with (
             started(program, policy) as (target, command),
             closing(MetricsPage(target.metrics_url, _JUDGED)) as page,
@@ -146,16 +139,12 @@ class Attempt:
             wait_until_settled(program, target, command, self.context.log)
             check_the_jumps(scenario, status := target.status())
             timeline, recorder = Timeline(scenario, target), self._recorder(None)
-            observer = Observer(
-                page, recorder, timeline, scenario.duration, lambda: command.wait(0)
-            )
+            observer = Observer(page, recorder, timeline, lambda: command.wait(0))
             # Node's memory may take one late step, which only more samples can tell from a leak.
             observer.needs_more = lambda: (
                 judge(recorder.recording()).verdict is Verdict.INCONCLUSIVE
             )
             self._observe(observer, lambda: None)
-            with suppress(FetchError):
-                timeline.settle(observer.elapsed)
             command.wait(0)
         recording, warnings = recorder.recording(), []
         answered = (one.times[-1] for one in recording.series if one.role is Role.NATIVE)
@@ -166,9 +155,10 @@ class Attempt:
         elif command.returncode:
             timeline.record_death(last_answer)
         expectation = observable(scenario.expectation(policy, None))
-        settings = {"policy": policy, "rate": round(status["rate"])}
-        evidence = self._evidence(observer, expectation, recording, Thresholds(), settings)
-        return replace(evidence, warnings=[*evidence.warnings, *warnings])
+        evidence = self._evidence(observer, expectation, recording, Thresholds())
+        evidence.settings |= {"policy": policy, "rate": round(status["rate"])}
+        evidence.warnings += warnings
+        return evidence
 
     def _reset(self, target: Target, page: MetricsPage, drill: Drill | None) -> Checkpoint:
         scenario, policy, log = self.entry.scenario, self.entry.policy, self.context.log
@@ -177,7 +167,6 @@ class Attempt:
             target.reset({"policy": policy})  # The alerts of an earlier run can then clear.
             drill.prepare(target.url, page.sample().get(START_TIME), log)
         status = start_afresh(scenario, policy, target, self.context.services.usual)
-        check_the_jumps(scenario, status)
         if not (reset := own_reset(target)):
             raise FetchError("its events do not show the reset that was just made")
         checkpoint = Checkpoint(
@@ -205,7 +194,6 @@ class Attempt:
 
         observer.after_sample = after_sample
         observer.run(self.context.interruption, self.context.log)
-        observer.recorder.sync()
 
     def _evidence(
         self,
@@ -213,8 +201,6 @@ class Attempt:
         expectation: Expectation,
         recording: Recording,
         thresholds: Thresholds,
-        settings: Json,
-        gaps: Sequence[tuple[float, float]] = (),
     ) -> Evidence:
         timeline, before_patch = observer.timeline, None
         recording = replace(recording, notes=[*recording.notes, *timeline.position.warnings])
@@ -222,28 +208,56 @@ class Attempt:
             before_patch = judge(_between(recording, 0, patched), thresholds)
         return Evidence(
             expectation,
-            _judge_around_gaps(recording, thresholds, gaps),
+            judge(recording, thresholds),
             before_patch,
             seconds=observer.elapsed,
             interrupted=observer.interrupted,
             shortened=self.entry.loaded.shortened,
-            settings=settings | {"duration_seconds": self.entry.scenario.duration},
+            settings={"duration_seconds": self.entry.scenario.duration},
             annotations=timeline.annotations,
             warnings=timeline.misses(),
             disturbance=observer.disturbance,
-            gaps=gaps,
             has_acted=timeline.has_acted,
         )
 
 
-def _judge_around_gaps(
-    recording: Recording, thresholds: Thresholds, gaps: Sequence[tuple[float, float]]
-) -> Judgement:
+def run_with_retry(attempt: Attempt, retry_timeout: float) -> ScoredRun:
+    """Raises FetchError if the target cannot be set up within `retry_timeout` seconds."""
+    entry, context = attempt.entry, attempt.context
+    if entry.skip_reason:
+        return ScoredRun(entry, RunOutcome.NOT_APPLICABLE, entry.skip_reason)
+    while True:
+        context.log(f"{entry.loaded.name} under {entry.policy}")
+        with context.interruption.allowed():
+            evidence = _run_when_reachable(attempt, retry_timeout)
+        outcome, reason = score(evidence)
+        if not (attempt.folder and gap_may_explain(outcome, evidence, entry.scenario.duration)):
+            return ScoredRun(entry, outcome, reason, evidence, evidence.interrupted)
+        gap = format_duration(evidence.gap_seconds)
+        context.log(f"starting again, since the gap of {gap} may be why it did not pass: {reason}")
+        folders.set_attempt_aside(attempt.folder)
+
+
+def _run_when_reachable(attempt: Attempt, retry_timeout: float) -> Evidence:
+    deadline, has_logged = time.monotonic() + retry_timeout, False
+    while True:
+        try:
+            return attempt.run()
+        except FetchError as error:  # An attempt raises this only before its first sample.
+            if time.monotonic() >= deadline:
+                raise
+            if not has_logged:
+                attempt.context.log(f"{error}; trying for up to {format_duration(retry_timeout)}")
+            has_logged = True
+        time.sleep(_RETRY_SECONDS)
+
+
+def _judge_after_gap(evidence: Evidence, thresholds: Thresholds) -> Judgement:
     """The judge refuses a series that is mostly gap, but what follows the gap can show a leak.
 
     Those samples alone never make a run clean, since they leave out what grew before them.
     """
-    whole = judge(recording, thresholds)
+    whole, recording, gaps = evidence.judgement, evidence.judgement.recording, evidence.gaps
     if not (gaps and any(found.verdict is Verdict.INCONCLUSIVE for found in whole.series)):
         return whole
     note = "only the samples after the last gap were judged, since the whole run allows no verdict"

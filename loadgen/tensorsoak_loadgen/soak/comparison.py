@@ -18,7 +18,6 @@ from tensorsoak_loadgen.soak.results import (
     stored_runs,
 )
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
-from tensorsoak_loadgen.soak.state import folders
 
 
 class ComparisonOutput(SoakOutput):
@@ -45,20 +44,12 @@ class ComparisonOutput(SoakOutput):
             self._record(run.entry, result, describe_run(run), datetime.now(UTC))
         finally:
             if folder:
-                try:
-                    write_run(folder, run, result)
-                finally:
-                    if result.is_finished and (folder / RESULT).exists():
-                        folders.remove(folder, [folders.CHECKPOINT])
+                write_run(folder, run, result)
         if folder and run.evidence:
             self._context.log(f"the report is {folder / REPORT}")
         if not run.interrupted:
             self._to_run.remove(run.entry)
-        self._write_comparison()  # After each run, so that a kill leaves a list of the folders.
-
-    def begin(self) -> None:
-        if not self._to_run:  # A kill came between the last run's files and the comparison's.
-            self._write_comparison()
+        self.save_summary()
 
     def finish(self, stopped_by: str | None) -> SoakResult:
         if not self._compares:
@@ -100,7 +91,7 @@ class ComparisonOutput(SoakOutput):
             runs=self._results,
         )
 
-    def _write_comparison(self) -> None:
+    def save_summary(self, stopped_by: str | None = None) -> None:
         if self._out and self._compares:
             result = self._comparison()
             cases = list(map(run_case, self._results, self._texts))

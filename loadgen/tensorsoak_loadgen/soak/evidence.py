@@ -13,7 +13,7 @@ from tensorsoak_loadgen.target.client import Json
 from tensorsoak_loadgen.target.http_load import LoadResult
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
     expectation: Expectation
     judgement: Judgement
@@ -23,7 +23,7 @@ class Evidence:
     shortened: bool = False
     settings: Json = field(default_factory=dict)
     annotations: Sequence[tuple[float, str]] = ()
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
     """Reasons why the run proves nothing, such as a fault that never fired."""
     failure: Json | None = None
     forensics: Json | None = None

@@ -35,7 +35,6 @@ class Observer:
     page: MetricsPage
     recorder: Recorder
     timeline: Timeline
-    duration: float
     has_exited: Callable[[], bool]
     drill: Drill | None = None
     detector: InterferenceDetector | None = None
@@ -51,10 +50,14 @@ class Observer:
     """Why the samples say nothing about the scenario. It ends the run."""
 
     def run(self, interruption: Interruption, log: Note) -> None:
+        self.duration = self.timeline.duration
         self._last_answer = self._last_healthy = self.elapsed
         self._samples_since_failure, self._has_restarted = 0, False
         with SuspensionWatch() as self._suspension:
             self._follow(interruption, log)
+        self.recorder.sync()
+        with suppress(FetchError):
+            self.timeline.settle(self.elapsed)
 
     def check_for_interference(self) -> None:
         if self.detector and not self._has_restarted:

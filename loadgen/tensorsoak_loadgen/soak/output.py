@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from datetime import datetime
 from pathlib import Path
 
-from tensorsoak_judge.support import JudgeError, printable
+from tensorsoak_judge.support import printable
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.results import Round, RunResult, SoakResult
@@ -42,13 +42,11 @@ class SoakOutput(ABC):
         """Records a run of the next entry. An interrupted run leaves that entry to do."""
 
     @abstractmethod
+    def save_summary(self, stopped_by: str | None = None) -> None:
+        """Writes the files at the top of --out, while the soak is under way or after an error."""
+
+    @abstractmethod
     def finish(self, stopped_by: str | None) -> SoakResult: ...
-
-    def begin(self) -> None:  # noqa: B027
-        """Called before the first run."""
-
-    def abort(self, error: JudgeError) -> None:  # noqa: B027
-        """Called in place of `finish`."""
 
     def _next_round(self, entry: ScheduleEntry, result: RunResult, ended_at: datetime) -> Round:
         return Round(

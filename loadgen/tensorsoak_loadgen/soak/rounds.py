@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tensorsoak_judge.report import REPORT, RESULT, write_page
-from tensorsoak_judge.support import JudgeError, printable
+from tensorsoak_judge.support import printable
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.output import SoakOutput
@@ -56,8 +56,8 @@ class RoundsOutput(SoakOutput):
             return self._out / folders.round_folder(self.stats.rounds + 1, entry)
         return None
 
-    def begin(self) -> None:
-        self._write(self._summary(False))
+    def save_summary(self, stopped_by: str | None = None) -> None:
+        self._write(self._summary(False, stopped_by))
 
     def add(self, run: ScoredRun) -> None:
         if run.interrupted:
@@ -75,13 +75,9 @@ class RoundsOutput(SoakOutput):
                 self._write_round(self._out / finished.folder, run, result)
                 close_round(self._out, self.schedule, finished)
             self.stats.add(finished)
-            # The summary says "finished" only after the runner has reset the target.
-            self._write(self._summary(False))
+            self.save_summary()
         finally:
             self._context.show(describe_round(finished))
-
-    def abort(self, error: JudgeError) -> None:
-        self._write(self._summary(not self.next_entry(), f"an error ({error})"))
 
     def finish(self, stopped_by: str | None) -> SoakResult:
         summary = self._summary(not self.next_entry(), stopped_by)

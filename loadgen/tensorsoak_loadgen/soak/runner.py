@@ -4,7 +4,7 @@ import gc
 import signal
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 
 from tensorsoak_judge.support import (
     BadInputError,
@@ -14,20 +14,19 @@ from tensorsoak_judge.support import (
     Note,
     format_duration,
 )
-from tensorsoak_loadgen.soak.attempt import Attempt
+from tensorsoak_loadgen.soak.attempt import Attempt, run_with_retry
 from tensorsoak_loadgen.soak.comparison import ComparisonOutput
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.metrics import RunnerMetrics, exported, longest_round
 from tensorsoak_loadgen.soak.results import RunOutcome, SoakResult
-from tensorsoak_loadgen.soak.retry import run_with_retry
 from tensorsoak_loadgen.soak.rounds import RoundsOutput
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.manifest import manifest_to_resume, new_manifest
 from tensorsoak_loadgen.soak.state.ownership import claimed, locked
-from tensorsoak_loadgen.target.preparation import check_the_jumps, start_afresh, try_the_faults
+from tensorsoak_loadgen.target.preparation import start_afresh, try_the_faults
 from tensorsoak_loadgen.target.services import ServiceManager, settings_at
 
 RETRY_TIMEOUT_SECONDS = 60
@@ -74,34 +73,35 @@ class SoakRunner:
         self._set_time_left(longest_round(entry) if entry else 0)
 
     def run(self) -> SoakResult:
-        if self._output.was_finished:
-            return self._output.finish(None)
+        output = self._output
+        if output.was_finished:
+            return output.finish(None)
         try:
-            self._output.begin()
+            output.save_summary()
             with suppress(KeyboardInterrupt):
                 self._run_schedule()
         except JudgeError as error:
             with suppress(JudgeError):
-                self._output.abort(error)
+                output.save_summary(f"an error ({error})")
             raise
         finally:
             self._release_target()
         stopped_by = self._context.interruption.by
-        return self._output.finish(signal.Signals(stopped_by).name if stopped_by else None)
+        return output.finish(signal.Signals(stopped_by).name if stopped_by else None)
 
     def _run_schedule(self) -> None:
         context, output, backoff = self._context, self._output, 0
-        if self._has_rounds and not (
-            output.stats.rounds or (output.folder and output.folder.exists())
-        ):
+        has_begun = output.stats.rounds or (output.folder and output.folder.exists())
+        if self._has_rounds and not has_begun and not context.config.program:
             self._check_every_entry()
         while entry := output.next_entry():
             self._set_time_left(backoff + longest_round(entry))
             if backoff:
                 context.log(f"the next round begins in {format_duration(backoff)}")
-            with context.interruption.allowed() if output.stats.rounds else nullcontext():
+            with context.interruption.allowed():
                 time.sleep(backoff)
-            output.add(run := self._run(entry))
+            self._last_run = run = self._run(entry)
+            output.add(run)
             if run.interrupted or (run.saw_another_client and not self._has_rounds):
                 return
             gc.collect()  # A round leaves HTTP clients and templates in reference cycles.
@@ -111,17 +111,13 @@ class SoakRunner:
 
     def _check_every_entry(self) -> None:
         """Refuses now what the service would refuse in a later round."""
-        context = self._context
-        for entry in self._output.schedule.entries:
-            if context.config.program or entry.skip_reason:
-                continue
+        context, services = self._context, self._context.services
+        for entry in (one for one in self._output.schedule.entries if not one.skip_reason):
             try:
                 with context.interruption.allowed():
-                    try_the_faults(entry.scenario, target := context.services.target(context.log))
-                    status = start_afresh(
-                        entry.scenario, entry.policy, target, context.services.usual
-                    )
-                check_the_jumps(entry.scenario, status)
+                    target = services.target(context.log)
+                    try_the_faults(entry.scenario, target)
+                    start_afresh(entry.scenario, entry.policy, target, services.usual)
             except BadInputError as error:
                 raise BadInputError(f"{entry.loaded.name} under {entry.policy}: {error}") from None
             except FetchError:
@@ -133,20 +129,18 @@ class SoakRunner:
             folders.create(folder)
         timeout = RETRY_TIMEOUT_SECONDS if self._has_rounds or context.is_resumed else 0
         try:
-            run = self._run_entry(Attempt(context, entry, folder, self._set_time_left), timeout)
+            return self._run_entry(Attempt(context, entry, folder, self._set_time_left), timeout)
         except KeyboardInterrupt as interrupt:
-            run = ScoredRun.not_run(entry, interrupt)
+            return ScoredRun.not_run(entry, interrupt)
         except FetchError as error:
             if not (self._has_rounds or stats.rounds):
                 raise BadInputError(f"the target cannot be set up: {error}") from None
-            run = ScoredRun.not_run(entry, error)
+            return ScoredRun.not_run(entry, error)
         except JudgeError as error:
             # Rounds outlast an error once one of them has run. Until then the command is at fault.
             if not (self._has_rounds and stats.seconds.total()):
                 raise
-            run = ScoredRun.not_run(entry, error)
-        self._last_run = run
-        return run
+            return ScoredRun.not_run(entry, error)
 
     def _release_target(self) -> None:
         """Resets the service at --url, unless the run is to be resumed or looked into."""

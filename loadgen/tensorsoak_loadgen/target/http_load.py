@@ -5,10 +5,10 @@ the client down.
 """
 
 import math
-import queue
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count, cycle
 from typing import Self
@@ -37,25 +37,22 @@ class HttpLoad:
     def __init__(self, url: str, rate: float) -> None:
         self._url, self._rate = url, rate
         self._client = open_client(url, TIMEOUT_SECONDS)
-        self._due: queue.Queue[tuple[float, str]] = queue.Queue(MAX_BACKLOG)
+        self._workers = ThreadPoolExecutor(WORKERS)
+        self._backlog = threading.Semaphore(MAX_BACKLOG)
+        self._scheduler = threading.Thread(target=self._schedule, daemon=True)
         self._stop = threading.Event()
         self._lock = threading.Lock()
         self._buckets: Counter[int] = Counter()
         self._errors: Counter[str] = Counter()
-        jobs = [self._schedule, *[self._work] * WORKERS]
-        self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
 
     def __enter__(self) -> Self:
-        for thread in self._threads:
-            thread.start()
+        self._scheduler.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._stop.set()
-        for thread in self._threads:
-            thread.join()
-        if unsent := self._due.qsize():
-            self._errors["not sent"] += unsent
+        self._scheduler.join()
+        self._workers.shutdown()
         self._client.close()
 
     def result(self) -> LoadResult:
@@ -77,24 +74,16 @@ class HttpLoad:
             due = start + number / self._rate
             if self._stop.wait(due - time.monotonic()):
                 return
-            try:
-                self._due.put_nowait((due, route))
-            except queue.Full:
+            if self._backlog.acquire(blocking=False):
+                self._workers.submit(self._request, due, route)
+            else:
                 self._count_error("not sent")
 
-    def _work(self) -> None:
-        while True:
-            try:
-                due, route = self._due.get(timeout=0.1)
-            except queue.Empty:
-                if self._stop.is_set():
-                    return
-                continue
-            self._request(due, route)
-            if self._stop.is_set() and time.monotonic() - due > 1:
-                return  # a backlog is not worked off after the run
-
     def _request(self, due: float, route: str) -> None:
+        self._backlog.release()
+        if self._stop.is_set() and time.monotonic() - due > 1:
+            self._count_error("not sent")  # A backlog is not worked off after the run.
+            return
         try:
             status = self._client.get(self._url + route).status_code
         except httpx.HTTPError as error:

@@ -54,4 +54,6 @@ def start_afresh(
     fresh |= {"policy": policy, "memory_limit_bytes": settings.memory_limit}
     if settings.rate:
         target.patch({"rate": settings.rate})
-    return target.reset(fresh)
+    status = target.reset(fresh)
+    check_the_jumps(scenario, status)
+    return status

@@ -85,7 +85,7 @@ class Timeline:
         self.position = position or TimelinePosition()
         self._target, self._leases, self._save = target, leases, save
         self._actions = list(zip(scenario.action_times(), scenario.timeline, strict=True))
-        self._now = 0.0
+        self.duration, self._now = scenario.duration, 0.0
 
     @property
     def annotations(self) -> list[tuple[float, str]]:

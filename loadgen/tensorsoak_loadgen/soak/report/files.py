@@ -10,6 +10,7 @@ from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
 from tensorsoak_loadgen.soak.report.pages import run_page
 from tensorsoak_loadgen.soak.report.text import describe_run, what_happened
 from tensorsoak_loadgen.soak.results import PerformedAction, RunOutcome, RunResult, SoakResult
+from tensorsoak_loadgen.soak.state import folders
 
 JUNIT_STATUSES: dict[RunOutcome, JUnitStatus] = {
     RunOutcome.FAILED: "failure",
@@ -29,6 +30,8 @@ def write_files(
             write_page(folder / REPORT, page)
     finally:
         result.write(folder / RESULT)
+        if isinstance(result, RunResult) and result.is_finished:
+            folders.remove(folder, [folders.CHECKPOINT])
 
 
 def write_run(folder: Path, run: ScoredRun, result: RunResult, with_report: bool = True) -> None:

@@ -36,10 +36,8 @@ def describe_round(finished: Round) -> str:
 
 
 def summary_text(summary: RoundsResult) -> str:
-    header = ["Scenario", "Policy", *(outcome.in_words.capitalize() for outcome in RunOutcome)]
-    rows = [[one.scenario, one.policy, *one.outcomes.values()] for one in summary.scenarios]
     last_line = f"{summary.outcome.in_words.upper()}: {summary.reason}"
-    return "\n".join(["", *table_lines(Table("", header, rows)), "", last_line])
+    return "\n".join(["", *table_lines(_entries_table(summary)), "", last_line])
 
 
 def summary_cases(summary: RoundsResult, stats: RoundStats) -> Iterator[JUnitCase]:
@@ -63,8 +61,7 @@ def summary_page(summary: RoundsResult, command: Sequence[str], out: Path) -> Pa
     said = filter(None, [count_in_words(summary.outcomes), unfinished, summary.unfinished_round])
     started_at = datetime.fromisoformat(summary.started_at)
     about = [Fact("Started", f"{started_at:{_DATE}}"), Fact("Played", _played(summary))]
-    header = ["Scenario", "Policy", "Worst", "Passed", "Failed", "Inconclusive"]
-    sections = [Table("Scenarios", header, list(map(_entry_row, summary.scenarios)))]
+    sections = [_entries_table(summary)]
     if summary.surprises:
         total = sum(count for outcome, count in summary.outcomes.items() if not outcome.is_good)
         sections.append(_rounds_table("Surprises", summary.surprises, total, out))
@@ -87,11 +84,14 @@ def _played(summary: RoundsResult) -> str:
     return f"{played} of {format_duration(limit)}" if limit and not summary.finished else played
 
 
-def _entry_row(entry: EntryOutcomes) -> list[object]:
-    worst = next((outcome for outcome in RunOutcome if entry.outcomes[outcome]), None)
-    shown = (RunOutcome.PASSED, RunOutcome.FAILED, RunOutcome.INCONCLUSIVE)
-    cell = Cell(worst.in_words, tone=worst) if worst else "not run"
-    return [entry.scenario, entry.policy, cell, *(f"{entry.outcomes[one]:,}" for one in shown)]
+def _entries_table(summary: RoundsResult) -> Table:
+    def row(entry: EntryOutcomes) -> list[object]:
+        worst = next((outcome for outcome in RunOutcome if entry.outcomes[outcome]), None)
+        cell = Cell(worst.in_words, tone=worst) if worst else "not run"
+        return [entry.scenario, entry.policy, cell, *(f"{n:,}" for n in entry.outcomes.values())]
+
+    header = ["Scenario", "Policy", "Worst", *(one.in_words.capitalize() for one in RunOutcome)]
+    return Table("Scenarios", header, list(map(row, summary.scenarios)))
 
 
 def _rounds_table(title: str, rounds: Sequence[Round], total: int, out: Path) -> Table:

@@ -43,14 +43,12 @@ def claimed(config: SoakConfig, out: Path, manifest: Manifest) -> Iterator[None]
     try:
         yield
     except BadInputError:
-        if not any(
-            map(folders.holds_attempt, folders.rounds_in(out) if config.has_rounds else own)
-        ):
+        runs = folders.rounds_in(out) if config.has_rounds else own[1:] or own
+        if not any(map(folders.holds_attempt, runs)):
             with suppress(OSError):
+                folders.remove(out, [*folders.RESULT_FILES, folders.MANIFEST])
                 if config.has_rounds:
-                    folders.remove(out, folders.RESULT_FILES)
                     folders.clear_rounds(out)
-                folders.remove(out, [folders.MANIFEST])
         raise
 
 
