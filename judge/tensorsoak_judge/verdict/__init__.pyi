@@ -1,4 +1,5 @@
 from .comparison import compare_runs as compare_runs
+from .findings import Forecast as Forecast
 from .findings import Judgement as Judgement
 from .findings import Kind as Kind
 from .findings import Verdict as Verdict

@@ -12,6 +12,7 @@ from tensorsoak_judge.verdict import Kind, Verdict
 Policy = Literal["legacy", "workaround", "fixed", "pool", "wide"]
 POLICIES: tuple[Policy, ...] = get_args(Policy)
 PATCHABLE = POLICIES[:3]
+HARMED_BY_A_WRAP: tuple[Policy, ...] = ("legacy", "workaround")
 FailureKind = Literal[
     "out_of_memory",
     "ids_exhausted",
@@ -196,6 +197,11 @@ class Scenario(ScenarioSection):
             return self.expect.cured
         own: Expectation | None = getattr(self.expect, policy)
         return own or self.expect.default
+
+    def final_policy(self, policy: Policy) -> Policy:
+        """The policy in force at the end of a run that starts under `policy`."""
+        patches = [one.policy for one in self.timeline if isinstance(one, PatchAction)]
+        return next(filter(None, reversed(patches)), policy)
 
     def skip_reason(self, policy: Policy, on_program: bool = False) -> str | None:
         """Why the scenario does not apply to the policy, or to a real tfjs-node program."""

@@ -75,7 +75,10 @@ class ComparisonOutput(SoakOutput):
         self._results[entry.index], self._texts[entry.index] = result, text
         if result.is_finished:
             self.stats.add(self._next_round(entry, result, end))
-        self._context.show(text + "\n" * self._compares)
+        if not self._compares:
+            self._context.show(text)
+        elif not entry.skip_reason:  # The comparison's table gives the reason.
+            self._context.show(text + "\n")
 
     def _folder_of(self, out: Path, entry: ScheduleEntry) -> Path:
         return out / entry.policy if self._compares else out

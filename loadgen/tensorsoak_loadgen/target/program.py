@@ -5,6 +5,7 @@ import os
 import secrets
 import shlex
 import socket
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -45,6 +46,8 @@ def observable(expectation: Expectation) -> Expectation:
 @contextmanager
 def started(program: NodeProgram, policy: Policy) -> Iterator[tuple[Target, Command]]:
     """Leaving the block stops every process that the program started."""
+    if sys.platform != "linux":
+        raise BadInputError("running a command needs Linux; leave it out to use the simulator")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     token = secrets.token_hex()

@@ -1,6 +1,6 @@
 """The page of one run, and the page that compares a scenario's policies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -22,8 +22,8 @@ from tensorsoak_judge.report import (
     Table,
     judgement_page,
 )
-from tensorsoak_judge.verdict import Kind
-from tensorsoak_loadgen.scenario.model import Expectation
+from tensorsoak_judge.verdict import Kind, Verdict
+from tensorsoak_loadgen.scenario.model import HARMED_BY_A_WRAP, Expectation, Policy, Scenario
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.report.text import opening, report_tables
@@ -59,9 +59,11 @@ def run_page(run: ScoredRun) -> Page:
 
 def comparison_page(config: SoakConfig, comparison: ComparisonResult, out: Path) -> Page:
     """Uses only the results and the samples on disk, which an earlier runner may have left."""
-    runs = comparison.runs
+    runs, scenario = comparison.runs, config.scenarios[0].scenario
+    harms = {run.policy: _coming_harm(run, scenario) for run in runs}
+    rows = [_row(run, harms[run.policy]) for run in runs]
     header = ["Policy", "Outcome", "Expected", "Found", "What happened"]
-    sections: list[Section] = [Table("Policies", header, list(map(_row, runs)))]
+    sections: list[Section] = [Table("Policies", header, rows)]
     sections += _overlays(runs, out)
     if notes := [f"{run.policy}: {note}" for run in runs for note in run.notes]:
         sections.append(Notes(NOTES, notes))
@@ -70,11 +72,12 @@ def comparison_page(config: SoakConfig, comparison: ComparisonResult, out: Path)
     return Page(
         f"{comparison.scenario} under {len(runs)} policies",
         comparison.outcome,
-        _headline(runs),
+        _headline(runs, harms),
         sections,
         config.command(),
         remark="Each policy did as expected." if comparison.outcome is RunOutcome.PASSED else "",
         description=comparison.description,
+        forecasts=[Statement(f"Under {policy}, {harm}.") for policy, harm in harms.items() if harm],
         about=[*_variant(config.variant), *started],
     )
 
@@ -83,11 +86,19 @@ def _variant(variant: str | None) -> list[Fact]:
     return [Fact("Variant", variant)] if variant else []
 
 
-def _headline(runs: Sequence[RunResult]) -> list[Statement]:
+def _coming_harm(run: RunResult, scenario: Scenario) -> str:
+    """The forecast of a clean run whose policy only delays the harm of a wrap."""
+    is_delayed = scenario.final_policy(run.policy) in HARMED_BY_A_WRAP
+    if run.verdict is Verdict.CLEAN and is_delayed and run.forecasts:
+        return str(run.forecasts[0]["text"])
+    return ""
+
+
+def _headline(runs: Sequence[RunResult], harms: Mapping[Policy, str]) -> list[Statement]:
     """Groups the policies by what was found, then gives the reason for each that did not pass."""
     policies: dict[str, list[str]] = {}
     for run in sorted(runs, key=lambda run: list(RunOutcome).index(run.outcome)):
-        policies.setdefault(_found(run), []).append(run.policy)
+        policies.setdefault(_found(run, harms[run.policy]), []).append(run.policy)
     if len(policies) > 1:
         policies.pop(RunOutcome.NOT_APPLICABLE.in_words, None)
     headline = " ".join(
@@ -96,7 +107,7 @@ def _headline(runs: Sequence[RunResult]) -> list[Statement]:
     reasons = [
         Statement(f"{run.outcome.in_words.capitalize()} under {run.policy}: {run.reason}.")
         for run in runs
-        if run.outcome is not RunOutcome.PASSED
+        if not run.passed
     ]
     return [Statement(headline), *reasons]
 
@@ -105,10 +116,11 @@ def _expected(expectation: Expectation) -> str:
     return _named(expectation.verdict, expectation.diagnosis, expectation.before_patch)
 
 
-def _found(run: RunResult) -> str:
+def _found(run: RunResult, coming_harm: str) -> str:
     if not run.verdict or run.outcome is RunOutcome.INCONCLUSIVE:
         return run.outcome.in_words
-    return _named(run.verdict, run.diagnosis, (run.before_patch or {}).get("diagnosis"))
+    verdict = "clean for now" if coming_harm else run.verdict
+    return _named(verdict, run.diagnosis, (run.before_patch or {}).get("diagnosis"))
 
 
 def _named(verdict: str, diagnosis: Kind | None, before_patch: Kind | None) -> str:
@@ -117,14 +129,16 @@ def _named(verdict: str, diagnosis: Kind | None, before_patch: Kind | None) -> s
     return KIND_TITLES[diagnosis].lower() if diagnosis else verdict
 
 
-def _row(run: RunResult) -> list[object]:
+def _row(run: RunResult, coming_harm: str) -> list[object]:
     has_report = run.expected or run.is_finished
     return [
         Cell(run.policy, link=f"{run.policy}/{REPORT}") if has_report else run.policy,
         Cell(run.outcome.in_words, tone=run.outcome),
         _expected(run.expected) if run.expected else "",
-        _found(run) if run.expected else "",
-        run.summary or f"{run.reason}.",
+        _found(run, coming_harm) if run.expected else "",
+        f"No harm yet, but {coming_harm}."
+        if coming_harm and run.passed
+        else run.summary or f"{run.reason}.",
     ]
 
 

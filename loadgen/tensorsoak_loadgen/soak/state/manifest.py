@@ -1,7 +1,10 @@
 """resume.json: what a soak was asked to do, so that --resume can refuse a different one."""
 
+import hashlib
+import json
 import os
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -46,6 +49,8 @@ def manifest_to_resume(config: SoakConfig, out: Path) -> Manifest | None:
         return _manifest_from_results(config, out)
     if not (manifest := Manifest.read(path)):
         raise BadInputError(f"{path} is damaged: restore it, or choose another folder")
+    if isinstance(words := manifest.asked.get("the command"), list):  # as release 0.2.0 stored it
+        manifest.asked["the command"] = _fingerprint(words)
     _require_same(out, manifest.asked, _asked(config))
     return manifest
 
@@ -60,7 +65,7 @@ def _asked(config: SoakConfig) -> Json:
         "--url": config.url and without_credentials(config.url.rstrip("/")),
         "--prometheus": config.prometheus and without_credentials(config.prometheus),
         "--http-rate": config.http_rate or None,
-        "the command": program and [*map(printable, redact_command(program.command))],
+        "the command": program and _fingerprint([*map(printable, redact_command(program.command))]),
     }
     for one in config.scenarios:
         fields = one.scenario.model_dump(
@@ -68,6 +73,12 @@ def _asked(config: SoakConfig) -> Json:
         )
         asked |= {f"the {key} of {printable(one.name)}": value for key, value in fields.items()}
     return asked
+
+
+def _fingerprint(words: Sequence[str]) -> str:
+    """Tells commands apart without their arguments. The hash is slow, since any may be a secret."""
+    digest = hashlib.pbkdf2_hmac("sha256", json.dumps(words).encode(), b"tensorsoak", 20_000, 6)
+    return f"{words[0]} … (arguments {digest.hex()})"
 
 
 def _manifest_from_results(config: SoakConfig, out: Path) -> Manifest:

@@ -10,6 +10,7 @@ from support.browser import open_page
 from support.judgements import flat, judgement_of, one_leak
 from support.soak_runs import loaded, soak_by_hand
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.verdict import Forecast
 from tensorsoak_loadgen.scenario.model import POLICIES, Expectation
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
@@ -17,6 +18,7 @@ from tensorsoak_loadgen.soak.report.files import run_result, write_run
 from tensorsoak_loadgen.soak.report.text import describe_run
 from tensorsoak_loadgen.soak.results import RunOutcome
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.target.program import NodeProgram
 
 ROLLOVER = loaded("rollover")
 CLEAN = Evidence(Expectation(), judgement_of([flat("rss")]))
@@ -103,12 +105,50 @@ def test_one_report_compares_all_policies_and_links_to_each(tab, tmp_path):
     soak(tmp_path, POLICIES)
     tab.goto((tmp_path / "report.html").as_uri())
     assert tab.inner_text("h1") == "Host leak under legacy. Clean under workaround, fixed, wide."
-    assert "pool has no counter to jump" in tab.inner_text("header")
+    assert tab.inner_text("main").count("pool has no counter to jump") == 1
     links = tab.get_by_role("link").evaluate_all("all => all.map(a => [a.innerText, a.href])")
     assert [policy for policy, _ in links] == list(POLICIES)
     for policy, address in links:
         assert address == (report := tmp_path / policy / "report.html").as_uri()
         assert f"under {policy}</title>" in report.read_text()
+
+
+def forecasting(policy):
+    forecast = Forecast("", 3600, f"the counter does this under {policy}")
+    return replace(CLEAN, judgement=replace(CLEAN.judgement, forecasts=(forecast,)))
+
+
+def test_a_policy_that_only_delays_the_harm_is_not_shown_like_the_cure(tab, tmp_path):
+    soak(tmp_path, ["workaround", "fixed"], forecasting)
+    tab.goto((tmp_path / "report.html").as_uri())
+    assert tab.inner_text("h1") == "Clean for now under workaround. Clean under fixed."
+    for part in ("header", "table"):
+        assert "the counter does this under workaround" in tab.inner_text(part)
+        assert "the counter does this under fixed" not in tab.inner_text(part)
+
+
+def test_a_policy_that_is_patched_to_the_cure_is_clean_for_good(tab, tmp_path):
+    soak_by_hand([loaded("hot-patch")], forecasting, out=tmp_path, policies=["workaround", "fixed"])
+    tab.goto((tmp_path / "report.html").as_uri())
+    assert tab.inner_text("h1") == "Clean under workaround, fixed."
+
+
+def test_the_terminal_names_each_skipped_policy_once(tmp_path):
+    shown = []
+    soak(tmp_path, POLICIES, show=shown.append, program=NodeProgram(["node"], "tensorsoak-tfjs"))
+    for policy in ("workaround", "pool", "wide"):
+        assert "\n".join(shown).count(f"{policy} needs the simulator") == 1
+
+
+@pytest.mark.parametrize("repeat_for", [None, 0.001])
+def test_no_file_or_text_holds_a_commands_secret(tmp_path, repeat_for):
+    command = ["sh", "-c", "node a.js --token hush1", "--key", "hush2", "-H", "Bearer hush3"]
+    flags = {"program": NodeProgram(command, "tensorsoak-tfjs"), "repeat_for": repeat_for}
+    texts = []
+    soak(tmp_path, ["legacy", "fixed"], show=texts.append, **flags)
+    texts += [path.read_text() for path in tmp_path.rglob("*.*")]
+    assert "-- sh …" in (tmp_path / "report.html").read_text()
+    assert not any(f"hush{number}" in text for text in texts for number in (1, 2, 3))
 
 
 def test_a_comparison_that_was_cut_short_is_amber_and_has_no_dead_link(tab, tmp_path):

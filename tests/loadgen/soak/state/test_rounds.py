@@ -1,5 +1,6 @@
 """The rounds' files, from runs made by hand. tests/cli/test_soak_rounds.py has real ones."""
 
+import gc
 import json
 import os
 import shutil
@@ -28,9 +29,10 @@ class Killed(BaseException):
 
 
 @pytest.fixture(autouse=True)
-def _no_pages(monkeypatch):
-    """Rendering them would take most of these tests' time."""
+def _quick_rounds(monkeypatch):
+    """Pages, and collecting pytest's heap after each round, would take most of the time."""
     monkeypatch.setattr(files, "write_page", lambda path, _: path.write_text("a page"))
+    monkeypatch.setattr(gc, "collect", lambda: 0)
 
 
 def soak(out, seconds, names=("healthy",), like="healthy", program=PROGRAM, **flags):
@@ -146,6 +148,21 @@ def test_a_finished_run_does_not_pass_for_another(tmp_path, change, named):
     assert soak(tmp_path, None, program=None, resume=True).outcome is RunOutcome.PASSED
     with pytest.raises(BadInputError, match=f"differs in .*{named}"):
         soak(tmp_path, None, resume=True, **{"program": None, **change})
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+def test_a_command_resumes_with_a_new_token_and_not_with_other_arguments(tmp_path, as_released):
+    def on(*arguments, **flags):
+        return soak(tmp_path, 10, program=NodeProgram(["node", *arguments], "package"), **flags)
+
+    on("--lr", "1", "--token", "old")
+    if as_released:
+        manifest = json.loads((tmp_path / "resume.json").read_text())
+        manifest["asked"]["the command"] = ["node", "--lr", "1", "--token", "REDACTED"]
+        (tmp_path / "resume.json").write_text(json.dumps(manifest))
+    assert on("--lr", "1", "--token", "new", resume=True).passed
+    with pytest.raises(BadInputError, match="differs in the command"):
+        on("--lr", "2", "--token", "old", resume=True)
 
 
 @pytest.mark.parametrize("seconds", [None, 20])
