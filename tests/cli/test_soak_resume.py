@@ -50,17 +50,19 @@ def test_a_run_goes_on_after_a_kill_a_torn_line_and_a_hang_up(service, tmp_path)
         soak.send_signal(signal.SIGHUP)
         soak.wait(60)
     assert result_in(out)["interrupted"]
-
-    other = run_cli("soak", *command, "--resume", "--duration", "8s")
-    assert other.returncode == 2
-    assert "the duration of drops: then 7 s, now 8 s" in other.stderr
+    unfinished = shutil.copytree(out, tmp_path / "unfinished")
 
     done = run_cli("soak", *command, "--resume")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert (out / "samples.csv").read_text().startswith(taken)
+    assert (out / "samples.csv").read_text().startswith(taken), done.stderr
     assert len([note for note in result_in(out)["notes"] if "after a gap" in note]) == 2
     assert [action["label"][:3] for action in result_in(out)["actions"]] == ["arm"]
     assert not is_armed(service)
+
+    # This comes last, since on a busy machine the fault would expire while it ran.
+    other = run_cli("soak", *command, "--resume", "--duration", "8s", "--out", unfinished)
+    assert other.returncode == 2
+    assert "the duration of drops: then 7 s, now 8 s" in other.stderr
 
 
 @pytest.mark.slow
