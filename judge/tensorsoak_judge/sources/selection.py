@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tensorsoak_judge.model.counter import CounterType
-from tensorsoak_judge.model.labels import selects, suggest
+from tensorsoak_judge.model.labels import selects, split_name, suggest
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
 from tensorsoak_judge.sources.classify.facts import with_facts
 from tensorsoak_judge.sources.classify.set_aside import with_growth_warnings
@@ -85,7 +85,13 @@ class SeriesSelection:
         is_signal = series.role in SIGNAL_ROLES or _any_selects([*self.counters], series.name)
         if self.only and not (is_signal or _any_selects(self.only, series.name)):
             return "--only does not name it"
-        return "" if self.includes(series.name) else series.left_out
+        # An --only of labels alone picks targets, and does not ask for their counters too.
+        named = [
+            wanted
+            for wanted in self.names
+            if wanted not in self.only or wanted == series.name or split_name(wanted)[0]
+        ]
+        return "" if _any_selects(named, series.name) else series.left_out
 
     def _with_unit(self, series: Series) -> Series:
         if not (stated := self.unit_of(series.name)):

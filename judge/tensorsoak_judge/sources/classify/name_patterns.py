@@ -80,6 +80,9 @@ _VOCABULARY = frozenset().union(
     _words("step steps epoch episode time elapsed wall start train global num nr no id gpu host"),
     _words("logical native restart restarts"),
 )
+_COMPOUND = re.compile(
+    r"(memory|mem|heap)(available|free|used|usage|total)|(available|free|used)(memory|mem|heap)"
+)
 _SPELT_OUT = re.compile(r"([kmgt])(?:(?:ilo|ega|iga|era|)|([ie]bi))bytes")
 
 
@@ -88,7 +91,9 @@ def words_of(name: str) -> tuple[str, ...]:
     spaced = re.sub(
         r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", split_name(name)[0]
     )
-    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
+    # In one case throughout, `MemAvailable` shows no break between its words.
+    spaced = _COMPOUND.sub(lambda match: " ".join(filter(None, match.groups())), spaced.lower())
+    return tuple(re.findall(r"[^\W_]+", spaced))
 
 
 def bytes_per_unit(name: str) -> int | None:

@@ -29,6 +29,7 @@ def read(columns, **selection):
         ("tensorsoak_native_bytes", "native_bytes", "bytes", 1),
         ("heapUsed", "memory", "bytes", 1),
         ("rss_mb", "memory", "bytes", 1e6),
+        ("MEMAVAILABLE_MB", "free_memory", "bytes", 1e6),
         ("rssMB", "memory", "bytes", 1e6),
         ("heapMiB", "memory", "bytes", 2**20),
         ("Working set [KiB]", "memory", "bytes", 1024),

@@ -41,6 +41,7 @@ FORMS = {
     "no last newline": CLEAN.strip(),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "spaces": CLEAN.replace(",", "   "),
+    "no-break spaces": CLEAN.replace(",", "   ").replace("   ", "\xa0 \xa0", 1),
     "titles": f"Memory, last night\nExported,2024-02-02\n\n{CLEAN}",
     "commented header": f"# made by a script\n# {CLEAN}# the end\n",
     "a row of units": "\n".join(["time,rss", "s,MiB", *ROWS, ""]),

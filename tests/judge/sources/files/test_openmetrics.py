@@ -54,6 +54,12 @@ def test_counters_garbage_and_states_leave_a_healthy_service_clean():
     assert judge(recording_of(text)).verdict == "clean"
 
 
+def test_picking_a_pod_by_label_does_not_judge_its_counters():
+    text = lines('rss_bytes{pod="a"}', lambda n: 200 * MIB) + lines('rss_bytes{pod="b"}', leak)
+    text += lines('sent_bytes_total{pod="a"}', leak)
+    assert judge(recording_of(text, only=['{pod="a"}'])).verdict == "clean"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -145,7 +145,7 @@ def _find_delimiter(text: str) -> str:
     if sum(is_number(line) and "," not in line for line in lines) > len(lines) * 0.8:
         return ","  # one column
     for delimiter in _DELIMITERS + " ":
-        if sum(delimiter in line.strip(" ") for line in lines) > len(lines) / 2:
+        if sum(delimiter in line.replace("\xa0", " ").strip(" ") for line in lines) > len(lines) / 2:
             return delimiter
     return max(reversed(_DELIMITERS), key=unquoted.count)
 
@@ -154,7 +154,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     """All but the empty rows, the rules and the comments."""
     lines = ("" if _RULE.fullmatch(line) else line for line in lines_of(text))
     if delimiter == " ":
-        lines = (line.strip(" ") for line in lines)
+        lines = (line.replace("\xa0", " ").strip(" ") for line in lines)
     elif delimiter == "|":
         lines = (_without_frame(line) for line in lines)
     source = (f"{line}\n" for line in lines)
