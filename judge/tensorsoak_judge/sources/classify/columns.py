@@ -25,13 +25,13 @@ SECONDARY = "the memory in use says more (--metric includes it)"
 GUESSED = "it does not seem to be memory or a resource (--metric includes it)"
 
 _PAGE = 4096
-# Below this, whole pages could as well be KiB that grow by round MiB.
-_LEAST_PAGED_BYTES = 16 << 20
+# Smaller multiples of the page size could be KiB that grow by whole MiB.
+_MIN_PAGED_BYTES = 16 << 20
 # Beside memory in bytes, a smaller number is more likely to be MiB than bytes.
-_LEAST_SIBLING_BYTES = 10_000
-# An average of bytes has fractions too, but no process is this small.
-_LEAST_AVERAGED_BYTES = 4 << 20
-_MOST_BYTES = 1 << 50
+_MIN_SIBLING_BYTES = 10_000
+# Fractional values can be averaged bytes, but not below this size: no process is so small.
+_MIN_AVERAGED_BYTES = 4 << 20
+_MAX_BYTES = 1 << 50
 _COUNTS = (Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.RESOURCE)
 _HELD = (Role.MEMORY, Role.NATIVE_BYTES, *_COUNTS)
 
@@ -45,7 +45,7 @@ def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
     A column that is left out only because of the columns beside it is SECONDARY, GUESSED or
     UNDECIDED, so that its growth still keeps the verdict from being clean.
     """
-    series = _in_bytes_where_evident(list(map(_with_meaning, columns)), note)
+    series = _in_bytes_where_evident(list(map(_with_role_and_unit, columns)), note)
     reasons = [_why_never_judged(one, alone=len(series) == 1) for one in series]
     held = [
         (column, one)
@@ -76,7 +76,7 @@ def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
     return [replace(one, left_out=reason) for one, reason in zip(series, left_out, strict=True)]
 
 
-def _with_meaning(column: Series) -> Series:
+def _with_role_and_unit(column: Series) -> Series:
     role, unit, scale = column.role, column.unit, column.scale
     present = np.abs(column.values) < 1e80  # Also false for NaN; more overflows when squared.
     times, values = column.times, column.values
@@ -104,8 +104,8 @@ def _with_meaning(column: Series) -> Series:
 
 def _cannot_be_bytes(values: Floats, scale: float) -> bool:
     largest = np.abs(values).max(initial=0) * scale
-    fractions = scale == 1 and largest < _LEAST_AVERAGED_BYTES and not _are_whole(values)
-    return bool(fractions or (scale > 1 and largest > _MOST_BYTES))
+    fractions = scale == 1 and largest < _MIN_AVERAGED_BYTES and not _are_whole(values)
+    return bool(fractions or (scale > 1 and largest > _MAX_BYTES))
 
 
 def _in_bytes_where_evident(series: list[Series], note: Note) -> list[Series]:
@@ -117,7 +117,7 @@ def _in_bytes_where_evident(series: list[Series], note: Note) -> list[Series]:
 
     def is_evident(one: Series) -> bool:
         level = np.median(one.values)
-        paged = level >= _LEAST_PAGED_BYTES and _are_whole(one.values / _PAGE)
+        paged = level >= _MIN_PAGED_BYTES and _are_whole(one.values / _PAGE)
         # Virtual and free memory can be that large in KiB too.
         return bool(paged or (level >= LEVEL_OF_BYTES and not _is_secondary(one)))
 
@@ -128,7 +128,7 @@ def _in_bytes_where_evident(series: list[Series], note: Note) -> list[Series]:
 
     def is_in_bytes(one: Series) -> bool:
         # A part of a process may be tiny. A small resident size is more likely to be in KiB.
-        least = _LEAST_SIBLING_BYTES if name_patterns.is_part(one.name) else _LEAST_PAGED_BYTES
+        least = _MIN_SIBLING_BYTES if name_patterns.is_part(one.name) else _MIN_PAGED_BYTES
         return is_unitless(one) and bool(one.values.max() >= least)
 
     return [replace(one, unit=Unit.BYTES) if is_in_bytes(one) else one for one in series]
@@ -159,7 +159,7 @@ def _why_never_judged(series: Series, alone: bool) -> str:
 
 
 def _may_be_a_level(series: Series, reason: str) -> bool:
-    """Only its name speaks against judging it. Work is counted from zero, and memory is not."""
+    """Whether only its name excludes it, though it starts above zero, as memory does."""
     if not (reason or series.role in SIGNAL_ROLES) or len(series.values) < 2:
         return False
     is_certain = known(series.name) or name_patterns.is_counter(series.name)
@@ -170,7 +170,7 @@ def _may_be_a_level(series: Series, reason: str) -> bool:
 
 
 def starts_from_zero(values: Floats) -> bool:
-    """To within two of its usual steps."""
+    """Whether the first value is within two average steps of zero."""
     return bool(values[0] <= 2 * np.abs(np.diff(values)).mean())
 
 
@@ -183,7 +183,7 @@ def _shows_memory_in_use(series: Series) -> bool:
 
 
 def _is_secondary(series: Series) -> bool:
-    """It restates the memory in use, or moves for other reasons too."""
+    """A share, a delta, or free or virtual memory: each says less than the memory in use."""
     if series.unit in (Unit.PERCENT, Unit.RATIO) or series.role is Role.FREE_MEMORY:
         return True
     return series.role is Role.MEMORY and (
@@ -205,7 +205,7 @@ def _is_set_by_hand(values: Floats) -> bool:
 
 
 def _only_rises(values: Floats) -> bool:
-    """A counter falls only at a restart, and then to near nothing."""
+    """Whether it rises as a counter does, falling only to near zero at a few restarts."""
     steps = np.diff(values)
     falls = steps < 0
     return not np.any(falls & (values[1:] > -steps)) and falls.sum() <= max(1, len(steps) / 10)

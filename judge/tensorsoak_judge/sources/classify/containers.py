@@ -29,12 +29,12 @@ def join_containers(recording: Recording, is_excluded: Callable[[str], bool]) ->
     groups: dict[str, list[Series]] = defaultdict(list)
     for series in recording.series:
         head, labels = unjoin_name(series.name)
-        groups[join_name(head, _lasting_labels(head, labels))].append(series)
+        groups[join_name(head, _stable_labels(head, labels))].append(series)
 
     kept: list[Series] = []
     starts: dict[str, list[float]] = {}
     for group in groups.values():
-        parts = _in_succession(group)
+        parts = _consecutive_runs(group)
         if not parts:
             kept += group
             continue
@@ -106,7 +106,7 @@ def _at_nearest_falls(series: Series, counted: Floats) -> tuple[float, ...]:
     return tuple(sorted(restarts))
 
 
-def _lasting_labels(metric: str, labels: Mapping[str, str]) -> dict[str, str]:
+def _stable_labels(metric: str, labels: Mapping[str, str]) -> dict[str, str]:
     present = {key for key, value in labels.items() if value}
     if present & _POD_LABELS:
         renewed = _NEW_IN_A_CONTAINER | _NEW_IN_A_POD | {"name"}
@@ -125,7 +125,7 @@ def _lasting_labels(metric: str, labels: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _in_succession(group: Sequence[Series]) -> list[Series]:
+def _consecutive_runs(group: Sequence[Series]) -> list[Series]:
     """The series, oldest first. Empty if any two of them ran at the same time."""
     parts = sorted((s for s in group if len(s.times)), key=lambda s: (s.times[0], s.times[-1]))
     return parts if len(parts) > 1 and all(_follows(*pair) for pair in pairwise(parts)) else []

@@ -125,7 +125,7 @@ _SKIPPED = {
         '{__name__=~"container_.*",container="",name="",image="",id=~"/.*"}',
     ),
 }
-"""Series of the watched metrics that would raise false alarms, or say a thing twice."""
+"""Series of the watched metrics that would raise false alarms, or that duplicate others."""
 
 _ALL = WATCHED | SIGNALS | _NOT_WATCHED
 

@@ -38,7 +38,7 @@ _RESOURCES = _words(
     " connections conns listeners timers processes procs pids nodes sessions inodes"
     " entries depth backlog inflight"
 )
-# These make a count or a size of anything a level that is held, where it would be work done.
+# These words turn work into a level: `requests` counts work, and `open_requests` can leak.
 _HELD = _words(
     "open active live alive current inuse used usage retained leaked held pending backlog queue"
     " queued cache cached buffered depth entries inflight outstanding"
@@ -83,7 +83,7 @@ _VOCABULARY = frozenset().union(
 _COMPOUND = re.compile(
     r"(memory|mem|heap)(available|free|used|usage|total)|(available|free|used)(memory|mem|heap)"
 )
-_SPELT_OUT = re.compile(r"([kmgt])(?:(?:ilo|ega|iga|era|)|([ie]bi))bytes")
+_LONG_UNIT = re.compile(r"([kmgt])(?:(?:ilo|ega|iga|era|)|([ie]bi))bytes")
 
 
 @lru_cache(maxsize=8192)
@@ -108,7 +108,7 @@ def bytes_per_unit(name: str) -> int | None:
         return 1
     about_memory = _has(name, _MEMORY | _HELD | _FREE)
     for word in reversed(words):
-        short = _SPELT_OUT.sub(lambda match: match[1] + ("ib" if match[2] else "b"), word)
+        short = _LONG_UNIT.sub(lambda match: match[1] + ("ib" if match[2] else "b"), word)
         ends_it = word == words[-1] and not re.search(r"\w-\w+$", metric)
         if word in ("byte", "bytes") or (
             re.fullmatch(r"[kmgt](i|i?b)", short)

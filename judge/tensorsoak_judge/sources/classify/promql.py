@@ -48,7 +48,7 @@ class Quantity:
     scale: float = 1
     """A value times this is in `unit`."""
     is_capacity: bool = False
-    """A limit or a total. Less what is used, it is what is free."""
+    """A limit or a total. Subtracting the used amount from it gives the free amount."""
     is_counter: bool = False
     is_change: bool = False
     """The rate or the change of something that may leak. A steady leak makes this flat."""
@@ -57,13 +57,13 @@ class Quantity:
 Term = Quantity | float
 
 
-class Query:
+class PromQuery:
     def __init__(self, text: str) -> None:
         self.text = text.strip()
         try:
             self._tree: ast.Expr | None = ast.parse(text)
         except (ValueError, RecursionError):
-            self._tree = None  # The server may speak a dialect, so it has the last word.
+            self._tree = None  # It may be a dialect of PromQL that the server accepts.
 
     @property
     def is_selector(self) -> bool:
@@ -76,11 +76,11 @@ class Query:
 
     @property
     def has_true_names(self) -> bool:
-        """Whatever changes a value drops its metric's name, unless the query puts one back."""
+        """Whether a metric name in the result can be trusted: the query did not set it."""
         return not re.search(r"""["'`]__name__["'`]|keep_metric_names""", self.text)
 
     def selectors(self) -> list[str]:
-        """Each one in it, without its range or offset."""
+        """Every selector in the query, without its range or offset."""
         found: list[str] = []
 
         def collect(node: ast.Expr) -> None:
@@ -111,13 +111,13 @@ class Query:
         return max(lengths)
 
     def quantity(self) -> Quantity:
-        """Its unit is unknown unless it is certain."""
+        """What the result measures. The unit is UNKNOWN unless it is certain."""
         term = Quantity() if self._tree is None else self._term(self._tree)
         if not isinstance(term, Quantity):
             return Quantity()
         if term.unit is Unit.RATIO and math.isclose(term.scale, 0.01):
             return replace(term, unit=Unit.PERCENT, scale=1)
-        # Any other factor makes something else of it, such as a price or a margin.
+        # A factor that converts no unit makes it another quantity, such as a price.
         scales = _BYTES_PER_UNIT if term.unit is Unit.BYTES else [1]
         scale = next((scale for scale in scales if math.isclose(term.scale, scale)), None)
         return replace(term, scale=scale) if scale else _without_unit(term)
@@ -238,7 +238,7 @@ def _role_of_two(symbol: str, left: Quantity, right: Quantity) -> Role:
         return left.role if left.role in _OPPOSITES else Role.OTHER
     roles = {left.role, right.role}
     if roles == {Role.MEMORY, Role.FREE_MEMORY}:
-        # Free memory plus the cache is free, and anything less what is free is used.
+        # Free memory plus the cache is still free memory.
         return Role.FREE_MEMORY if symbol == "+" else left.role
     return left.role if len(roles) == 1 and left.role in _OPPOSITES else Role.OTHER
 

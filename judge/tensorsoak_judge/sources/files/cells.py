@@ -31,7 +31,7 @@ Rows = NDArray[np.intp]
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """As `split`, but a block at a time: a list of a large file's lines is many times its size."""
+    """Splits a block at a time, since a list of all lines takes many times the text's memory."""
     return chain.from_iterable(block.split("\n") for block in _blocks_of(text))
 
 
@@ -44,7 +44,7 @@ def _blocks_of(text: str) -> Iterator[str]:
 
 
 def head_of(text: str) -> str:
-    """Enough to hold a format's marks."""
+    """The start of the text, which is enough to recognise its format."""
     return text[:_BLOCK]
 
 
@@ -58,7 +58,7 @@ class Cells:
     joined: str
     """A line for each cell, so that one call of a regular expression covers the column."""
     lines: Rows
-    """Where each cell stands in the file."""
+    """The line number of each cell."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -72,7 +72,7 @@ class Cells:
 
     @cached_property
     def sample(self) -> list[str]:
-        """Some of the cells that hold something, from all along the column."""
+        """Up to 200 filled cells, evenly spread over the column."""
         spread = list(islice(self, 0, None, len(self) // _SAMPLE_SIZE + 1))
         if any(map(is_missing, spread)):
             step = int(self.filled.sum()) // _SAMPLE_SIZE + 1
@@ -87,7 +87,7 @@ class Cells:
         return list(codes), rows
 
     def split(self, groups: Sequence[Rows]) -> list["Cells"]:
-        """The cells of each group of rows, which are in rising order."""
+        """The cells of each group. A group's row numbers must be in rising order."""
         if len(groups) == 1 and len(groups[0]) == len(self):
             return [self]
         owners = np.full(len(self), len(groups))
@@ -105,7 +105,7 @@ class Cells:
         return sum(bool(test(text)) for text in self.sample) > len(self.sample) / 2
 
     def row_at(self, offset: int) -> int:
-        """Of an offset into `joined`."""
+        """The row that holds this offset into `joined`."""
         return self.joined.count("\n", 0, offset)
 
     def text_at(self, row: int) -> str:
@@ -118,7 +118,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class TextTable:
-    """The columns, and whatever their format knows of them. The rest has to be told from them."""
+    """The columns, and what their format states about them. The rest is inferred."""
 
     columns: Sequence[Cells]
     delimiter: str = ","
@@ -127,10 +127,11 @@ class TextTable:
     keys: Sequence[str] | None = None
     """The columns that tell one series' rows from another's."""
     known: Callable[[str], Series | None] = lambda _: None
-    """What a series of this name is."""
+    """The role and unit that the format gives a column of this name."""
     day: str = ""
     """The date of the first row, where rows have only a time of day."""
     judges_all: bool = False
+    """The user chose the columns, so none is left out."""
 
     @property
     def names(self) -> list[str]:

@@ -30,7 +30,7 @@ UNIT_WORDS = {
     )
     for word in words.split()
 }
-# Epoch times of this century, by their least magnitude.
+# The smallest epoch time of this century in ns, µs and ms, each with its unit in seconds.
 _EPOCHS = ((1e17, 1e-9), (1e14, 1e-6), (1e11, 1e-3))
 _FIRST_EPOCH_SECOND = 1e8
 _HOUR = 3600
@@ -42,11 +42,11 @@ _MAX_ROWS_AT_ONE_TIME = 100
 class RowClock:
     cells: Cells | None = None
     times: Floats | None = None
-    """Of each row, in seconds. None if the file has no clock, and only its order counts."""
+    """Each row's time in seconds. None if the file has no clock."""
     interval: float | None = None
     newest_first: bool = False
     has_unit: bool = True
-    """Without one the times give only the order of the rows."""
+    """False if the unit is unknown, so that the times give only the order of the rows."""
     has_days: bool = False
     zone: tzinfo | None = None
     epoch: float | None = None
@@ -75,8 +75,8 @@ class RowClock:
             rows = rows[::-1]
         times = self._undo_clock_changes(self.times[rows], self.cells.lines[rows], note)
         steps = np.diff(times)
-        falls = np.flatnonzero(steps < -5 * _usual(steps))
-        # Sorting suits shuffled rows, but would weave two runs that each start at 0 into one.
+        falls = np.flatnonzero(steps < -5 * _median_step(steps))
+        # Sorting mends shuffled rows, but would interleave two runs that each start at 0.
         if 0 < len(falls) <= len(steps) / 10 and times.max() < _FIRST_EPOCH_SECOND:
             raise self.cells.error(
                 rows[falls[0] + 1], "goes back in time: judge each run alone, or sort the rows"
@@ -88,10 +88,10 @@ class RowClock:
 
     def _undo_clock_changes(self, times: Floats, lines: Rows, note: Note) -> Floats:
         steps = np.diff(times)
-        usual = _usual(steps)
+        usual = _median_step(steps)
         if not self.has_days or self.zone or np.sum(steps < 0) > max(1, len(steps) / 10):
             return times
-        # Clocks change in the small hours of a weekend. Day 0 was a Thursday.
+        # Daylight saving time changes at night, on a Sunday. 1 January 1970 was a Thursday.
         at_night = (times[:-1] % DAY < 4 * _HOUR) | (times[:-1] % DAY >= 23 * _HOUR)
         back = at_night & (steps < 0) & (np.abs(steps + _HOUR - usual) <= min(5 * usual, 900))
         sunday = times[1:] // DAY % 7 == 3
@@ -104,10 +104,10 @@ class RowClock:
         return times
 
 
-def read_clock(cells: Cells, numbers: NumberReader, options: Request, first_day: str) -> RowClock:
-    stated = SECONDS_IN[options.time_unit] if options.time_unit else None
+def read_clock(cells: Cells, numbers: NumberReader, request: Request, first_day: str) -> RowClock:
+    stated = SECONDS_IN[request.time_unit] if request.time_unit else None
     if cells.mostly(is_date_or_clock):
-        clock = _from_dates(cells, options.date_order, stated, first_day)
+        clock = _from_dates(cells, request.date_order, stated, first_day)
     elif cells.mostly(is_duration):
         clock = RowClock(
             cells, np.fromiter((_duration(text, stated or 1) for text in cells), float)
@@ -138,7 +138,7 @@ def _from_dates(cells: Cells, order: str | None, stated: float | None, first_day
     if dates.has_two_fields and stated != _HOUR:
         warning = f"{cells.name!r} may start with hours or minutes: add --time-unit h or min"
         clock = replace(clock, has_unit=False, assumption=warning)
-    # Midnight sets a time of day back, or ahead where the newest row is first.
+    # A time of day wraps at midnight: backwards, or forwards if the newest row is first.
     midnights = np.round(np.diff(dates.seconds, prepend=dates.seconds[0]) / DAY / 1.01)
     times = dates.seconds - DAY * np.cumsum(midnights * (dates.seconds < DAY))
     return replace(clock, times=times, epoch=_start_of(first_day, order))
@@ -165,7 +165,7 @@ def _from_numbers(cells: Cells, values: Floats, stated: float | None) -> RowCloc
             said = "" if stated else f"{cells.name!r} is read as a spreadsheet's day numbers"
             seconds = np.round(values * DAY, 3)
             return RowClock(cells, seconds, epoch=-_SPREADSHEET_1970 * DAY, assumption=said)
-        if not unit and _usual(np.diff(finite)) < 0.5:
+        if not unit and _median_step(np.diff(finite)) < 0.5:
             warning = f"{cells.name!r} may be a spreadsheet's day numbers: add --time-unit d or s"
             return RowClock(cells, values, has_unit=False, assumption=warning)
     said = "" if unit else f"{cells.name!r} is read as seconds (see --time-unit)"
@@ -184,18 +184,18 @@ def _spread_repeats(cells: Cells, rows: Rows, times: Floats, note: Note) -> Floa
         )
     note("rows that repeat a time are spread evenly up to the next time")
     position = np.arange(len(times)) - np.repeat(first, counts)
-    room = np.minimum(np.append(np.diff(ticks), np.inf), _usual(np.diff(ticks)))
+    room = np.minimum(np.append(np.diff(ticks), np.inf), _median_step(np.diff(ticks)))
     spread: Floats = times + position * np.repeat(room / counts, counts)
     return spread
 
 
-def _usual(steps: Floats) -> float:
+def _median_step(steps: Floats) -> float:
     moving = np.abs(steps[steps != 0])
     return float(np.median(moving)) if len(moving) else 0.0
 
 
 def _duration(text: str, unit: float = 1) -> float:
-    """Tables in issues also say `start`, `T+5m`, `after 10 min`, `day 3` and `2 hours ago`.
+    """Seconds, or NaN. Also reads `start`, `T+5m`, `after 10 min`, `day 3` and `2 hours ago`.
 
     `unit` is that of a bare number, as in `t+60`.
     """

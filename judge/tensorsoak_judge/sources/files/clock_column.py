@@ -20,9 +20,21 @@ from tensorsoak_judge.support.printing import Note
 _TIME_WORDS = {"t", "ts", "time", "timestamp", "date", "datetime", "elapsed", "uptime", "zeit"}
 _TIME_WORDS |= {"datum", "fecha", "tiempo", "temps", "runtime", "clock"}
 _QUALIFIERS = {"unix", "epoch", "utc", "local", "wall", "sample", "stamp", "since", "start", "in"}
-# Time that was spent on something runs at another pace than the clock.
-_SPENT = {"cpu", "gc", "user", "sys", "system", "pause", "response", "step", "batch", "avg", "mean"}
-_MOST_STEPS_BACK = 0.1
+# With one of these words, as in `cpu_time`, a time is a duration and not the clock.
+_DURATION_WORDS = {
+    "cpu",
+    "gc",
+    "user",
+    "sys",
+    "system",
+    "pause",
+    "response",
+    "step",
+    "batch",
+    "avg",
+    "mean",
+}
+_MAX_SHARE_BACKWARDS = 0.1
 
 
 def is_time_name(name: str) -> bool:
@@ -31,12 +43,12 @@ def is_time_name(name: str) -> bool:
 
 
 def find_clock(
-    table: TextTable, numbers: NumberReader, options: Request, note: Note
+    table: TextTable, numbers: NumberReader, request: Request, note: Note
 ) -> tuple[RowClock, list[Cells]]:
-    """The clock, and the other columns, in the rows that have a time."""
-    stated = options.time_column or table.clock
+    """The clock and the other columns, without the rows that have no time."""
+    stated = request.time_column or table.clock
     stuck = None
-    for parts in _candidates(table.columns, stated, bool(options.time_unit)):
+    for parts in _candidates(table.columns, stated, bool(request.time_unit)):
         time = parts[-1]
         timed = np.flatnonzero(time.filled)
         if len(timed) < len(time) / 2:
@@ -45,13 +57,13 @@ def find_clock(
             )
         if len(parts) == 2:
             time = replace(time, joined="\n".join(map(" ".join, zip(*parts, strict=True))))
-        clock = read_clock(time.split([timed])[0], numbers, options, table.day)
+        clock = read_clock(time.split([timed])[0], numbers, request, table.day)
         assert clock.times is not None
         ticks = len(np.unique(clock.times))
-        if len(timed) > 1 and (ticks == 1 or (options.interval and ticks < len(timed) / 2)):
+        if len(timed) > 1 and (ticks == 1 or (request.interval and ticks < len(timed) / 2)):
             stuck = stuck or parts[-1]
         elif stated or clock.has_days or _advances(clock.times):
-            if options.interval:
+            if request.interval:
                 raise BadInputError(
                     f"--interval is for a file with no clock, and this has {time.name!r}"
                 )
@@ -65,22 +77,22 @@ def find_clock(
     first = table.columns[0]
     if not table.has_header and len(table.columns) > 1 and first.mostly(lambda text: text == "0"):
         stuck = stuck or first
-    if stuck and not options.interval:
+    if stuck and not request.interval:
         raise stuck.error(
             1 % len(stuck), "is the time of every row: export finer times, or add --interval"
         )
-    if options.time_unit and not stuck:
+    if request.time_unit and not stuck:
         raise BadInputError("--time-unit is for a clock, and none was found: see --time-column")
     others = [cells for cells in table.columns if cells is not stuck]
     if index := next((cells for cells in others if _counts_down(cells, numbers)), None):
         note(f"the newest row is taken to be first, since {index.name!r} counts down")
-    return RowClock(interval=options.interval, newest_first=index is not None), others
+    return RowClock(interval=request.interval, newest_first=index is not None), others
 
 
 def _candidates(
     columns: Sequence[Cells], stated: str | None, has_unit: bool
 ) -> Iterator[list[Cells]]:
-    """From the likeliest. Each is one column, or a date column and a clock column."""
+    """Possible clocks, likeliest first. Each is one column, or a date and a time of day."""
     if stated is not None:
         if not (found := [cells for cells in columns if cells.name == stated]):
             near = suggest(stated, (cells.name for cells in columns))
@@ -98,13 +110,13 @@ def _candidates(
         if cells in days:
             return 4
         if cells in dates:
-            return 0 if is_time_name(cells.name) else None if words & _SPENT else 2
+            return 0 if is_time_name(cells.name) else None if words & _DURATION_WORDS else 2
         if is_time_name(cells.name) and (cells.mostly(is_number) or cells.mostly(is_duration)):
             return 1 if words & _TIME_WORDS else 3
-        if words & _SPENT or name_patterns.role_of(cells.name) is not Role.OTHER:
+        if words & _DURATION_WORDS or name_patterns.role_of(cells.name) is not Role.OTHER:
             return None
         in_words = words & _TIME_WORDS and cells.mostly(is_number)
-        if in_words or _are_epochs(cells) or cells.mostly(_is_spelt_duration):
+        if in_words or _are_epochs(cells) or cells.mostly(_is_duration_with_unit):
             return 5
         # With --time-unit the user says that there is a clock.
         is_first = cells is columns[0] and len(columns) > 1
@@ -114,12 +126,12 @@ def _candidates(
     yield from ([columns[i]] for _, i in sorted(ranked))
 
 
-def _is_spelt_duration(text: str) -> bool:
+def _is_duration_with_unit(text: str) -> bool:
     return is_duration(text) and not is_number(text)  # `200m` may be millicores
 
 
 def _are_epochs(cells: Cells) -> bool:
-    """Seconds or milliseconds since 2014, a steady time apart. A size is seldom so steady."""
+    """Evenly spaced epoch seconds or milliseconds after 2014. Sizes are seldom so regular."""
     if not all(re.fullmatch(r"(1[4-9]|2[01])\d{8}(\d{3}|\.\d*)?", text) for text in cells.sample):
         return False
     steps = np.diff(np.unique(np.array(cells.sample, float)))
@@ -133,10 +145,10 @@ def _are_epochs(cells: Cells) -> bool:
 
 
 def _advances(times: Floats) -> bool:
-    """It runs one way, or its rows are shuffled but evenly spaced. A duration does neither."""
+    """A clock runs one way, or is shuffled but evenly spaced. Durations are neither."""
     steps = np.diff(times)
     back, ahead = sorted((np.sum(steps < 0), np.sum(steps > 0)))
-    if back <= _MOST_STEPS_BACK * (back + ahead) or times.min() > 1e9:
+    if back <= _MAX_SHARE_BACKWARDS * (back + ahead) or times.min() > 1e9:
         return True
     ticks, counts = np.unique(times, return_counts=True)
     gaps = np.diff(ticks)

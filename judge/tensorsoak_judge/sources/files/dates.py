@@ -23,16 +23,16 @@ _LOOKS_LIKE = re.compile(
 _COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)", re.MULTILINE)
 _CLOCK = re.compile(r"(?<![\d/])(\d{1,4}):([0-5]\d)(?::([0-5]\d|60))?(?:[.,](\d{1,12}))?(?![\d:])")
 _NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})", re.ASCII)
-# What dateutil refuses or misreads: it takes GMT+1 to be west, as POSIX does.
+# Text that dateutil refuses or misreads. It takes GMT+1 to be west, as POSIX does.
 _NOISE = re.compile(r"\(.*\)|[@_\xa0\u202f]|(?<=/\d{4}):|(?:GMT|UTC)(?=[-+]\d)")
-# Stands in for a year or a day that is not stated. A leap year has every day.
+# The default for a missing year or day. It is a leap year, so that 29 February parses.
 _UNSTATED = datetime(1972, 1, 1)
 
 
 @dataclass(frozen=True)
 class Dates:
     seconds: Floats
-    """Since 1970, as if the dates were in UTC where they have no zone."""
+    """Seconds since 1970. Dates with no zone are taken as UTC."""
     has_days: bool
     zone: tzinfo | None = None
     has_two_fields: bool = False
@@ -79,16 +79,16 @@ def read_dates(cells: Cells, order: str | None) -> Dates:
         furthest = max(furthest, int(np.argmax(np.isnan(times))))
     if not readings:
         raise cells.error(furthest, "is not a date" + (f" in the order {order}" if order else ""))
-    sensible = _sensible(readings, cells)
+    plausible = _plausible_readings(readings, cells)
     if not any(before for before, _, _ in hours):
-        return Dates(sensible[0] % DAY, False)
-    is_dated = first.year != _UNSTATED.year and len({times[0] for times in sensible}) == 1
-    return Dates(sensible[0], True, first.tzinfo, is_dated=is_dated)
+        return Dates(plausible[0] % DAY, False)
+    is_dated = first.year != _UNSTATED.year and len({times[0] for times in plausible}) == 1
+    return Dates(plausible[0], True, first.tzinfo, is_dated=is_dated)
 
 
 def _parse(text: str, order: str, told: bool) -> datetime | None:
     """None if it is no date in this order."""
-    # Given the order as a hint, dateutil would swap the fields of only those days that need it.
+    # dateutil takes the order only as a hint, and would read some rows in another order.
     if numeric := _NUMERIC_DAY.search(text):
         first, mark, second, third = numeric.groups()
         if len(first) == 4:
@@ -113,8 +113,8 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     return None if offset is None else timezone(timedelta(seconds=offset))
 
 
-def _sensible(readings: list[Floats], cells: Cells) -> list[Floats]:
-    """Readings that agree on the elapsed time. Samples hours apart skip no month at midnight."""
+def _plausible_readings(readings: list[Floats], cells: Cells) -> list[Floats]:
+    """All readings if they agree on the elapsed time, or else the only one with no day's gap."""
     if len(readings) == 1:
         return readings
     differing = np.ptp([times - times[0] for times in readings], axis=0) > 1

@@ -16,11 +16,11 @@ _OWNERS = frozenset(
 ) | {"service", "app", "process", "proc", "command", "cmd", "comm", "worker", "rank", "replica"}
 _NUMBERED = _OWNERS | {"gpu", "device", "index", "id", "shard", "uuid"}
 _QUALIFIERS = {"name", "id", "index", "idx", "k8s", "kubernetes"}
-# More rows than this share repeat a time only if something else tells them apart.
-_MOST_REPEATS = 0.25
-_MOST_IN_TURN = 16
-_LONG = 100_000
-_LEAST_SEPARATION = 3
+# If a larger share of the rows repeat a time, some column must tell their series apart.
+_MAX_SHARE_REPEATED = 0.25
+_MAX_INTERLEAVED = 16
+_LONG_COLUMN = 100_000
+_MIN_SEPARATION = 3
 
 
 def find_keys(columns: Sequence[Cells], times: Floats | None) -> list[Cells]:
@@ -28,21 +28,25 @@ def find_keys(columns: Sequence[Cells], times: Floats | None) -> list[Cells]:
     if times is None:
         return keys
     ticks = np.unique(times, return_inverse=True)[1]
-    if _share_repeated(ticks, keys) <= _MOST_REPEATS:
+    if _share_repeated(ticks, keys) <= _MAX_SHARE_REPEATED:
         return keys
     others = [cells for cells in columns if cells not in keys and _may_be_key(cells)]
-    while others and (repeats := _share_repeated(ticks, keys)) > _MOST_REPEATS:
+    while others and (repeats := _share_repeated(ticks, keys)) > _MAX_SHARE_REPEATED:
         # Of two that do as well, the one with fewer values is the key, and the other a reading.
         best = min(others, key=lambda c: (_share_repeated(ticks, [*keys, c]), len(c.coded[0])))
-        if _share_repeated(ticks, [*keys, best]) > repeats - _MOST_REPEATS / 2:
+        if _share_repeated(ticks, [*keys, best]) > repeats - _MAX_SHARE_REPEATED / 2:
             break
         keys.append(best)
         others.remove(best)
-    return keys if _share_repeated(ticks, keys) <= _MOST_REPEATS else [*filter(_is_named_key, keys)]
+    return (
+        keys
+        if _share_repeated(ticks, keys) <= _MAX_SHARE_REPEATED
+        else [*filter(_is_named_key, keys)]
+    )
 
 
 def find_separating_key(columns: Sequence[Cells], values: Floats) -> Cells | None:
-    """A column of words under which each value is far closer to its own last than to its neighbour.
+    """A text column that splits the values into series far smoother than the whole.
 
     It finds processes that were sampled at different moments, so that no time repeats.
     """
@@ -51,7 +55,7 @@ def find_separating_key(columns: Sequence[Cells], values: Floats) -> Cells | Non
             continue
         order = np.argsort(codes := cells.coded[1], kind="stable")
         own = np.abs(np.diff(values[order]))[np.diff(codes[order]) == 0]
-        if _LEAST_SEPARATION * _mean(own) < _mean(np.abs(np.diff(values))):
+        if _MIN_SEPARATION * _mean(own) < _mean(np.abs(np.diff(values))):
             return cells
     return None
 
@@ -71,12 +75,12 @@ def group_rows(keys: Sequence[Cells], count: int) -> list[tuple[dict[str, str], 
     ]
 
 
-def count_in_turn(values: Floats, times: Floats | None) -> int:
+def count_interleaved(values: Floats, times: Floats | None) -> int:
     """How many processes take turns in rows that have no key, as GPUs do in nvidia-smi's.
 
-    Their rows come in bunches, and each is far closer to its own last one than to its neighbour.
+    Such rows come in bunches, and each value is far closer to the one N rows up than to the last.
     """
-    lags = range(2, min(_MOST_IN_TURN, len(values) // 6) + 1)
+    lags = range(2, min(_MAX_INTERLEAVED, len(values) // 6) + 1)
     if not lags or np.isnan(values).any():
         return 1
     if times is not None:
@@ -106,7 +110,7 @@ def _is_named_key(cells: Cells) -> bool:
     values, codes = cells.coded
     if len(values) == 1 or "pid" in subject or not numeric:
         return len(values) > 1
-    # `gpu` may as well be its load. A key's values are whole, and each comes about as often.
+    # `gpu` may be an index or a load. An index is whole, and its values are about equally common.
     counts = np.bincount(codes)
     takes_turns = np.mean(np.diff(codes) != 0) > 0.5 or words & _QUALIFIERS
     return all(map(str.isdigit, values)) and counts.min() > counts.max() / 2 and bool(takes_turns)
@@ -121,8 +125,8 @@ def _may_be_key(cells: Cells) -> bool:
 
 
 def _has_few_values(cells: Cells) -> bool:
-    if len(cells) > _LONG and len(set(islice(cells, _LONG))) > _LONG / 2:
-        return False  # Told from its start, since coding a long column of readings is costly.
+    if len(cells) > _LONG_COLUMN and len(set(islice(cells, _LONG_COLUMN))) > _LONG_COLUMN / 2:
+        return False  # Decided from the first rows, since encoding a long column is slow.
     return 0 < len(cells.coded[0]) <= max(1, len(cells) / 2) and bool(cells.sample)
 
 

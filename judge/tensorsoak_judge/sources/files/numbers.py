@@ -40,7 +40,7 @@ def is_number(text: str) -> bool:
 
 
 class NumberReader:
-    """Reads each column with the decimal mark that it proves, or else that its file does."""
+    """Reads a column with the decimal mark that its cells prove, or else that of the file."""
 
     def __init__(self, table: TextTable, decimal: str | None, note: Note) -> None:
         self._delimiter, self._note = table.delimiter, note
@@ -53,7 +53,7 @@ class NumberReader:
         }
 
     def read(self, cells: Cells, column: Series) -> Series:
-        """`column`, with the values in its scale, NaN where missing, and what the cells state."""
+        """`column` with its values, NaN where missing, and with any unit that the cells state."""
         mark = self._mark(cells)
         if ("," if mark == "." else ".") not in cells.joined:
             try:
@@ -80,17 +80,17 @@ class NumberReader:
             raise cells.error(second, f"has another decimal mark than line {cells.lines[first]}")
         if proven:
             return next(iter(proven))
-        doubtful = re.search(r"[.,]", cells.joined)
-        if not doubtful or (doubtful[0] == "." and self._delimiter in (",", "")):
+        ambiguous = re.search(r"[.,]", cells.joined)
+        if not ambiguous or (ambiguous[0] == "." and self._delimiter in (",", "")):
             return "."
         if len(self._in_file) == 1:
             return next(iter(self._in_file))
         warning = cells.error(
-            cells.row_at(doubtful.start()),
+            cells.row_at(ambiguous.start()),
             "may have decimals or thousands: say which mark is the decimal one,"
             " with --decimal point or --decimal comma",
         )
-        if doubtful[0] == "," or self._delimiter == ";":
+        if ambiguous[0] == "," or self._delimiter == ";":
             raise warning
         self._note(f"the point in {cells.name!r} is read as a decimal point (see --decimal)")
         return "."
@@ -121,7 +121,7 @@ def _parts(text: str, mark: str) -> tuple[str, str] | None:
 
 
 def _last_digit(cells: Cells, mark: str) -> tuple[str, float]:
-    """The usual suffix towards the end, and the place of the last digit written before it."""
+    """The commonest suffix in the later half, and the place value of the last digit."""
     written = [parts for text in cells.sample if (parts := _parts(text, mark))]
     if not written:
         return "", 0.0
@@ -144,12 +144,12 @@ def _read_decorated(cells: Cells, mark: str, column: Series) -> Series:
         Role.MEMORY,
         Role.FREE_MEMORY,
     )
-    # In `3 K`, Grafana's K is a thousand of anything. In `3K`, that of top and ps is 1024 bytes.
+    # Grafana writes `3 K` for 3,000 of anything. top and ps write `3K` for 3 KiB.
     binary = is_memory and not re.search(rf"\d[{_SPACES}][KMGT]$", cells.joined, re.MULTILINE)
     # An example of each: a size, a percentage, and a number with no unit.
     seen: dict[Unit, str] = {}
 
-    def worth(suffix: str) -> tuple[Unit, float]:
+    def unit_and_factor(suffix: str) -> tuple[Unit, float]:
         if len(suffix) == 1 and suffix.lower() in "kmgt" and binary:
             suffix += "i"
         if suffix.lower().endswith(("b", "i", "byte", "bytes")) and suffix.lower() != "tri":
@@ -163,7 +163,7 @@ def _read_decorated(cells: Cells, mark: str, column: Series) -> Series:
             return math.nan
         number, suffix = _parts(text, mark) or ("", "")
         try:
-            value, (unit, factor) = float(number), worth(suffix)
+            value, (unit, factor) = float(number), unit_and_factor(suffix)
         except ValueError:
             raise cells.error(
                 list(cells).index(text), "is not a number: correct or empty it"
@@ -177,7 +177,7 @@ def _read_decorated(cells: Cells, mark: str, column: Series) -> Series:
         problem = f"has no unit, though other cells do: add one, as in --unit '{cells.name}=KiB'"
         raise cells.error(list(cells).index(seen[Unit.UNKNOWN]), problem)
     suffix, place = _last_digit(cells, mark)
-    column = replace(column, values=values, resolution=place * worth(suffix)[1])
+    column = replace(column, values=values, resolution=place * unit_and_factor(suffix)[1])
     if Unit.BYTES in seen:
         return replace(column, unit=Unit.BYTES, scale=stated or 1)
     return replace(column, unit=Unit.PERCENT, scale=1) if Unit.PERCENT in seen else column

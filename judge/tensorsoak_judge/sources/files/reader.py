@@ -15,7 +15,7 @@ from tensorsoak_judge.sources.files.cells import TextTable
 from tensorsoak_judge.sources.files.formats import (
     delimited,
     dotnet_counters,
-    json_lines,
+    json_samples,
     markdown,
     mprof,
     nvidia_smi,
@@ -36,9 +36,9 @@ from tensorsoak_judge.support.text import decode, read_bytes
 MAX_BYTES = 256 << 20
 _LARGEST_UNSTREAMED = 32 << 20
 
-_FORMATS = (query_range, openmetrics, json_lines, mprof, psrecord, pidstat, markdown)
+_FORMATS = (query_range, openmetrics, json_samples, mprof, psrecord, pidstat, markdown)
 _DIALECTS = (dotnet_counters, nvidia_smi, psrecord)
-"""These are CSV, and are told by their columns."""
+"""Formats that are CSV, and are recognised by their columns."""
 _HAS_CLOCK = f"--interval is for a file with no clock, and this has {storage.TIME_COLUMN!r}"
 _TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _FENCED = re.compile(r"(\s*)```\w* *(\n.*?\n) *```\s*", re.DOTALL)
@@ -87,7 +87,7 @@ def _naming_the_file(path: str) -> Iterator[None]:
 
 
 def _load_saved(path: Path, request: Request) -> Recording | None:
-    """None also where a flag says how to read its text, which is then read as any other."""
+    """A saved recording. None for any other file, or if a flag says how to parse the text."""
     if not path.is_file() or set(_reading_flags(request)) - {"--interval"}:
         return None
     saved = storage.load(path)

@@ -20,7 +20,7 @@ from tensorsoak_judge.sources.files.clock import RowClock
 from tensorsoak_judge.sources.files.clock_column import find_clock, is_time_name
 from tensorsoak_judge.sources.files.keys import (
     METRIC_KEYS,
-    count_in_turn,
+    count_interleaved,
     find_keys,
     find_separating_key,
     group_rows,
@@ -34,21 +34,21 @@ Group = tuple[dict[str, str], Rows]
 """The labels and the rows of one process, or of one metric."""
 
 _VALUE = "value"
-_FEWEST_ROWS = 3
-_MOST_UNTIMED = 0.1
+_MIN_ROWS = 3
+_MAX_SHARE_UNTIMED = 0.1
 
 
-def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
+def to_recording(table: TextTable, request: Request, note: Note) -> Recording:
     if not len(table.columns[0]):
         if not any(map(is_time_name, table.names)):
             raise FormError("no row holds numbers")
         return Recording([Series(name) for name in table.names if not is_time_name(name)])
-    numbers = NumberReader(table, options.decimal, note)
-    clock, others = find_clock(table, numbers, options, note)
+    numbers = NumberReader(table, request.decimal, note)
+    clock, others = find_clock(table, numbers, request, note)
     named = [cells for cells in others if cells.name in (table.keys or ())]
     keys = find_keys(others, clock.times) if table.keys is None else named
-    readings = [_blank_if_unwanted(c, numbers, options) for c in others if c not in keys]
-    numeric = _numeric(readings, options, note)
+    readings = [_blank_if_unwanted(c, numbers, request) for c in others if c not in keys]
+    numeric = _numeric(readings, request, note)
     memories = (c for c in numeric if c.sample and name_patterns.role_of(c.name) is Role.MEMORY)
     memory = next(memories, numeric[-1])
     levels = numbers.read(memory, Series(memory.name, unit=Unit.BYTES)).values
@@ -62,9 +62,9 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
     for (labels, rows), part in zip(groups, parts, strict=True):
         read = []
         for cells in part:
-            column = _describe(cells.name, labels, len(numeric) == 1, table, options)
+            column = _describe(cells.name, labels, len(numeric) == 1, table, request)
             read.append(numbers.read(cells, column))
-        kept = _without_copies(rows, clock, [column.values for column in read])
+        kept = _without_duplicate_rows(rows, clock, [column.values for column in read])
         ordered, times = clock.arrange(rows[kept], note)
         order = slice(None) if np.array_equal(ordered, rows) else rows.searchsorted(ordered)
         columns += [
@@ -72,11 +72,11 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
         ]
 
     start = min(column.times[0] for column in columns)
-    # Rounding takes off what subtracting from an epoch time leaves in the last bits.
+    # Rounding removes the floating-point error of subtracting two epoch times.
     shifted = {id(c.times): c.times for c in columns}
     shifted = {key: np.round(times - start, 6) for key, times in shifted.items()}
     series = classify_columns(
-        _numbered([replace(c, times=shifted[id(c.times)]) for c in columns]), note
+        _with_unique_names([replace(c, times=shifted[id(c.times)]) for c in columns]), note
     )
     if table.judges_all:
         series = [replace(one, left_out="") for one in series]
@@ -85,26 +85,26 @@ def to_recording(table: TextTable, options: Request, note: Note) -> Recording:
     if keys or clock.by_row:
         recording = link_restart_counts(recording)
     else:  # Grafana's legends may hold a container's labels.
-        recording = join_containers(recording, options.selection.excludes)
+        recording = join_containers(recording, request.selection.excludes)
     if table.judges_all or numeric[0].name != table.names[0]:
         return recording
-    return _with_first_column_as_index(recording, table, clock, options)
+    return _check_first_column(recording, table, clock, request)
 
 
-def _blank_if_unwanted(cells: Cells, numbers: NumberReader, options: Request) -> Cells:
-    """A column that the user leaves out need not be readable."""
+def _blank_if_unwanted(cells: Cells, numbers: NumberReader, request: Request) -> Cells:
+    """Empties a column that --ignore names if it cannot be parsed, so that it is no error."""
     try:
-        if options.selection.ignores(cells.name):
+        if request.selection.ignores(cells.name):
             numbers.read(cells, Series(cells.name))
     except BadInputError:
         return replace(cells, joined="\n" * (len(cells) - 1))
     return cells
 
 
-def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cells]:
+def _numeric(columns: Sequence[Cells], request: Request, note: Note) -> list[Cells]:
     numeric = []
     for cells in columns:
-        is_named = options.selection.includes(cells.name) or options.selection.ignores(cells.name)
+        is_named = request.selection.includes(cells.name) or request.selection.ignores(cells.name)
         if cells.mostly(is_number) or is_named:
             numeric.append(cells)
         elif not cells.sample:
@@ -112,8 +112,8 @@ def _numeric(columns: Sequence[Cells], options: Request, note: Note) -> list[Cel
                 note(f"not judged, as it is empty: {cells.name}")
         elif any(map(is_number, cells.sample)) or cells.mostly(_starts_with_digits):
             shown = next(text for text in cells.sample if not is_number(text))[:40]
-            # Without its memory, the rest of the file might pass for clean.
-            if name_patterns.role_of(cells.name) is Role.MEMORY and not options.selection.excludes(
+            # Dropping a memory column with only a note could make a leaking file clean.
+            if name_patterns.role_of(cells.name) is Role.MEMORY and not request.selection.excludes(
                 cells.name
             ):
                 raise FormError(
@@ -135,7 +135,7 @@ def _groups(keys: Sequence[Cells], levels: Floats, clock: RowClock, note: Note) 
     for labels, rows in group_rows(keys, len(levels)):
         # A key may stand for several processes, as a command's name does for its workers.
         times = None if clock.times is None else clock.times[rows]
-        if (count := count_in_turn(levels[rows], times)) == 1:
+        if (count := count_interleaved(levels[rows], times)) == 1:
             groups.append((labels, rows))
             continue
         note(f"the rows are read as {count} series that take turns, since no column names them")
@@ -147,16 +147,16 @@ def _within_limit(groups: list[Group], columns: int, levels: Floats, note: Note)
     """To fit the limit, drops the short-lived processes whose memory never changed."""
     if len(groups) * columns <= MAX_COLUMNS:
         return groups
-    kept = [g for g in groups if len(g[1]) >= _FEWEST_ROWS or np.ptp(levels[g[1]]) > 0]
+    kept = [g for g in groups if len(g[1]) >= _MIN_ROWS or np.ptp(levels[g[1]]) > 0]
     if not 0 < len(kept) * columns <= MAX_COLUMNS:
         raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} series")
     dropped = len(groups) - len(kept)
-    note(f"not judged, with under {_FEWEST_ROWS} rows and no change: {dropped:,} series")
+    note(f"not judged, with under {_MIN_ROWS} rows and no change: {dropped:,} series")
     return kept
 
 
 def _describe(
-    name: str, labels: dict[str, str], alone: bool, table: TextTable, options: Request
+    name: str, labels: dict[str, str], alone: bool, table: TextTable, request: Request
 ) -> Series:
     """The series' name and target, and what its format and the user say of it."""
     labels = dict(labels)
@@ -167,21 +167,21 @@ def _describe(
         metric, own_labels = split_name(name)
         name = join_name(metric, own_labels | labels)
     target = ",".join(map("=".join, labels.items())) or target_of(name)
-    unit, scale = options.selection.unit_of(name) or (column.unit, column.scale)
+    unit, scale = request.selection.unit_of(name) or (column.unit, column.scale)
     return replace(column, name=name, target=target, unit=unit, scale=scale)
 
 
-def _without_copies(rows: Rows, clock: RowClock, columns: Sequence[Floats]) -> Rows | slice:
+def _without_duplicate_rows(rows: Rows, clock: RowClock, columns: Sequence[Floats]) -> Rows | slice:
     """Overlapping exports repeat whole rows."""
     if clock.times is None or len(np.unique(clock.times[rows])) == len(rows):
         return slice(None)
     whole = np.nan_to_num(np.column_stack([clock.times[rows], *columns]), nan=-np.inf)
     first = np.sort(np.unique(whole, axis=0, return_index=True)[1])
-    # Where the rows of one time differ, equal ones are samples too.
+    # If any rows of one time differ, the clock is coarse, and equal rows are real samples.
     return first if len(first) == len(np.unique(whole[:, 0])) else slice(None)
 
 
-def _numbered(columns: list[Series]) -> list[Series]:
+def _with_unique_names(columns: list[Series]) -> list[Series]:
     """Grafana gives the series of several targets the same legend."""
     seen: dict[str, int] = {}
     for i, column in enumerate(columns):
@@ -194,22 +194,24 @@ def _numbered(columns: list[Series]) -> list[Series]:
 
 
 def _warnings_on_order(first: Series, clock: RowClock) -> Iterator[str]:
-    if clock.times is not None or first.role is not Role.OTHER or len(first.values) < _FEWEST_ROWS:
+    if clock.times is not None or first.role is not Role.OTHER or len(first.values) < _MIN_ROWS:
         return
     if name_patterns.is_work(first.name) and (np.diff(first.values) < 0).all():
         yield f"{first.name} only falls, so the newest row may be first: see --time-column"
 
 
 def _warnings_on_untimed(table: TextTable, timed: Cells) -> Iterator[str]:
-    """`timed` is a column in only those rows that have a time."""
+    """`timed` is the memory column, without the rows that have no time."""
     if len(timed) < len(table.columns[0]):
         whole = next(cells for cells in table.columns if cells.name == timed.name)
-        if (lost := whole.filled.sum() - timed.filled.sum()) > _MOST_UNTIMED * whole.filled.sum():
+        if (
+            lost := whole.filled.sum() - timed.filled.sum()
+        ) > _MAX_SHARE_UNTIMED * whole.filled.sum():
             yield f"{lost:,} samples of {timed.name} have no time, and are not judged"
 
 
-def _with_first_column_as_index(
-    recording: Recording, table: TextTable, clock: RowClock, options: Request
+def _check_first_column(
+    recording: Recording, table: TextTable, clock: RowClock, request: Request
 ) -> Recording:
     """A first column of unknown kind that only rises may be an index, a clock or the leak."""
     first, *rest = recording.series
@@ -217,13 +219,13 @@ def _with_first_column_as_index(
     steps = np.diff(first.values)
     if not (is_unknown and rest and len(steps) and (steps > 0).all()):
         return recording
-    if name_patterns.is_held(first.name) or options.selection.includes(first.name):
+    if name_patterns.is_held(first.name) or request.selection.includes(first.name):
         return recording
     is_index = starts_from_zero(first.values) and (not table.has_header or (steps == 1).all())
     if not is_index and clock.times is not None:
         return recording
     recording = replace(recording, series=[replace(first, left_out=BOOKKEEPING), *rest])
-    if is_index or options.selection.excludes(first.name):
+    if is_index or request.selection.excludes(first.name):
         return recording
     warning = (
         f"{first.name} only rises: name it with --time-column if it is the time, or else --metric"

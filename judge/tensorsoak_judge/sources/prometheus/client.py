@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from tensorsoak_judge.sources.prometheus.answer import Answer
+from tensorsoak_judge.sources.prometheus.response import ApiResponse
 from tensorsoak_judge.support.auth import NO_AUTH, HttpAuth
 from tensorsoak_judge.support.errors import FetchError
 from tensorsoak_judge.support.http import Fetcher
@@ -23,10 +23,10 @@ class Prometheus:
         endpoint = f"{base}/api/v1/{mark}{parameters}"
         self._fetcher = Fetcher(endpoint, timeout, MAX_ANSWER_BYTES, auth)
 
-    def ask(self, route: str, parameters: Mapping[str, str] | None = None) -> Answer:
+    def ask(self, route: str, parameters: Mapping[str, str] | None = None) -> ApiResponse:
         status, body = self._fetcher.get("application/json", parameters, route)
         try:
-            answer = Answer.model_validate_json(body)
+            answer = ApiResponse.model_validate_json(body)
         except ValidationError:
             said = self._fetcher.describe(status, body)
             raise FetchError(f"{said}: is it a Prometheus server?") from None

@@ -1,4 +1,4 @@
-"""From the answers to range queries, be they live or saved, to a recording."""
+"""Turns the responses to range queries, live or saved, into a recording."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Floats, Recording, Series
 from tensorsoak_judge.sources.classify.containers import LOOKBACK_SECONDS, join_containers
-from tensorsoak_judge.sources.prometheus.answer import Answer
+from tensorsoak_judge.sources.prometheus.response import ApiResponse
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 
@@ -18,12 +18,12 @@ NAMELESS = "value"
 """Stands in for the metric's name, which arithmetic and aggregation drop."""
 MAX_SERIES = 200
 MIN_RUNS = 5
-"""Of equal values, to tell from them how often a series was scraped."""
+"""The fewest runs of equal values from which a scrape interval can be inferred."""
 LATEST_DATE = 1e11
 """In seconds since 1970. A larger timestamp is in another unit."""
 
 
-class _Result(BaseModel):
+class _MatrixResult(BaseModel):
     metric: dict[str, str] = {}
     values: list[tuple[float, float]] = []
 
@@ -42,7 +42,7 @@ class MatrixRow:
         return join_name(labels.pop("__name__", NAMELESS), labels)
 
 
-def rows_of(answer: Answer, keep_all: bool = False) -> list[MatrixRow]:
+def rows_of(answer: ApiResponse, keep_all: bool = False) -> list[MatrixRow]:
     """Unless `keep_all`, it leaves out NaN, and values that overflow when squared."""
     data = answer.data
     if (kind := data.get("resultType", "matrix")) != "matrix":
@@ -50,7 +50,7 @@ def rows_of(answer: Answer, keep_all: bool = False) -> list[MatrixRow]:
             f"it is the {kind} of an instant query, which holds one moment: use /api/v1/query_range"
         )
     try:
-        results = TypeAdapter(list[_Result]).validate_python(data.get("result") or [])
+        results = TypeAdapter(list[_MatrixResult]).validate_python(data.get("result") or [])
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, ("data.result", *first["loc"])))
@@ -67,7 +67,7 @@ def rows_of(answer: Answer, keep_all: bool = False) -> list[MatrixRow]:
     return rows
 
 
-def remarks_of(answer: Answer) -> tuple[list[str], list[str]]:
+def remarks_of(answer: ApiResponse) -> tuple[list[str], list[str]]:
     """The notes and the warnings. Some versions of Prometheus list infos among its warnings."""
     infos = answer.infos + [text for text in answer.warnings if text.startswith("PromQL info")]
     warnings = [text for text in answer.warnings if text not in infos]
@@ -80,7 +80,7 @@ def remarks_of(answer: Answer) -> tuple[list[str], list[str]]:
 
 
 def without_repeats(row: MatrixRow) -> MatrixRow:
-    """Tells a step finer than the scrapes from the values alone: each comes so many times."""
+    """Drops the repeats of a step finer than the scrapes, which show as runs of equal values."""
     starts = np.flatnonzero(np.diff(row.values, prepend=np.nan) != 0)
     lengths = np.diff(starts, append=len(row.values))
     whole = lengths[1:-1]  # The range cuts the first and the last short.

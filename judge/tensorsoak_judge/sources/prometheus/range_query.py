@@ -11,11 +11,11 @@ from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.containers import LOOKBACK_SECONDS
 from tensorsoak_judge.sources.classify.metrics import target_of, with_meaning
-from tensorsoak_judge.sources.classify.promql import Quantity, Query
+from tensorsoak_judge.sources.classify.promql import PromQuery, Quantity
 from tensorsoak_judge.sources.prometheus import matrix
-from tensorsoak_judge.sources.prometheus.answer import Answer
 from tensorsoak_judge.sources.prometheus.client import Prometheus
 from tensorsoak_judge.sources.prometheus.matrix import MAX_SERIES, MatrixRow
+from tensorsoak_judge.sources.prometheus.response import ApiResponse
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.auth import HttpAuth
 from tensorsoak_judge.support.errors import BadInputError, FetchError
@@ -24,10 +24,10 @@ from tensorsoak_judge.support.units import format_duration
 MAX_POINTS = 11_000
 # Just over Prometheus's own default, so that its message is the one that comes back.
 _TIMEOUT = 125
-# The scrape interval is measured at so many moments, over so many seconds before each.
-_MOMENTS, _STRETCH = 100, 120
-_FEWEST_STEPS = 24
-# A server may be set to repeat a sample for longer than usual, but hardly for longer than this.
+# The scrape interval is measured at this many times, each over the preceding seconds.
+_PROBES, _PROBE_SECONDS = 100, 120
+_MIN_STEPS = 24
+# The longest lookback delta that a server is assumed to have.
 _LONGEST_LOOKBACK = 86400
 
 
@@ -45,21 +45,21 @@ def read_prometheus(request: Request) -> Recording:
     auth = HttpAuth.from_flags(request.header, request.ca_file)
     series: dict[str, Series] = {}
     with closing(Prometheus(request.source, _TIMEOUT, auth)) as prometheus:
-        reader = _Reader(prometheus, request.end - span, request.end, step)
+        reader = _RangeReader(prometheus, request.end - span, request.end, step)
         if request.interval not in (None, step):
             reader.notes.append(
                 f"the step is {format_duration(step)}, to stay within {MAX_POINTS:,} points"
                 " a series"
             )
         for query in request.query:
-            series |= {one.name: one for one in reader.read(Query(query), len(series))}
+            series |= {one.name: one for one in reader.read(PromQuery(query), len(series))}
     recording = matrix.to_recording([*series.values()], reader.warnings, request.selection)
     are_pods = all("pod" in one.labels for one in recording.series)
     return replace(recording, notes=list(dict.fromkeys(reader.notes)), span=span * are_pods)
 
 
 @dataclass
-class _Reader:
+class _RangeReader:
     prometheus: Prometheus
     start: float
     end: float
@@ -67,12 +67,12 @@ class _Reader:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def read(self, query: Query, series_so_far: int) -> list[Series]:
+    def read(self, query: PromQuery, series_so_far: int) -> list[Series]:
         """Prometheus repeats a sample until the next, and repeats would pass for evidence."""
         rows = self._rows(query.text, self.step, series_so_far)
         interval = None if query.is_selector else self._scrape_interval(query)
-        # Windows that overlap repeat a sample too, but some steps must be left to judge.
-        window = min(query.window(), (self.end - self.start) / _FEWEST_STEPS)
+        # Widen the step to the query's window to avoid overlap, but keep enough steps to judge.
+        window = min(query.window(), (self.end - self.start) / _MIN_STEPS)
         if (step := max(interval or 0, window)) > self.step:
             self.notes.append(
                 f"the step of {query.text} is {format_duration(step)}, as a finer one would"
@@ -112,45 +112,45 @@ class _Reader:
             )
         return rows
 
-    def _as_scraped(self, query: Query, rows: Sequence[MatrixRow]) -> list[MatrixRow]:
-        """Each sample once. A selector's get the time that they were taken."""
+    def _as_scraped(self, query: PromQuery, rows: Sequence[MatrixRow]) -> list[MatrixRow]:
+        """Each sample once. A plain selector's samples also get their scrape times."""
         stamps = []
         if query.is_selector:
-            stamps = self._ask_aside(f"timestamp({query.selectors()[0]})", self.step)
+            stamps = self._try_query(f"timestamp({query.selectors()[0]})", self.step)
         if not stamps:
             self.notes.append(
                 f"Prometheus does not tell when {query.text} was scraped, so repeats are told from"
                 " its values: keep --interval at or above the scrape interval"
             )
         by_labels = {_labels_of(row): row for row in stamps}
-        return [_once_each(row, by_labels.get(_labels_of(row))) for row in rows]
+        return [_at_scrape_times(row, by_labels.get(_labels_of(row))) for row in rows]
 
-    def _scrape_interval(self, query: Query) -> float | None:
-        """Of the slowest series that goes into the query."""
+    def _scrape_interval(self, query: PromQuery) -> float | None:
+        """The scrape interval of the slowest series in the query."""
         span = self.end - self.start
-        # With an odd millisecond no sample falls on the range's edge, which versions treat apart.
-        stretch = f"{round(min(_STRETCH, span / 10) * 1000) + 1}ms"
+        # The extra millisecond keeps samples off the range's edge, where Prometheus 2 and 3 differ.
+        stretch = f"{round(min(_PROBE_SECONDS, span / 10) * 1000) + 1}ms"
         intervals = []
         for selector in query.selectors():
             between = f"timestamp({selector}) - timestamp({selector} offset {stretch})"
             measure = f"max(({between}) / count_over_time({selector}[{stretch}]))"
-            for row in self._ask_aside(measure, max(span / _MOMENTS, 1)):
+            for row in self._try_query(measure, max(span / _PROBES, 1)):
                 intervals.append(float(f"{np.median(row.values):.3g}"))
         return max((i for i in intervals if 0 < i <= LOOKBACK_SECONDS), default=None)
 
-    def _ask_aside(self, query: str, step: float) -> list[MatrixRow]:
-        """Nothing if it fails, as it does for several metrics with the same labels."""
+    def _try_query(self, query: str, step: float) -> list[MatrixRow]:
+        """No rows if the query fails, as it does for several metrics with the same labels."""
         try:
             return matrix.rows_of(self._ask(query, step))
         except (FetchError, BadInputError):
             return []
 
-    def _ask(self, query: str, step: float) -> Answer:
+    def _ask(self, query: str, step: float) -> ApiResponse:
         window = {"start": f"{self.start:.3f}", "end": f"{self.end:.3f}", "step": f"{step:.3f}"}
         return self.prometheus.ask("query_range", {"query": query, **window})
 
 
-def _series(query: Query, quantity: Quantity, row: MatrixRow) -> Series:
+def _series(query: PromQuery, quantity: Quantity, row: MatrixRow) -> Series:
     labels = dict(row.labels)
     metric = labels.pop("__name__", "")
     name = join_name(metric or query.text, labels)
@@ -172,7 +172,7 @@ def _labels_of(row: MatrixRow) -> str:
     return join_name("", {key: value for key, value in row.labels.items() if key != "__name__"})
 
 
-def _once_each(row: MatrixRow, stamps: MatrixRow | None) -> MatrixRow:
+def _at_scrape_times(row: MatrixRow, stamps: MatrixRow | None) -> MatrixRow:
     if stamps is not None and np.isin(row.times, stamps.times).all():
         scraped = stamps.values[stamps.times.searchsorted(row.times)]
         if np.abs(row.times - scraped).max() <= _LONGEST_LOOKBACK:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Recording, Series
 
 GOAL = "go_memstats_next_gc_bytes"
@@ -24,7 +23,7 @@ class GoHeap:
 
     def without_garbage(self, recording: Recording) -> Recording:
         """A rise that may all be garbage is neither a leak nor clean."""
-        heaps = [s for s in recording.series if split_name(s.name)[0] in _HEAPS and len(s.values)]
+        heaps = [s for s in recording.series if s.metric in _HEAPS and len(s.values)]
         if not (0 < len(self._goals) <= MIN_COLLECTIONS and any(map(_has_risen, heaps))):
             return recording
         if min(heap.values.max() for heap in heaps) > max(self._goals):
@@ -34,7 +33,7 @@ class GoHeap:
             " may be garbage: watch for 10 minutes or more"
         )
         series = [
-            replace(s, left_out="it may be garbage") if split_name(s.name)[0] in _HEAPS else s
+            replace(s, left_out="it may be garbage") if s.metric in _HEAPS else s
             for s in recording.series
         ]
         return replace(recording, series=series, warnings=[*recording.warnings, warning])

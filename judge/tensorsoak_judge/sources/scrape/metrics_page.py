@@ -72,11 +72,11 @@ class MetricsPage:
                 " or --query for a Prometheus server"
             )
         names = self._first_names = [*self._readings(page), "up"]
-        for wanted in self._selectors_of_none(names):
+        for wanted in self._unmatched_selectors(names):
             kin = [name for name in names if split_name(name)[0] == split_name(wanted)[0]]
             near = suggest(wanted, kin or metrics)
             raise BadInputError(f"{self._shown_url} has no metric {wanted}; {near}")
-        self._watchlist.settle(names)
+        self._watchlist.choose(names)
         if not self._watchlist.gauges:
             likely = sorted(metrics, key=lambda m: (not _LIKE_MEMORY.search(m), "used" not in m))
             raise BadInputError(
@@ -86,7 +86,7 @@ class MetricsPage:
         return len(self._watchlist.pick(names))
 
     def sample(self) -> dict[str, float]:
-        """By name, in the page's own units. A scrape that fails is `{"up": 0}`."""
+        """The values by name, in the page's own units. A scrape that fails is `{"up": 0}`."""
         try:
             readings = self._readings(self._read())
         except FetchError as error:
@@ -105,7 +105,7 @@ class MetricsPage:
         return values | {"up": 1.0}
 
     def complete(self, recording: Recording) -> Recording:
-        """Adds what only the whole watch can tell."""
+        """Classifies the series, joins restarted containers, and adds the watch's notes."""
         notes = [*recording.notes, *self._watchlist.notes]
         if self._last_failure:
             notes.append(f"not every scrape worked; of the last that failed: {self._last_failure}")
@@ -126,17 +126,17 @@ class MetricsPage:
         recording = join_containers(
             self._go_heap.without_garbage(recording), self._selection.excludes
         )
-        # What the user named was on the page, so the recording lists it, though it has no sample.
+        # A selector that matched only unwatched series gets an empty one, so it is not refused.
         unwatched = dict.fromkeys(
             next(name for name in self._first_names if selects(wanted, name))
-            for wanted in self._selectors_of_none([one.name for one in recording.series])
+            for wanted in self._unmatched_selectors([one.name for one in recording.series])
         )
         return replace(recording, series=[*recording.series, *map(describe_metric, unwatched)])
 
     def close(self) -> None:
         self._fetcher.close()
 
-    def _selectors_of_none(self, names: Sequence[str]) -> Iterator[str]:
+    def _unmatched_selectors(self, names: Sequence[str]) -> Iterator[str]:
         for wanted in (*self._selection.names, *self._selection.ignored):
             if not any(selects(wanted, name) for name in names):
                 yield wanted
@@ -151,7 +151,7 @@ class MetricsPage:
         """Parses only the wanted lines: a page may be long, and may be broken elsewhere."""
         readings = {}
         for metric, line in _sample_lines(page):
-            wanted = self._watchlist.may_hold(metric) or metric == go_heap.GOAL
+            wanted = self._watchlist.may_watch(metric) or metric == go_heap.GOAL
             if wanted and (sample := SAMPLE.match(line)):
                 with suppress(ValueError):
                     readings[join_name(*parse_series(sample[1]))] = float(sample[2]), sample[3]

@@ -13,7 +13,7 @@ from tensorsoak_judge.support.errors import BadInputError
 
 MAX_SERIES = 200
 MAX_SERIES_EVER = 500
-"""With those that appear during the watch. Signals count towards neither limit."""
+"""Includes the series that appear during the watch. Signals count towards neither limit."""
 
 
 class Watchlist:
@@ -30,20 +30,20 @@ class Watchlist:
         self._ranks = {metric: rank for rank, metric in enumerate(dict.fromkeys(metrics))}
         self._metrics = {*metrics, *filter(None, (split_name(s)[0] for s in selection.ignored))}
         self._defaults = list(WATCHED)
-        self._watched_whole: set[str] = set()
+        self._never_skipped: set[str] = set()
         self._is_watched: dict[str, bool] = {}
         self._is_target_watched: dict[str, bool] = {}
 
-    def may_hold(self, metric: str) -> bool:
+    def may_watch(self, metric: str) -> bool:
         return metric in self._metrics or "" in self._metrics
 
-    def settle(self, names: Collection[str]) -> None:
+    def choose(self, names: Collection[str]) -> None:
         """From the page as it is at the start, choose a list that stays within the limit."""
-        # Where nothing else would be left of a metric, as on a host with no containers.
+        # Skip none of a metric's series if that would skip all, as on a host with no containers.
         usual = {split_name(name)[0] for name in names if not why_skipped(name)}
-        self._watched_whole = {split_name(name)[0] for name in names} - usual
+        self._never_skipped = {split_name(name)[0] for name in names} - usual
         while len(wanted := list(filter(self._is_wanted, names))) > MAX_SERIES:
-            self._shed_a_metric(wanted)
+            self._drop_a_metric(wanted)
         self.pick(names)
         left_out = (n for n in names if split_name(n)[0] in WATCHED and not self._is_watched[n])
         for reason, count in Counter(filter(None, map(why_skipped, left_out))).items():
@@ -76,11 +76,11 @@ class Watchlist:
         if _any_selects(self._named, name):
             return True
         metric = split_name(name)[0]
-        return metric in self._defaults and (metric in self._watched_whole or not why_skipped(name))
+        return metric in self._defaults and (metric in self._never_skipped or not why_skipped(name))
 
-    def _shed_a_metric(self, wanted: Collection[str]) -> None:
+    def _drop_a_metric(self, wanted: Collection[str]) -> None:
         counts = Counter(split_name(n)[0] for n in wanted if not _any_selects(self._named, n))
-        # The first metric with many series is what the page is about, such as containers' memory.
+        # Keep the first metric with many series: it is the page's subject, such as pods' memory.
         crowded = [metric for metric in self._defaults if counts[metric] > 1]
         if len(crowded) < (1 if self._named else 2):
             raise BadInputError(

@@ -1,6 +1,6 @@
 import pytest
 
-from tensorsoak_judge.sources.classify.promql import Query
+from tensorsoak_judge.sources.classify.promql import PromQuery
 
 MIB = 1 << 20
 LIMIT = 'kube_pod_container_resource_limits{resource="memory"}'
@@ -52,7 +52,7 @@ FREE, TOTAL = "node_memory_MemAvailable_bytes", "node_memory_MemTotal_bytes"
     ],
 )
 def test_a_query_gets_the_right_unit_or_none(query, role, unit, scale):
-    quantity = Query(query).quantity()
+    quantity = PromQuery(query).quantity()
     assert (quantity.role, quantity.unit, quantity.scale) == (role, unit, scale)
 
 
@@ -66,14 +66,14 @@ def test_a_query_gets_the_right_unit_or_none(query, role, unit, scale):
     ],
 )
 def test_the_change_of_a_level_is_told_from_a_level(query, is_change):
-    assert Query(query).quantity().is_change == is_change
+    assert PromQuery(query).quantity().is_change == is_change
 
 
 def test_a_sum_of_counters_is_a_counter_and_their_difference_is_not():
-    assert Query("sum(read_bytes_total + written_bytes_total) / 1024").quantity().is_counter
-    assert not Query("opened_total - closed_total").quantity().is_counter
+    assert PromQuery("sum(read_bytes_total + written_bytes_total) / 1024").quantity().is_counter
+    assert not PromQuery("opened_total - closed_total").quantity().is_counter
 
 
 def test_selectors_are_written_out_again_with_their_escapes():
-    query = Query(r'rate(x{a=~"\\d+",b!="\""}[5m] offset 1h) / on (a) y')
+    query = PromQuery(r'rate(x{a=~"\\d+",b!="\""}[5m] offset 1h) / on (a) y')
     assert query.selectors() == [r'x{a=~"\\d+",b!="\""}', "y{}"]

@@ -1,1 +1,1 @@
-"""A module for each form of file. Each knows its own marks."""
+"""A module for each file format. reader.py lists them, in the order that they are tried."""

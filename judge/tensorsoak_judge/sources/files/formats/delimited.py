@@ -24,7 +24,7 @@ from tensorsoak_judge.support.printing import Note
 
 _PROSE = "its lines are text with numbers in it, and no table"
 _HEAD_ROWS = _TAIL_ROWS = 100
-_MOST_TITLES = 10
+_MAX_TITLES = 10
 # A comma comes last: it may be the decimal mark of a file that has one of the others.
 _DELIMITERS = "\t;|,"
 _UNIT_CELL = re.compile(r"[(\[]?(m?s|sec|seconds|min|h|count|b|bytes|[kmgt]i?b|%|-|)[)\]]?", re.I)
@@ -61,8 +61,8 @@ def read(text: str, note: Note) -> TextTable:
     if above:
         note(f"lines above the table are left out: {len(above)}, from line {above[0]}")
     body = (row for row in chain(head, rows) if row[0] > last_header_line and row[1] != header)
-    columns = to_columns(names, _fitted(body, names, text, delimiter, note))
-    # Words between the numbers of a line are a sentence, whose spaces are no columns.
+    columns = to_columns(names, _body_rows(body, names, text, delimiter, note))
+    # With no header, words between the numbers mean that the lines are sentences.
     if delimiter == " " and not header:
         for cells in columns:
             if not cells.mostly(_is_value):
@@ -104,14 +104,14 @@ def _with_plain_bars(text: str) -> str:
     return text
 
 
-def _fitted(
+def _body_rows(
     rows: Iterator[Row], names: list[str], text: str, delimiter: str, note: Note
 ) -> Iterator[Row]:
-    """As wide as the header, and without a footer or a last row that was cut off."""
+    """The rows, padded to the header's width, without a footer or a cut-off last row."""
     width, short = len(names), False
     tail: deque[Row] = deque()
     for line, row in rows:
-        # Between spaces an empty cell cannot be seen, so a short row shifts its columns.
+        # Between spaces, an empty cell would shift the later columns.
         if short and delimiter == " " and not _is_footer(tail[-1][1]):
             raise FormError(
                 f"line {tail[-1][0]} has fewer words than the header, so it is no table"
@@ -145,7 +145,10 @@ def _find_delimiter(text: str) -> str:
     if sum(is_number(line) and "," not in line for line in lines) > len(lines) * 0.8:
         return ","  # one column
     for delimiter in _DELIMITERS + " ":
-        if sum(delimiter in line.replace("\xa0", " ").strip(" ") for line in lines) > len(lines) / 2:
+        if (
+            sum(delimiter in line.replace("\xa0", " ").strip(" ") for line in lines)
+            > len(lines) / 2
+        ):
             return delimiter
     return max(reversed(_DELIMITERS), key=unquoted.count)
 
@@ -176,7 +179,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 
 
 def _without_frame(line: str) -> str:
-    """Also without the padding, which differs each time that a command prints its header."""
+    """Strips the outer bars, and the padding, which may differ in each repeated header."""
     line = line.strip()
     inner = line[1:-1] if line.startswith("| ") and line.endswith(" |") else line
     return "|".join(map(str.strip, inner.split("|")))
@@ -216,7 +219,7 @@ def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
             )
         return [], [f"column {i + 1}" for i in range(len(head[start][1]))], head[start][0] - 1
 
-    # Titles come before the header. They may be wider than the data, but no fuller than it is.
+    # Of the text rows above the data, the header is the last that names the most columns.
     width = max((len(row) for _, row in head[start:]), default=MAX_COLUMNS)
 
     def likelihood(i: int) -> tuple[int, bool, int]:
@@ -225,7 +228,7 @@ def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
 
     best = max(above, key=likelihood)
     line, header = head[best]
-    if sum(is_data[:best]) > _MOST_TITLES:
+    if sum(is_data[:best]) > _MAX_TITLES:
         raise FormError(f"it has rows of numbers above what seems its header, at line {line}")
     names = [from_spreadsheet_text(cell).strip() for cell in header]
     names[0] = re.sub(r"^#\s*(?=\w)", "", names[0])
@@ -237,7 +240,7 @@ def _find_header(head: list[Row]) -> tuple[list[str], list[str], int]:
 
 
 def _looks_cut(row: Row, row_above: Row) -> bool:
-    """Editors leave out the last newline too, so only a last number that lost its shape is cut."""
+    """Whether the last number is shorter than the one above. Editors omit newlines too."""
     if not is_number(row_above[1][-1]):
         return False
     last, above = (

@@ -27,7 +27,7 @@ def refine(table: TextTable) -> TextTable | None:
     time, provider, counter, kind, value = (by_name[name] for name in _HEADER)
     # Braces would be read as labels, and only say what is counted, as in `({thread})`.
     counter = replace(counter, name="metric", joined=re.sub(r"[{}]", "", counter.joined))
-    # A program's own gauges are told by their names, as a CSV's columns are.
+    # A program's own gauges are classified by their names, as a CSV's columns are.
     own = {
         name.strip()
         for source, name, its_kind in zip(provider, counter, kind, strict=True)

@@ -19,24 +19,24 @@ from tensorsoak_judge.support.printing import Note
 _RULE = re.compile(r"^(?=.*\|)[ \t>]*\|?([ \t]*:?-+:?[ \t]*(\||$))+[ \t]*$", re.M)
 # Emphasis, a sign for "about", and a remark or an emoji after the value.
 _DECORATION = re.compile(r"\*+|`|<br ?/?>|^_+|_+$|^[~≈] ?(?=\d)|(?<=\S) +(\(.*\)|[^\w\s%(]+)$")
-_FEWEST_ROWS = 4
+_MIN_ROWS = 4
 
 
 def recognises(text: str) -> bool:
     return bool(_RULE.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> TextTable:
+def read(text: str, request: Request, note: Note) -> TextTable:
     check_line_count(text, 1)
     tables = sorted(_tables(text), key=lambda table: -len(table[1]))
     (names, rows), *others = tables
-    if others and len(others[0][1]) >= _FEWEST_ROWS:
+    if others and len(others[0][1]) >= _MIN_ROWS:
         first, second = sorted((rows[0][0], others[0][1][0][0]))
         raise BadInputError(
             f"it has a table at line {first} and another at line {second}: judge each alone"
         )
     if others:
-        note(f"tables of under {_FEWEST_ROWS} rows are left out: {len(others)}")
+        note(f"tables of under {_MIN_ROWS} rows are left out: {len(others)}")
     while rows and is_summary(rows[-1][1][0]):
         note(f"line {rows.pop()[0]} is left out: it is a footer")
     return TextTable(to_columns(names, rows), delimiter="|")

@@ -11,7 +11,7 @@ from tensorsoak_judge.sources.files.cells import (
     lines_of,
     to_columns,
 )
-from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
+from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES, SkippedLines
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.printing import Note
 
@@ -24,7 +24,7 @@ def recognises(text: str) -> bool:
     return bool(_SAMPLE.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> TextTable:
+def read(text: str, request: Request, note: Note) -> TextTable:
     check_line_count(text, 1)
     keys = ["run"] * (len(re.findall(r"^CMDLINE ", text, re.M)) > 1)
     keys += ["process"] * ("\nCHLD" in text)
@@ -34,8 +34,8 @@ def read(text: str, options: Request, note: Note) -> TextTable:
 
 
 def _rows(text: str, note: Note) -> Iterator[Row]:
-    """mprof appends to its file, which may so hold several runs."""
-    run, unread = 0, Unread()
+    """mprof appends to its file, so one file may hold several runs."""
+    run, skipped = 0, SkippedLines()
     for line, words in enumerate(lines_of(text), 1):
         run += words.startswith("CMDLINE ")
         if sample := _SAMPLE.match(words):
@@ -43,5 +43,5 @@ def _rows(text: str, note: Note) -> Iterator[Row]:
             if float(size) > 0:  # A process that has just exited is written as 0 or -1.
                 yield line, [time, str(run), f"child {child}" if child else "main", size]
         elif words.startswith(("MEM", "CHLD")):
-            unread.add(line)
-    unread.tell(note)
+            skipped.add(line)
+    skipped.report(note)

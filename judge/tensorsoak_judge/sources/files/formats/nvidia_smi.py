@@ -6,7 +6,7 @@ from dataclasses import replace
 from tensorsoak_judge.model.recording import Role, Series
 from tensorsoak_judge.sources.classify.columns import MEASURE
 from tensorsoak_judge.sources.files.cells import TextTable
-from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES
+from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES
 
 _MEMORY = re.compile(r"(memory\.(used|free)|used_(gpu_)?memory)( \[MiB\])?")
 _GPUS = ("index", "uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id", "serial", "name", "gpu_name")
@@ -19,7 +19,7 @@ def refine(table: TextTable) -> TextTable | None:
         cells.name for cells in table.columns if cells.name in _GPUS and len(cells.coded[0]) > 1
     ]
     keys = sorted(varying, key=_GPUS.index)[:1] + [name for name in table.names if name == "pid"]
-    # A field such as `11.80 W` is no number to the reader, and nothing to judge either.
+    # Drop the fields in other units, such as `11.80 W`, and the GPU's other identifiers.
     columns = [
         cells
         for cells in table.columns

@@ -12,10 +12,10 @@ from tensorsoak_judge.support.printing import Note
 _TIME = "time"
 
 
-def read(text: str, options: Request, note: Note) -> TextTable:
+def read(text: str, request: Request, note: Note) -> TextTable:
     try:
         # Most other languages write a named group without the P.
-        written = re.sub(r"(?<!\\)\(\?<(?![=!])", "(?P<", options.pattern or "")
+        written = re.sub(r"(?<!\\)\(\?<(?![=!])", "(?P<", request.pattern or "")
         pattern = re.compile(written, re.MULTILINE)
     except (re.error, OverflowError, RecursionError) as error:
         raise BadInputError(f"--pattern is not a regular expression: {error}") from None
@@ -27,7 +27,7 @@ def read(text: str, options: Request, note: Note) -> TextTable:
         raise BadInputError(
             f"--pattern matches nothing; the first line is {text.lstrip()[:200].splitlines()[0]!r}"
         )
-    # The user captured nothing by chance, so a word names the series and a number is to be judged.
+    # Every group was captured on purpose: text tells series apart, and numbers are judged.
     keys = [
         cells.name
         for cells in columns

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
-from tensorsoak_judge.sources.files.formats.lines import KIBIBYTES, Unread
+from tensorsoak_judge.sources.files.formats.logs import KIBIBYTES, SkippedLines
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.printing import Note
 
@@ -22,7 +22,7 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> TextTable:
+def read(text: str, request: Request, note: Note) -> TextTable:
     header = next(line for line in lines_of(text) if _HEADER.search(line)).split()
     names = ["PID", "Command", "RSS", "VSZ", *(name for name in _COUNTS if name in header)]
     banner = _BANNER.search(head_of(text))
@@ -39,7 +39,7 @@ def read(text: str, options: Request, note: Note) -> TextTable:
 
 def _rows(text: str, names: list[str], note: Note) -> Iterator[Row]:
     header: list[str] = []
-    unread = Unread()
+    skipped = SkippedLines()
     for line, words in enumerate(lines_of(text), 1):
         # The banner and the averages, whose label is in the user's language, start with no time.
         if not (time := _TIME.match(words)):
@@ -50,9 +50,9 @@ def _rows(text: str, names: list[str], note: Note) -> Iterator[Row]:
         elif "RSS" in header:
             row = dict(zip(header, rest.split(None, len(header) - 1), strict=False))
             if len(row) < len(header):
-                unread.add(line)
+                skipped.add(line)
             elif row["PID"] != "-":  # A thread's row repeats its process's memory.
                 clock = time[1] or f"{time[2]}:{time[3]}:{time[4]}{time[5] or ''}"
                 row["Command"] = row["Command"].split()[0]  # Its arguments may hold secrets.
                 yield line, [clock, *(row.get(name, "") for name in names)]
-    unread.tell(note)
+    skipped.report(note)

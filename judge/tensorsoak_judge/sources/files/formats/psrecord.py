@@ -14,7 +14,7 @@ from tensorsoak_judge.sources.files.cells import (
     lines_of,
     to_columns,
 )
-from tensorsoak_judge.sources.files.formats.lines import MEBIBYTES, Unread
+from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES, SkippedLines
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.printing import Note
 
@@ -27,7 +27,7 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(head_of(text)))
 
 
-def read(text: str, options: Request, note: Note) -> TextTable:
+def read(text: str, request: Request, note: Note) -> TextTable:
     check_line_count(text, len(_NAMES))
     return TextTable(to_columns(_NAMES, _rows(text, note)), clock=_NAMES[0], keys=(), known=_known)
 
@@ -42,12 +42,12 @@ def _known(name: str) -> Series:
 
 
 def _rows(text: str, note: Note) -> Iterator[Row]:
-    unread = Unread()
+    skipped = SkippedLines()
     for line, words in enumerate(lines_of(text), 1):
         cells = words.split()[: len(_NAMES)]
         if len(cells) == len(_NAMES) and all(re.fullmatch(r"\d+\.\d+", cell) for cell in cells):
             if float(cells[2]):  # A process that has just exited has no memory.
                 yield line, cells
         elif cells and not cells[0].startswith("#"):
-            unread.add(line)
-    unread.tell(note)
+            skipped.add(line)
+    skipped.report(note)

@@ -8,23 +8,23 @@ from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.metrics import with_meaning
 from tensorsoak_judge.sources.files.cells import head_of
 from tensorsoak_judge.sources.prometheus import matrix
-from tensorsoak_judge.sources.prometheus.answer import Answer
+from tensorsoak_judge.sources.prometheus.response import ApiResponse
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 
-_MARKS = re.compile(r'"(resultType|errorType)"\s*:|"result"\s*:\s*\[\s*\{\s*"metric"')
+_SIGNATURE = re.compile(r'"(resultType|errorType)"\s*:|"result"\s*:\s*\[\s*\{\s*"metric"')
 
 
 def recognises(text: str) -> bool:
     head = head_of(text).lstrip()
     starts = re.match(r'\{\s*"(status|data|error|errorType|warnings|infos|isPartial)"\s*:', head)
-    return bool(starts and _MARKS.search(head))
+    return bool(starts and _SIGNATURE.search(head))
 
 
-def read(text: str, options: Request, note: Note) -> Recording:
+def read(text: str, request: Request, note: Note) -> Recording:
     try:
-        answer = Answer.model_validate_json(text)
+        answer = ApiResponse.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(map(str, (*first["loc"], first["msg"])))
@@ -46,4 +46,4 @@ def read(text: str, options: Request, note: Note) -> Recording:
         notes.append("the step is finer than the scrapes, so repeated values count once")
     for remark in notes:
         note(remark)
-    return matrix.to_recording(series, warnings, options.selection)
+    return matrix.to_recording(series, warnings, request.selection)

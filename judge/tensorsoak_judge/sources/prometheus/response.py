@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field, model_validator
 
 
-class Answer(BaseModel):
+class ApiResponse(BaseModel):
     status: str
     data: dict[str, Any] = {}
     error: str = ""

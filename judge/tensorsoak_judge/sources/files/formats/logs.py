@@ -7,7 +7,7 @@ KIBIBYTES = Series("", role=Role.MEMORY, unit=Unit.BYTES, scale=1 << 10)
 MEBIBYTES = Series("", role=Role.MEMORY, unit=Unit.BYTES, scale=1 << 20)
 
 
-class Unread:
+class SkippedLines:
     """Counts the lines that are not in the file's form, such as a last one that was cut off."""
 
     def __init__(self) -> None:
@@ -17,7 +17,7 @@ class Unread:
         self.count += 1
         self._first = self._first or line
 
-    def tell(self, note: Note) -> None:
+    def report(self, note: Note) -> None:
         if self.count:
             note(
                 f"lines with no whole sample are left out: {self.count:,}, from line {self._first}"
