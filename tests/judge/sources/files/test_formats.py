@@ -111,7 +111,7 @@ def test_rounded_cells_limit_the_claim():
 
 
 def documented_pattern(log):
-    page = (ROOT / "docs/files.md").read_text()
+    page = (ROOT / "docs/inputs.md").read_text()
     return re.search(rf"judge {log} --pattern '(.*?)'", page)[1]
 
 

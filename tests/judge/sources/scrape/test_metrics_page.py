@@ -266,5 +266,5 @@ def test_the_notes_say_why_a_scrape_failed():
 
 
 def test_the_manual_lists_every_foreign_metric_that_is_watched():
-    manual = (ROOT / "docs/prometheus.md").read_text()
+    manual = (ROOT / "docs/inputs.md").read_text()
     assert [name for name in WATCHED if f"`{name}`" not in manual] == list(GAUGES[1:])
