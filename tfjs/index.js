@@ -51,6 +51,7 @@ function install() {
     }
     serving = true;
     watchLogicalCount(state);
+    if (process.env.TENSORSOAK_WHERE) require("./lib/sites").sampleStacks(mode, state);
     startServer(mode, state);
   }
 
