@@ -6,9 +6,17 @@ A single rise counts as growth for one window, so a leak is growth that outlasts
 import json
 from collections.abc import Sequence
 from itertools import groupby
+from textwrap import indent
 
 from .monitoring import DEFAULT_JOB, Monitoring, duration
-from .signals import LIMIT_RATIO, LIMIT_SECONDS, LIMITED_BYTES, Signal
+from .signals import (
+    LIMIT_RATIO,
+    LIMIT_SECONDS,
+    LIMITED_BYTES,
+    NATIVE_EXCESS,
+    Signal,
+    beyond_uploads,
+)
 
 FAINT_WINDOW = 30 * 60
 FAINT_MOMENTS, FAINT_STEP = 16, 4 * 60
@@ -25,7 +33,11 @@ def recorded(setup: Monitoring, name: str, *matchers: str) -> str:
 
 def leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:
     """Holds while `signal` grows and none of the `causes` that would explain it does."""
-    return f"{_fast_leak(setup, signal, causes)}\nor {_faint_leak(setup, signal, causes)}"
+    growth = f"{_fast_leak(setup, signal, causes)}\nor {_faint_leak(setup, signal, causes)}"
+    if signal != NATIVE_EXCESS:
+        return growth
+    beyond = beyond_uploads(_level(setup, signal), setup.latest)
+    return f"(\n{indent(growth, '  ')}\n) and ignoring (signal) (\n{indent(beyond, '  ')}\n)"
 
 
 def _fast_leak(setup: Monitoring, signal: Signal, causes: Sequence[Signal]) -> str:

@@ -58,3 +58,17 @@ def ids_until_harm(of: Callable[..., str]) -> str:
         f"or 2 * {until_wrap} + {next_id}\n  and on (job, instance) {workaround}\n"
         f"or {until_wrap}"
     )
+
+
+def wrapped(of: Callable[..., str]) -> str:
+    """Holds while the counter is negative under legacy, when every new handle leaks."""
+    legacy = of("tensorsoak_info", 'policy="legacy"')
+    return f"{of('tensorsoak_next_id')} < 0\n  and on (job, instance) {legacy}"
+
+
+def beyond_uploads(excess: str, of: Callable[..., str]) -> str:
+    """Holds where uploads cannot explain a rise in `excess`, which is native minus logical.
+
+    tfjs-node uploads a tensor on its first use, so a healthy excess can climb, but only up to 0.
+    """
+    return f"{excess} > {NATIVE_EXCESS.growth}\nor {wrapped(of)}"

@@ -32,11 +32,17 @@ groups:
       + last_over_time(tensorsoak_host_bytes{job="tensorsoak"}[1m])
   - alert: TensorsoakNativeLeak
     expr: |-
-      tensorsoak:level{signal="native_excess"}
-        - min_over_time(tensorsoak:level{signal="native_excess"}[16s500ms]) > 1000
-      or count_over_time(
-        (deriv(tensorsoak:level{signal="native_excess"}[30m]) > 0.5556)[1h4m:4m]
-      ) >= 16
+      (
+        tensorsoak:level{signal="native_excess"}
+          - min_over_time(tensorsoak:level{signal="native_excess"}[16s500ms]) > 1000
+        or count_over_time(
+          (deriv(tensorsoak:level{signal="native_excess"}[30m]) > 0.5556)[1h4m:4m]
+        ) >= 16
+      ) and ignoring (signal) (
+        tensorsoak:level{signal="native_excess"} > 1000
+        or last_over_time(tensorsoak_next_id{job="tensorsoak"}[1m]) < 0
+          and on (job, instance) last_over_time(tensorsoak_info{job="tensorsoak", policy="legacy"}[1m])
+      )
     for: 21s
     keep_firing_for: 6m
     labels:

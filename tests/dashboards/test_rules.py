@@ -105,6 +105,28 @@ def test_a_rollover_is_forecast_then_caught_within_30_s_and_before_the_cliff(tmp
     verify(tmp_path, cases)
 
 
+def test_tensors_uploaded_on_first_use_are_no_leak_and_hide_no_rollover(tmp_path):
+    uploads = {"native": 250, "native_bytes": 2 * MB}
+
+    def case(preloaded, script, firing):
+        start = {0: change(logical=preloaded, gains=uploads, limit=2**33)}
+        return Case(scrapes(start | script, 70, lossy=True), firing)
+
+    cases = {
+        "all are uploaded": case(10_000, {40: change(gains=None)}, {}),
+        "cured, past the wrap": case(10**7, {5: change(policy="fixed", next_id=-HALF)}, {}),
+        "rollover": case(10**7, {30: change(next_id=-HALF)}, {29: "", 60: "NativeLeak"}),
+        "growth past the logical count": case(10_000, {}, {45: "", 70: "NativeLeak"}),
+    }
+    verify(tmp_path, cases)
+
+
+def test_hours_of_slow_uploads_are_no_faint_leak(tmp_path):
+    script = {0: change(logical=24_000, gains={"native": 5}), 80 * MINUTE: change(gains=None)}
+    cases = {"a": Case(scrapes(script, 90 * MINUTE, 60))}
+    verify(tmp_path, cases, every=60, rules=generated(tmp_path, 60))
+
+
 def test_the_other_alerts_fire_and_clear(tmp_path):
     collision = "OrphanedTensors LifetimeErrors TrainingFailed"
     scripts = {
@@ -210,7 +232,7 @@ def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
 def test_a_reset_after_a_faint_leak_blames_no_bytes_and_leaves_the_true_rate(tmp_path):
     script = {0: change(gains={k: v / 100 for k, v in OWNERLESS.items()}), 72 * MINUTE: reset()}
     cases = {"a": Case(scrapes(script, 79 * MINUTE, 15), {71 * MINUTE: "NativeLeak"})}
-    alerts = [native_leak_of(7, minute * MINUTE) for minute in (71, 79)]
+    alerts = [native_leak_of(7, minute * MINUTE) for minute in (71, 77)]
     verify(tmp_path, cases, every=15, rules=generated(tmp_path, 15), alerts=alerts)
 
 
