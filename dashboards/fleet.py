@@ -1,34 +1,33 @@
 """The dashboard that compares instances and policies."""
 
-from functools import partial
+from string import ascii_uppercase
 
 from grafana_foundation_sdk.builders import stat, table, timeseries
-from grafana_foundation_sdk.builders.common import TableSortByFieldState
 from grafana_foundation_sdk.builders.dashboard import Dashboard
-from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, DynamicConfigValue
-from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+from grafana_foundation_sdk.models.common import BigValueTextMode
+from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
 
-from . import readings
+from . import looks, signals
 from .frame import frame
-from .panels import DATASOURCE, GREY, Look, alert_timeline, chart, line, query, tile
-from .readings import of
+from .panels import GREY, Look, alert_timeline, chart, crashes, line, tile
+from .queries import NEVER, Leak, Queries, State, worst
 from .runner_rules import DUE, LAST_END, ROUNDS
+from .tables import INSTANCE_LINK, alert_table, column, keep, sort_by, step, table_of
+
+CHOSEN = Queries('job=~"$job", instance=~"$instance"')
+# A rehearsal's trainer fails on purpose, so it shows only in the table of instances.
+FLEET = Queries(f'{CHOSEN.scope}, rehearsal!="true"')
+# A runner has a job of its own, so its panels follow neither variable.
+RUNNERS = Queries('alertname=~"Tensorsoak(Round|Runner).*"')
 
 COLUMNS = {
-    "State": (readings.STATE, readings.STATE_LOOK),
-    "Leak": (readings.VERDICT, readings.VERDICT_LOOK),
-    "Time to a harmful wrap": (readings.UNTIL_WRAP, readings.UNTIL_WRAP_LOOK),
-    "Time to the cliff": (readings.UNTIL_CLIFF, readings.UNTIL_CLIFF_LOOK),
-    "Memory limit used": (f"max by (instance) ({readings.LIMIT_USED})", readings.LIMIT_USED_LOOK),
-    "Native - logical": (f"max by (instance) ({readings.NATIVE_EXCESS})", Look("short")),
+    "State": (CHOSEN.state(), looks.STATE),
+    "Leak": (CHOSEN.leak(), looks.LEAK),
+    "Time to a harmful wrap": (CHOSEN.until_wrap(), looks.UNTIL_WRAP),
+    "Time to the cliff": (CHOSEN.until_cliff(), looks.UNTIL_CLIFF),
+    "Memory limit used": (f"max by (instance) ({CHOSEN.limit_used()})", looks.LIMIT_USED),
+    "Native - logical": (f"max by (instance) ({CHOSEN.native_excess()})", Look("short")),
 }
-INSTANCE_LINK = {
-    "title": "Open this instance",
-    "url": "/d/tensorsoak-instance?var-instance=${__value.raw}"
-    "&${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
-}
-# A runner has a job of its own, so its panels follow neither variable.
-RUNNER_FIRING = 'ALERTS{alertname=~"Tensorsoak(Round|Runner).*", alertstate="firing"}'
 OUTCOME_COLORS = {
     "passed": "green",
     "failed": "red",
@@ -39,133 +38,121 @@ OUTCOME_COLORS = {
 
 def fleet() -> Dashboard:
     board = frame("fleet", "Instances and policies side by side.", all_instances=True)
-    for panel in (*_glance(), _instances(), *_comparisons(), *_last_round(), *_rounds()):
+    alerts = alert_table(f"{FLEET.alert_rows()}\nor {RUNNERS.alert_rows()}")
+    firing = " or ".join(each.peak("ALERTS", 'alertstate="firing"') for each in (FLEET, RUNNERS))
+    timeline = alert_timeline(
+        f"max by (instance, alertname) ({firing})",
+        "{{instance}} {{alertname}}",
+        f"max({firing}) or 0 * max({CHOSEN.of('up')})",
+    )
+    first_screen = (*_glance(), alerts, _instances())
+    for panel in (*first_screen, *_comparisons(), timeline, *_last_round(), *_rounds()):
         board.with_panel(panel)
-    firing = f"max by (instance, alertname) ({readings.FIRING} or {RUNNER_FIRING})"
-    any_firing = f"max({RUNNER_FIRING}) or {readings.ANY_FIRING}"
-    return board.with_panel(alert_timeline(firing, "{{instance}} {{alertname}}", any_firing))
+    for each in crashes(FLEET):
+        board.annotation(each)
+    return board
 
 
 def _glance() -> list[stat.Panel]:
-    none_is_good = Look("none", colors={0: "green", 1: "red"})
-    fleet_tile = partial(tile, legend="fleet", width=6)
+    tiles = {
+        "Worst state": (
+            "The instance in the gravest state.",
+            worst("topk", FLEET.state(), State.RUNNING),
+            looks.STATE,
+        ),
+        "Worst leak": (
+            "The instance with the gravest sign of a leak.",
+            worst("topk", FLEET.leak(), Leak.NO_GROWTH),
+            looks.LEAK,
+        ),
+        "First harmful wrap": (
+            "The instance with the least time until a wrap that its policy does not survive.",
+            worst("bottomk", FLEET.until_wrap(), NEVER),
+            looks.UNTIL_WRAP,
+        ),
+        "First cliff": (
+            "The instance with the least time until its memory limit.",
+            worst("bottomk", FLEET.until_cliff(), NEVER),
+            looks.UNTIL_CLIFF,
+        ),
+    }
     return [
-        fleet_tile(
-            "Leaking",
-            "Instances with a confirmed leak.",
-            f"sum({readings.VERDICT} == bool 3)",
-            none_is_good,
-        ),
-        fleet_tile(
-            "Failed or down",
-            "Instances whose run has failed, or that cannot be scraped.",
-            f"sum(({readings.STATE} == bool 0) + ({readings.STATE} == bool 3))",
-            none_is_good,
-        ),
-        fleet_tile(
-            "First harmful wrap",
-            "The least time that any instance has until a wrap that its policy does not survive.",
-            _soonest(readings.UNTIL_WRAP),
-            readings.UNTIL_WRAP_LOOK,
-        ),
-        fleet_tile(
-            "First cliff",
-            "The least time that any instance has until its memory limit.",
-            _soonest(readings.UNTIL_CLIFF),
-            readings.UNTIL_CLIFF_LOOK,
-        ),
+        tile(title, *parts, width=6).text_mode(BigValueTextMode.VALUE_AND_NAME)
+        for title, parts in tiles.items()
     ]
-
-
-def _soonest(countdown: str) -> str:
-    return f"min({countdown} != {readings.NEVER}) or max({countdown})"
 
 
 def _instances() -> table.Panel:
+    up = CHOSEN.of("up")
     # Grafana drops the column of a query that is empty, so a missing value is NaN.
-    missing = f"NaN * max by (instance) ({of('up')})"
-    expressions = [f"{expression} or {missing}" for expression, _ in COLUMNS.values()]
-    expressions.append(f"max by (instance, policy) ({readings.INFO})")
-    targets = [
-        query(expression, "", index).instant().format(PromQueryFormat.TABLE)
-        for index, expression in enumerate(expressions)
-    ]
-    # Grafana names each query's column after its reference ID.
-    titles = {"instance": "Instance", "policy": "Policy"} | {
-        f"Value #{target.build().ref_id}": title
-        for target, title in zip(targets, COLUMNS, strict=False)
-    }
-    order = {name: index for index, name in enumerate(titles)}
-    panel = (
-        table.Panel()
-        .title("Instances")
-        .description("One row an instance, the gravest leak first. A name opens its dashboard.")
-        .datasource(DATASOURCE)
-        .span(24)
-        .height(7)
-        .unit("none")
-        .targets(list(targets))
-        .with_transformation(_step("joinByField", byField="instance", mode="outer"))
-        .with_transformation(_step("filterFieldsByName", include={"names": list(titles)}))
-        .with_transformation(_step("organize", indexByName=order, renameByName=titles))
-        .sort_by([TableSortByFieldState().display_name("Leak").desc(True)])
-        .override_by_name("Instance", [DynamicConfigValue("links", [INSTANCE_LINK])])
+    values = [f"{query} or NaN * max by (instance) ({up})" for query, _ in COLUMNS.values()]
+    policy = f"max by (instance, policy) ({CHOSEN.policy()})"
+    # Instances that do no work come first, and rehearsals last.
+    rank = (
+        f"({FLEET.state()} < bool {State.STALLED})"
+        f" or on (instance) 2 * group by (instance, rehearsal) ({up})"
     )
+    panel = table_of(
+        "Instances",
+        "The gravest first. A name opens its dashboard. Rehearsals show in no other panel.",
+        [*values, policy, rank],
+    )
+    # Grafana names each query's column after its reference ID.
+    names = [*COLUMNS, "policy", "rank"]
+    fields = {name: f"Value #{ascii_uppercase[index]}" for index, name in enumerate(names)}
+    titles = {"instance": "Instance", "policy": "Policy"}
+    titles |= {fields[title]: title for title in COLUMNS} | {"rehearsal": "Role"}
+    panel.transformations(
+        [
+            step("joinByField", byField="instance", mode="outer"),
+            sort_by(fields["Time to a harmful wrap"]),
+            sort_by(fields["Leak"], descending=True),
+            sort_by(fields["rank"]),
+            *keep(titles),
+        ]
+    )
+    role = [{"type": "value", "options": {"true": {"text": "Rehearsal"}}}]
+    panel.override_by_name("Instance", [DynamicConfigValue("links", [INSTANCE_LINK])])
+    panel.override_by_name("Role", [DynamicConfigValue("mappings", role)])
     for title, (_, look) in COLUMNS.items():
-        panel.override_by_name(title, _column(look))
+        panel.override_by_name(title, column(look))
     return panel
-
-
-def _step(name: str, **options: object) -> DataTransformerConfig:
-    return DataTransformerConfig(id_val=name, options=options)
-
-
-def _column(look: Look) -> list[DynamicConfigValue]:
-    result = {"text": look.no_value, "color": GREY}
-    missing = {"type": "special", "options": {"match": "null+nan", "result": result}}
-    return [
-        DynamicConfigValue("unit", look.unit),
-        DynamicConfigValue("noValue", look.no_value),
-        DynamicConfigValue("mappings", [*look.mappings(), missing]),
-        DynamicConfigValue("thresholds", look.thresholds("text").build()),
-        DynamicConfigValue("color", {"mode": "thresholds"}),
-        DynamicConfigValue("custom.cellOptions", {"type": "color-text"}),
-    ]
 
 
 def _comparisons() -> list[timeseries.Panel]:
     each = "{{instance}} ({{policy}})"
-    tail_latency = readings.step_seconds(0.99, "job, instance")
+    tail_latency, returns = FLEET.step_seconds(0.99), FLEET.of("tensorsoak_episode_return")
+    used = signals.LIMITED_BYTES.expression(FLEET.peak)
     return [
         chart(
             "Native - logical",
             "Tensors in the C table that the host does not know of.",
             "short",
-            {each: _with_policy(readings.NATIVE_EXCESS)},
+            {each: _with_policy(signals.NATIVE_EXCESS.expression(FLEET.peak))},
         ),
         chart(
             "Memory limit used",
             "Native bytes and the host bytes that count toward the limit.",
             "percentunit",
-            {each: _with_policy(readings.LIMIT_USED)},
+            {each: _with_policy(f"({used}) / {FLEET.of('tensorsoak_memory_limit_bytes')}")},
         ).axis_soft_max(1),
         chart(
             "Resident memory",
             "Of the whole process.",
             "bytes",
-            {each: _with_policy(of("process_resident_memory_bytes"))},
+            {each: _with_policy(FLEET.peak("process_resident_memory_bytes"))},
         ),
         chart(
             "Allocation rate",
             "Handles a second.",
             "cps",
-            {each: _with_policy(readings.HANDLES_PER_SECOND)},
+            {each: _with_policy(FLEET.per_second("tensorsoak_handles_allocated_total"))},
         ),
         chart(
             "Episode return by policy",
             "The mean over each policy's instances; 500 is perfect.",
             "none",
-            {"{{policy}}": f"avg by (policy) ({_with_policy(readings.RETURN)})"},
+            {"{{policy}}": f"avg by (policy) ({_with_policy(returns)})"},
         ).axis_soft_max(500),
         chart(
             "Step latency by policy",
@@ -182,7 +169,7 @@ def _last_round() -> list[stat.Panel]:
         f'{number} * sgn({LAST_END}{{outcome="{outcome}"}})'
         for number, outcome in enumerate(OUTCOME_COLORS, start=1)
     )
-    words = {
+    words: dict[float, tuple[str, str]] = {
         number: (outcome.replace("_", " ").capitalize(), color)
         for number, (outcome, color) in enumerate(OUTCOME_COLORS.items(), start=1)
     }
@@ -231,6 +218,4 @@ def _rounds() -> list[timeseries.Panel]:
 
 
 def _with_policy(expression: str) -> str:
-    # A Prometheus that was stopped marks nothing stale, so an instance can show two policies.
-    latest = f"sgn(topk by (job, instance) (1, timestamp({readings.INFO})))"
-    return f"({expression}) * on (job, instance) group_left (policy) {latest}"
+    return f"({expression}) * on (job, instance) group_left (policy) {FLEET.policy()}"

@@ -30,12 +30,15 @@ def frame(name: str, description: str, *, all_instances: bool) -> build.Dashboar
         .with_variable(
             build.DatasourceVariable("datasource").label("Data source").type("prometheus")
         )
-        .with_variable(_choice("job", "label_values(tensorsoak_info, job)", offer_all=False))
+        .with_variable(
+            _choice("job", "label_values(tensorsoak_info, job)", offer_all=False).multi(True)
+        )
         .with_variable(_choice("instance", instances, offer_all=all_instances))
     )
 
 
 def _choice(name: str, values: str, *, offer_all: bool) -> build.QueryVariable:
+    """Grafana escapes a value for a regular expression only if several can be chosen."""
     variable = (
         build.QueryVariable(name)
         .label(name.capitalize())
@@ -43,9 +46,8 @@ def _choice(name: str, values: str, *, offer_all: bool) -> build.QueryVariable:
         .query(values)
         .refresh(dashboard.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .sort(dashboard.VariableSort.ALPHABETICAL_ASC)
-        .multi(True)  # only then does Grafana escape the value for a regular expression
     )
     if offer_all:
         everything = dashboard.VariableOption(selected=True, text="All", value="$__all")
-        variable.include_all(True).all_value(".+").current(everything)
+        variable.multi(True).include_all(True).all_value(".+").current(everything)
     return variable

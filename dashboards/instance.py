@@ -4,65 +4,69 @@ from grafana_foundation_sdk.builders import stat, timeseries
 from grafana_foundation_sdk.builders.dashboard import AnnotationQuery, Dashboard
 from grafana_foundation_sdk.models.common import BigValueTextMode
 
-from . import readings
+from . import looks, signals
 from .frame import frame
-from .panels import DATASOURCE, Look, alert_timeline, chart, line, tile
-from .readings import of
+from .panels import Look, alert_timeline, annotation, chart, crashes, line, tile
+from .queries import Queries
+from .tables import alert_table
 
-ANNOTATIONS = (
-    ("Jumps", "jump", "blue"),
-    ("Wraps", "wrap", "red"),
-    ("Faults", "fault", "orange"),
-    ("Resets", "reset", "green"),
-)
+ONE = Queries('job=~"$job", instance="$instance"')
+of = ONE.of
 
 
 def instance() -> Dashboard:
     board = frame("instance", "Whether one service leaks, and how.", all_instances=False)
-    for panel in (*_glance(), *_lifetimes(), *_training()):
+    firing = ONE.peak("ALERTS", 'alertstate="firing"')
+    timeline = alert_timeline(
+        f"max by (alertname) ({firing})", "{{alertname}}", f"max({firing}) or 0 * max({of('up')})"
+    )
+    counts, gaps, counter, memory = _lifetimes()
+    first_screen = (*_glance(), alert_table(ONE.alert_rows()), memory, counter)
+    for panel in (*first_screen, counts, gaps, timeline, *_training()):
         board.with_panel(panel)
-    firing = f"max by (alertname) ({readings.FIRING})"
-    board.with_panel(alert_timeline(firing, "{{alertname}}", readings.ANY_FIRING))
-    for name, kind, color in ANNOTATIONS:
-        board.annotation(_annotation(name, kind, color))
+    for each in _annotations():
+        board.annotation(each)
     return board
 
 
 def _glance() -> list[stat.Panel]:
     return [
         tile(
+            "State",
+            "Down if a scrape fails. Restarted for 5 minutes after a restart.",
+            ONE.state(),
+            looks.STATE,
+        ),
+        tile(
             "Leak",
-            "Growing: a count or memory is rising. Leaking: a leak alert fires, as it does for 6"
-            " minutes after the leak. Has leaked: native is still far above logical.",
-            readings.VERDICT,
-            readings.VERDICT_LOOK,
+            "Names the leak while its alert fires, which is until 6 minutes after it. Growing: a"
+            " count or memory is rising. Has leaked: native is still far above logical.",
+            ONE.leak(),
+            looks.LEAK,
         ),
         tile(
             "Time to a harmful wrap",
             "At the present pace, until the counter turns negative (legacy) or comes back"
             " to 0 (legacy and workaround). The other policies survive both.",
-            readings.UNTIL_WRAP,
-            readings.UNTIL_WRAP_LOOK,
+            ONE.until_wrap(),
+            looks.UNTIL_WRAP,
         ),
         tile(
             "Time to the cliff",
             "Until the memory limit, if memory goes on growing as it does now.",
-            readings.UNTIL_CLIFF,
-            readings.UNTIL_CLIFF_LOOK,
+            ONE.until_cliff(),
+            looks.UNTIL_CLIFF,
         ),
         tile(
             "Memory limit used",
             "Native bytes and the host bytes that count toward the limit.",
-            readings.LIMIT_USED,
-            readings.LIMIT_USED_LOOK,
-        ),
-        tile(
-            "State", "Of the trainer; Down if a scrape fails.", readings.STATE, readings.STATE_LOOK
+            ONE.limit_used(),
+            looks.LIMIT_USED,
         ),
         tile(
             "Policy",
             "The ID allocator and the dispose guard.",
-            readings.INFO,
+            ONE.policy(),
             Look("none", colors={1: "blue"}),
             legend="{{policy}}",
         ).text_mode(BigValueTextMode.NAME),
@@ -78,7 +82,10 @@ def _lifetimes() -> list[timeseries.Panel]:
             "Tensors that the host believes exist (logical), entries in the C table (native), and"
             " C objects not yet freed (live).",
             "short",
-            {name: of(f"tensorsoak_{name}_tensors") for name in ("live", "native", "logical")},
+            {
+                name: ONE.peak(f"tensorsoak_{name}_tensors")
+                for name in ("live", "native", "logical")
+            },
         )
         .override_by_name("live", line("purple", width=6))
         .override_by_name("native", line("orange", width=3))
@@ -88,7 +95,10 @@ def _lifetimes() -> list[timeseries.Panel]:
             "Native above logical: disposed tensors stay in the table. Live above native: a"
             " collision has orphaned some. A leak is a gap that grows.",
             "short",
-            {"native - logical": readings.NATIVE_EXCESS, "live - native": readings.ORPHANS},
+            {
+                "native - logical": signals.NATIVE_EXCESS.expression(ONE.peak),
+                "live - native": ONE.orphans(),
+            },
         )
         .override_by_name("native - logical", line("orange", width=3))
         .override_by_name("live - native", line("purple", width=1)),
@@ -102,7 +112,7 @@ def _lifetimes() -> list[timeseries.Panel]:
                 "minimum": f"-({half_the_ids})",
             },
         )
-        .no_value("No counter: the pool policy reuses IDs")
+        .no_value("No data. The pool policy has no counter.")
         .override_by_name("next ID", line("blue", width=3))
         .override_by_name("maximum", line("red", width=1, dashed=True))
         .override_by_name("minimum", line("red", width=1, dashed=True)),
@@ -112,10 +122,10 @@ def _lifetimes() -> list[timeseries.Panel]:
             " whole process, and does not count.",
             "bytes",
             {
-                "native": of("tensorsoak_native_bytes"),
-                "native + host": readings.LIMITED_BYTES,
-                "resident": of("process_resident_memory_bytes"),
-                "limit": readings.LIMIT,
+                "native": ONE.peak("tensorsoak_native_bytes"),
+                "native + host": signals.LIMITED_BYTES.expression(ONE.peak),
+                "resident": ONE.peak("process_resident_memory_bytes"),
+                "limit": of("tensorsoak_memory_limit_bytes"),
             },
         )
         .override_by_name("native", line("orange", width=4))
@@ -126,54 +136,51 @@ def _lifetimes() -> list[timeseries.Panel]:
 
 
 def _training() -> list[timeseries.Panel]:
-    errors = f"increase({of('tensorsoak_errors_total')}[$__rate_interval])"
+    errors = of("tensorsoak_errors_total")
     return [
         chart(
             "Allocation rate",
             "Handles and steps a second. Jumps and fast-forwards do not show.",
             "cps",
             {
-                "handles": readings.HANDLES_PER_SECOND,
-                "steps": readings.per_second("tensorsoak_steps_total"),
+                "handles": ONE.per_second("tensorsoak_handles_allocated_total"),
+                "steps": ONE.per_second("tensorsoak_steps_total"),
             },
         ),
         chart(
             "Episode return",
             "Mean of the last 100 episodes; 500 is perfect. A leak does not disturb it.",
             "none",
-            {"return": readings.RETURN},
+            {"return": of("tensorsoak_episode_return")},
         ).axis_soft_max(500),
         chart(
             "Step latency",
             "Estimated from the histogram's buckets.",
             "s",
             {
-                "median": readings.step_seconds(0.5, "instance"),
-                "99th percentile": readings.step_seconds(0.99, "instance"),
+                "median": ONE.step_seconds(0.5),
+                "99th percentile": ONE.step_seconds(0.99),
             },
         ),
         chart(
             "Errors",
-            "Errors that ended a run, by kind.",
+            "Errors that ended a run since the process started, by kind.",
             "none",
-            {"{{kind}}": f"round(sum by (kind) ({errors}))"},
+            {"all": f"sum({errors})", "{{kind}}": f"sum by (kind) ({errors}) > 0"},
         )
         .decimals(0)
         .axis_soft_max(1),
     ]
 
 
-def _annotation(name: str, kind: str, color: str) -> AnnotationQuery:
-    events = of("tensorsoak_events_total", f'kind="{kind}"')
-    return (
-        AnnotationQuery()
-        .name(name)
-        .datasource(DATASOURCE)
-        .enable(True)
-        .icon_color(color)
-        # Not increase() over $__rate_interval, which the fine step shrinks to under two scrapes.
-        .expr(f"{events} > last_over_time({events}[5m] offset $__interval)")
-        .step("1s")
-        .title_format(kind.capitalize())
-        .text_format("{{instance}}")
-    )
+def _annotations() -> list[AnnotationQuery]:
+    def events(kind: str) -> str:
+        return ONE.rises("tensorsoak_events_total", f'kind="{kind}"')
+
+    return [
+        annotation("Jumps", "Jump", "blue", events("jump")),
+        annotation("Wraps", "Wrap", "yellow", ONE.wraps()),
+        annotation("Faults", "Fault", "orange", events("fault")),
+        annotation("Resets", "Reset", "green", events("reset")),
+        *crashes(ONE),
+    ]

@@ -1,9 +1,11 @@
 """The Prometheus Operator's objects."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
+from .counters import Counter
 from .monitoring import Monitoring, duration
 from .rules import groups
 
@@ -12,8 +14,8 @@ SERVICE_LABELS = {"app.kubernetes.io/name": "tensorsoak", "app.kubernetes.io/com
 SERVICE_PORT = "http"
 
 
-def prometheus_rule(setup: Monitoring) -> dict[str, Any]:
-    return _object("PrometheusRule", setup, {"groups": groups(setup)})
+def prometheus_rule(setup: Monitoring, counters: Sequence[Counter] = ()) -> dict[str, Any]:
+    return _object("PrometheusRule", setup, {"groups": groups(setup, counters)})
 
 
 def service_monitor(setup: Monitoring) -> dict[str, Any]:

@@ -39,10 +39,12 @@ class Monitoring:
         """Its value even after a failed scrape, which makes every series stale."""
         return f"last_over_time({self.of(metric, *matchers)}[{duration(self.lookback)}])"
 
-    def runbook_annotations(self, alert: str) -> dict[str, str]:
+    def runbook_link(self, alert: str) -> str:
         page = urldefrag(self.runbook_url).url if self.runbook_url else RUNBOOK
-        # An annotation is a Go template, which a URL must not be able to open.
-        link = f"{page}#{alert.lower()}".replace("{{", '{{ "{{" }}')
+        return f"{page}#{alert.lower()}"
+
+    def runbook_annotations(self, alert: str) -> dict[str, str]:
+        link = literal(self.runbook_link(alert))
         return {"runbook": link} | ({"runbook_url": link} if self.runbook_url else {})
 
     @property
@@ -71,6 +73,11 @@ class Monitoring:
     def covering(self, seconds: float) -> str:
         """A range that holds the samples at both its ends, in Prometheus 2 and 3 alike."""
         return duration(seconds + self.step / 2)
+
+
+def literal(text: str) -> str:
+    """An alert's labels and annotations are Go templates, which a user's text must not open."""
+    return text.replace("{{", '{{ "{{" }}')
 
 
 def duration(seconds: float) -> str:

@@ -6,8 +6,10 @@ from string import ascii_uppercase
 
 from grafana_foundation_sdk.builders import common as build
 from grafana_foundation_sdk.builders import prometheus, stat, statetimeline, timeseries
-from grafana_foundation_sdk.builders.dashboard import FieldColor, ThresholdsConfig
+from grafana_foundation_sdk.builders.dashboard import AnnotationQuery, FieldColor, ThresholdsConfig
 from grafana_foundation_sdk.models import common, dashboard
+
+from .queries import Queries
 
 DATASOURCE = common.DataSourceRef(type_val="prometheus", uid="${datasource}")
 GREY = "#808080"
@@ -22,8 +24,9 @@ class Look:
     no_value: str = "No data"
     colors: Mapping[float, str] = field(default_factory=dict)
     """From each value upward."""
-    words: Mapping[int, tuple[str, str]] = field(default_factory=dict)
+    words: Mapping[float, tuple[str, str]] = field(default_factory=dict)
     """Text and colour in place of a value."""
+    decimals: int | None = None
 
     def thresholds(self, base: str) -> ThresholdsConfig:
         # A missing value takes the base colour, so the base must mean neither good nor bad.
@@ -62,7 +65,7 @@ def tile(
     width: int = 4,
 ) -> stat.Panel:
     """The value now. A range query would go on showing one that has ended."""
-    return (
+    panel = (
         stat.Panel()
         .title(title)
         .description(description)
@@ -81,6 +84,7 @@ def tile(
         .orientation(common.VizOrientation.AUTO)
         .text_mode(common.BigValueTextMode.AUTO)
     )
+    return panel if look.decimals is None else panel.decimals(look.decimals)
 
 
 def chart(
@@ -126,11 +130,32 @@ def line(color: str, *, width: int = 2, dashed: bool = False) -> list[dashboard.
     ]
 
 
+def annotation(name: str, title: str, color: str, expression: str) -> AnnotationQuery:
+    return (
+        AnnotationQuery()
+        .name(name)
+        .datasource(DATASOURCE)
+        .enable(True)
+        .icon_color(color)
+        .expr(expression)
+        .step("1s")
+        .title_format(title)
+        .text_format("{{instance}}")
+    )
+
+
+def crashes(queries: Queries) -> list[AnnotationQuery]:
+    return [
+        annotation("Failures", "Failure", "red", queries.rises("tensorsoak_errors_total")),
+        annotation("Restarts", "Restart", "purple", queries.rises("process_start_time_seconds")),
+    ]
+
+
 def alert_timeline(expression: str, legend: str, any_firing: str) -> statetimeline.Panel:
     """`any_firing` always has data. With none, Grafana would show an error in the panel."""
     return (
         statetimeline.Panel()
-        .title("Alerts")
+        .title("Alert timeline")
         .description("When each alert was firing.")
         .datasource(DATASOURCE)
         .span(24)

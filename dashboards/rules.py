@@ -1,14 +1,16 @@
-"""The alert rules, for one job at one scrape interval. docs/alerts.md explains them.
+"""The alert rules, for one job at one scrape interval. docs/monitoring.md explains them.
 
 They read only what a real service could export. A recording rule reads nothing but scraped series,
 so `promtool tsdb create-blocks-from rules` can backfill them all in one pass.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import leak_rules, runner_rules, signals
+from .counters import Counter
 from .leak_rules import recorded
-from .monitoring import DEFAULT_JOB, DEFAULT_SCRAPE_INTERVAL, Monitoring, duration
+from .monitoring import DEFAULT_JOB, DEFAULT_SCRAPE_INTERVAL, Monitoring, duration, literal
 from .signals import HOST_BYTES, LOGICAL, NATIVE_BYTES, NATIVE_EXCESS, Signal
 from .yaml_text import as_yaml
 
@@ -70,15 +72,18 @@ def rules_yaml(
     job: str = DEFAULT_JOB,
     scrape_interval: float = DEFAULT_SCRAPE_INTERVAL,
     runbook_url: str | None = None,
+    counters: Sequence[Counter] = (),
 ) -> str:
     """The text of a Prometheus rule file. `scrape_interval` is in seconds.
 
     Raises BadInputError for a blank or unprintable name, or an interval that is too long.
     """
-    return HEADER + as_yaml({"groups": groups(Monitoring(job, scrape_interval, runbook_url))})
+    return HEADER + as_yaml(
+        {"groups": groups(Monitoring(job, scrape_interval, runbook_url), counters)}
+    )
 
 
-def groups(setup: Monitoring) -> list[dict[str, Any]]:
+def groups(setup: Monitoring, counters: Sequence[Counter] = ()) -> list[dict[str, Any]]:
     """An alert follows what it reads in one group, so that it sees the same evaluation."""
 
     def group(suffix: str, step: float, rules: list[Rule]) -> dict[str, Any]:
@@ -89,6 +94,11 @@ def groups(setup: Monitoring) -> list[dict[str, Any]]:
         group("", setup.step, [*_levels(setup), *_leaks(setup), *_wrap(setup)]),
         group("-health", setup.step, [*_lifetimes(setup), *_progress(setup), *_scrapes(setup)]),
         group("-runner", runner_rules.step(setup), _runner(setup)),
+        # A counter's rules read hours of samples, and are in no hurry.
+        *(
+            group(f"-counter-{number}", max(15, setup.step), _counter(setup, counter))
+            for number, counter in enumerate(counters, start=1)
+        ),
     ]
 
 
@@ -166,8 +176,9 @@ def _wrap(setup: Monitoring) -> list[Rule]:
             f"last_over_time({recorded(setup, 'tensorsoak:ids_until_harm')}[{recent}])\n"
             f"/ avg_over_time({recorded(setup, 'tensorsoak:handles_per_second')}[{recent}])"
             f" < {seconds}\nunless ignoring (state) {failed} == 1",
-            f"The ID counter is {unit} from a wrap that this policy does not survive.",
-            f"The ID counter of {INSTANCE} wraps in {{{{ $value | humanizeDuration }}}}.",
+            f"A counter is {unit} from a harmful wrap.",
+            'The {{ or $labels.counter "ID" }} counter'
+            f" of {INSTANCE} wraps in {{{{ $value | humanizeDuration }}}}.",
         )
 
     return [
@@ -179,6 +190,29 @@ def _wrap(setup: Monitoring) -> list[Rule]:
         },
         forecast("WrapApproaching", "warning", signals.WRAP_WARNING_SECONDS, "hours"),
         forecast("WrapImminent", "critical", signals.WRAP_CRITICAL_SECONDS, "minutes"),
+    ]
+
+
+def _counter(setup: Monitoring, counter: Counter) -> list[Rule]:
+    """It records what the two forecasts of `_wrap` read."""
+    labels = {"counter": counter.name}
+    overflowed = _alert(
+        "CounterOverflowed",
+        "critical",
+        f"{counter.out_of_range(setup)}\nor {counter.fell(setup)}",
+        "A counter has wrapped, or frozen at its limit.",
+        f"The counter {literal(counter.name)} of {INSTANCE} has overflowed.",
+        held=True,
+    )
+    overflowed["labels"]["counter"] = literal(counter.name)
+    return [
+        {"record": "tensorsoak:ids_until_harm", "labels": labels, "expr": counter.left(setup)},
+        {
+            "record": "tensorsoak:handles_per_second",
+            "labels": {**labels},
+            "expr": counter.pace(setup),
+        },
+        overflowed,
     ]
 
 

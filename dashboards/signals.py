@@ -62,8 +62,8 @@ def ids_until_harm(of: Callable[..., str]) -> str:
 
 def wrapped(of: Callable[..., str]) -> str:
     """Holds while the counter is negative under legacy, when every new handle leaks."""
-    legacy = of("tensorsoak_info", 'policy="legacy"')
-    return f"{of('tensorsoak_next_id')} < 0\n  and on (job, instance) {legacy}"
+    safe = of("tensorsoak_info", 'policy!="legacy"')
+    return f"{of('tensorsoak_next_id')} < 0\n  unless on (job, instance) {safe}"
 
 
 def beyond_uploads(excess: str, of: Callable[..., str]) -> str:

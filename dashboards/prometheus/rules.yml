@@ -41,7 +41,7 @@ groups:
       ) and ignoring (signal) (
         tensorsoak:level{signal="native_excess"} > 1000
         or last_over_time(tensorsoak_next_id{job="tensorsoak"}[1m]) < 0
-          and on (job, instance) last_over_time(tensorsoak_info{job="tensorsoak", policy="legacy"}[1m])
+          unless on (job, instance) last_over_time(tensorsoak_info{job="tensorsoak", policy!="legacy"}[1m])
       )
     for: 21s
     keep_firing_for: 6m
@@ -142,8 +142,8 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: 'The ID counter is hours from a wrap that this policy does not survive.'
-      description: 'The ID counter of {{ $labels.instance }} wraps in {{ $value | humanizeDuration }}.'
+      summary: 'A counter is hours from a harmful wrap.'
+      description: 'The {{ or $labels.counter "ID" }} counter of {{ $labels.instance }} wraps in {{ $value | humanizeDuration }}.'
       runbook: 'runbook.md#tensorsoakwrapapproaching'
   - alert: TensorsoakWrapImminent
     expr: |-
@@ -153,8 +153,8 @@ groups:
     labels:
       severity: critical
     annotations:
-      summary: 'The ID counter is minutes from a wrap that this policy does not survive.'
-      description: 'The ID counter of {{ $labels.instance }} wraps in {{ $value | humanizeDuration }}.'
+      summary: 'A counter is minutes from a harmful wrap.'
+      description: 'The {{ or $labels.counter "ID" }} counter of {{ $labels.instance }} wraps in {{ $value | humanizeDuration }}.'
       runbook: 'runbook.md#tensorsoakwrapimminent'
 - name: tensorsoak-health
   interval: 1s

@@ -8,7 +8,7 @@ from support.processes import ROOT
 FOLDER = ROOT / "dashboards" / "grafana"
 BOARDS = {name: json.loads((FOLDER / f"{name}.json").read_text()) for name in ("instance", "fleet")}
 # The series of a runner, which has a job of its own.
-RUNNERS = re.compile(r'tensorsoak_(last_|next_)?rounds?_|ALERTS{alertname=~"Tensorsoak\(Round')
+RUNNERS = re.compile(r'tensorsoak_(last_|next_)?rounds?_|ALERTS\w*{alertname=~"Tensorsoak\(Round')
 
 
 def is_about_runners(panel):
@@ -38,4 +38,4 @@ def filled(expression, instance):
 def words(field_config):
     """The text that a tile shows in place of each value."""
     (mapping,) = field_config["mappings"]
-    return {result["text"]: int(value) for value, result in mapping["options"].items()}
+    return {result["text"]: float(value) for value, result in mapping["options"].items()}

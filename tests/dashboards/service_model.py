@@ -50,6 +50,7 @@ class Model:
         later.next_id = (self.next_id + made + HALF) % (2 * HALF) - HALF
         if later.native_bytes + later.host_bytes > self.limit:
             later.state, later.out_of_memory = "failed", self.out_of_memory + 1
+            later.native_bytes = max(self.native_bytes, self.limit - later.host_bytes)
         return later
 
     def samples(self, now):
@@ -67,6 +68,7 @@ class Model:
             "memory_limit_bytes": self.limit,
             "handles_allocated_total": self.handles,
             "steps_total": self.handles // 5,
+            "episode_return": 480,
         }
         if self.policy != "pool":
             gauges |= {"next_id": self.next_id, "ids_until_wrap": HALF - self.next_id}

@@ -54,16 +54,13 @@ def test_it_keeps_the_linters_conventions(name):
         assert each["datasource"] == DATASOURCE
     for query in [t for each in board["panels"] for t in each["targets"]] + annotations(name):
         assert query["datasource"] == DATASOURCE
-        assert set(re.findall(r"\b(?:rate|increase|deriv)\(.*?\[(.*?)\]", query["expr"])) <= {
-            "$__rate_interval"
-        }
         selectors = re.findall(
             r"\b((?:tensorsoak|process_|ALERTS|up\b)[\w:]*)(.{0,40})", query["expr"]
         )
         assert selectors
         for metric, rest in selectors:
             assert ":" not in metric, "imported data has no recorded series"
-            is_selected = rest.startswith('{job=~"$job", instance=~"$instance"')
+            is_selected = bool(re.match(r'{job=~"\$job", instance=~?"\$instance"', rest))
             assert is_selected != bool(RUNNERS.match(metric + rest))
 
 
@@ -83,23 +80,13 @@ def test_tiles_show_the_present_and_charts_name_their_lines(name):
         assert len({target["refId"] for target in each["targets"]}) == len(each["targets"])
         if each["type"] == "stat":
             assert options["reduceOptions"]["calcs"] == ["lastNotNull"]
-            assert all(target["instant"] for target in each["targets"])
+            assert all(t["instant"] and "$__" not in t["expr"] for t in each["targets"])
             assert config["defaults"]["noValue"]
             assert config["defaults"]["thresholds"]["steps"][0]["color"] not in ("red", "green")
         if each["type"] == "timeseries":
             legends = {target["legendFormat"] for target in each["targets"]}
             assert options["legend"]["showLegend"] and all(legends)
             assert {override["matcher"]["options"] for override in config["overrides"]} <= legends
-
-
-def test_the_tables_steps_and_styles_name_columns_that_exist():
-    table = panel("fleet", "Instances")
-    join, keep, organize = (step["options"] for step in table["transformations"])
-    columns = {join["byField"], "policy", *(f"Value #{t['refId']}" for t in table["targets"][:-1])}
-    assert set(keep["include"]["names"]) == set(organize["renameByName"]) == columns
-    styled = {override["matcher"]["options"] for override in table["fieldConfig"]["overrides"]}
-    assert styled == set(organize["renameByName"].values()) - {"Policy"}
-    assert f"/d/{BOARDS['instance']['uid']}?" in json.dumps(table)
 
 
 def test_the_wrap_tile_changes_colour_where_the_alerts_fire():
@@ -120,19 +107,19 @@ def test_every_event_is_marked_once_though_scrapes_are_far_apart_and_some_fail(t
     verify(tmp_path, {"a": Case(run, values=[(450, marks, 10)])}, evaluate_every=450, rules=())
 
 
-def test_the_alerts_panel_and_every_column_have_data_when_there_is_nothing_to_show(tmp_path):
-    columns = panel("fleet", "Instances")["targets"][:-1]
-    queries = [*columns, *(panel(name, "Alerts")["targets"][0] for name in BOARDS)]
+def test_the_timeline_and_every_column_have_data_when_there_is_nothing_to_show(tmp_path):
+    columns = panel("fleet", "Instances")["targets"][:-2]
+    queries = [*columns, *(panel(name, "Alert timeline")["targets"][0] for name in BOARDS)]
     values = [(5, f"count({filled(query['expr'], '$instance')})", 1) for query in queries]
     scripts = {"paused": {0: change(state="paused")}, "down": {0: change(up=False)}}
     verify(tmp_path, {name: Case(scrapes(s, 5), values=values) for name, s in scripts.items()})
 
 
-def test_the_top_row_follows_a_run_through_its_states(tmp_path):
+def test_the_top_row_follows_patches_pauses_stalls_and_uploads(tmp_path):
     def shows(second, title, shown):
         tile = panel("instance", title)
         value = words(tile["fieldConfig"]["defaults"])[shown] if isinstance(shown, str) else shown
-        return second, f"round({filled(tile['targets'][0]['expr'], '$instance')})", value
+        return second, filled(tile["targets"][0]["expr"], "$instance"), value
 
     wrap, cliff = "Time to a harmful wrap", "Time to the cliff"
     rollover = {5: change(next_id=-HALF), 30: change(policy="fixed"), 55: reset(policy="pool")}
@@ -142,12 +129,14 @@ def test_the_top_row_follows_a_run_through_its_states(tmp_path):
             scrapes(rollover, 55),
             {29: "NativeLeak"},
             [
+                *(shows(0, title, "Unknown") for title in ("Leak", wrap, cliff)),
                 shows(4, "Leak", "No growth"),
                 shows(4, wrap, round((HALF - 17) / 20_000) - 4),
                 shows(4, cliff, "Not in sight"),
                 shows(10, "Leak", "Growing"),
-                shows(29, "Leak", "Leaking"),
-                shows(54, "Leak", "Leaking"),
+                shows(10, wrap, "Wrapped"),
+                shows(29, "Leak", "Native leak"),
+                shows(54, "Leak", "Native leak"),
                 shows(54, wrap, "Never"),
                 shows(55, wrap, "Never"),
             ],
@@ -161,10 +150,26 @@ def test_the_top_row_follows_a_run_through_its_states(tmp_path):
             {30: "NativeBytesLeak", 41: "NativeBytesLeak TrainingFailed"},
             [
                 shows(10, cliff, round(seconds_to_fill - 10)),
-                shows(30, "Leak", "Leaking"),
+                shows(30, "Leak", "Native bytes leak"),
                 shows(41, "State", "Failed"),
-                shows(41, wrap, None),
-                shows(50, cliff, None),
+                shows(41, wrap, "Not training"),
+                shows(50, cliff, "Not training"),
+            ],
+        ),
+        "uploads": Case(
+            scrapes(
+                {0: change(logical=30_000, gains={"native": 250}), 30: change(next_id=-HALF)}, 55
+            ),
+            {29: "", 55: "NativeLeak"},
+            [shows(20, "Leak", "Uploading"), shows(35, "Leak", "Growing")],
+        ),
+        "stall": Case(
+            scrapes({5: change(stalled=True)}, 55),
+            {55: "TrainingStalled"},
+            [
+                shows(10, "State", "Running"),
+                shows(30, "State", "Stalled"),
+                shows(30, wrap, "Unknown"),
             ],
         ),
         "states": Case(
@@ -172,6 +177,7 @@ def test_the_top_row_follows_a_run_through_its_states(tmp_path):
             values=[
                 shows(4, "State", "Running"),
                 shows(5, "State", "Paused"),
+                shows(20, "Leak", "Not training"),
                 shows(50, "State", "Down"),
             ],
         ),

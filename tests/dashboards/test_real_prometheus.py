@@ -91,6 +91,8 @@ def test_every_panel_has_data_and_the_labels_that_its_legend_needs(rollover, boa
     instance = rollover.legacy if board == "instance" else ".+"
     for each in filterfalse(is_about_runners, BOARDS[board]["panels"]):
         for target in each["targets"]:
+            if target["legendFormat"] == "{{kind}}":
+                continue  # a line for each kind of error that there has been
             if target["instant"]:
                 found = rollover.now(target["expr"], instance, rollover.leaking)
                 found = [(labels, [value]) for labels, value in found]
@@ -150,14 +152,16 @@ def test_the_top_row_tells_the_leaking_instance_from_the_sound_one(rollover):
         texts = words(panel("instance", title)["fieldConfig"]["defaults"])
         return {number: text for text, number in texts.items()}.get(value, value)
 
-    assert tile("Leak", rollover.legacy) in ("Growing", "Leaking")
+    assert tile("Leak", rollover.legacy) in ("Growing", "Native leak")
     assert tile("Leak", rollover.pool) == "No growth"
     assert tile("Time to a harmful wrap", rollover.pool) == "Never"
     assert tile("Time to the cliff", rollover.pool) == "Not in sight"
     cliff = tile("Time to the cliff", rollover.legacy)
     assert cliff > 0
     (first,) = panel("fleet", "First cliff")["targets"]
-    assert rollover.now(first["expr"], ".+", rollover.leaking) == [({}, cliff)]
+    assert rollover.now(first["expr"], ".+", rollover.leaking) == [
+        ({"instance": rollover.legacy}, cliff)
+    ]
     assert rollover.shown("instance", "ID counter", rollover.pool) == {}
 
 

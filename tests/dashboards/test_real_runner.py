@@ -35,7 +35,7 @@ def test_a_failed_round_fires_its_alert_alone_and_shows_in_every_panel(tmp_path)
             seen = prometheus.query("time() - tensorsoak:runner_seen_timestamp_seconds < 30")
             panels = [
                 *filter(is_about_runners, BOARDS["fleet"]["panels"]),
-                panel("fleet", "Alerts"),
+                panel("fleet", "Alert timeline"),
             ]
             shown = {
                 each["title"]: [prometheus.query(filled(t["expr"], ".+")) for t in each["targets"]]

@@ -24,7 +24,7 @@ from service_model import (
 from support.processes import DATA, ROOT
 from support.prometheus import RULES
 
-DOCS = ROOT / "docs/alerts.md"
+DOCS = ROOT / "docs/monitoring.md"
 MINUTE, HOUR = 60, 3600
 WRAP = "WrapApproaching WrapImminent"
 LEAKS = {

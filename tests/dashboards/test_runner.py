@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 import yaml
-from boards import panel, words
+from boards import filled, panel, words
 from promtool import Case, verify
 
 from support.prometheus import RULES
@@ -150,9 +150,9 @@ def test_the_panels_show_the_rounds_and_the_last_outcome(tmp_path):
         shown(8, "Next round due in", 18 * 60),
         *(shown(8, "Rounds by outcome", count, line) for line, count in enumerate([2, 1, 1, 1])),
         shown(8, "Rounds by scenario", 5),
-        *(shown(8, "Alerts", 1, line) for line in (0, 1)),
+        *(shown(8, "Alert timeline", 1, line) for line in (0, 1)),
     ]
-    values = [(t, e.replace("$job", "tensorsoak"), value) for t, e, value in values]
+    values = [(t, filled(e, "a"), value) for t, e, value in values]
     runner = Runner(dict(enumerate([*OUTCOMES, "passed"], start=2)))
     check(tmp_path, {"a": runner.seen(8, {8: UNEXPECTED}, values=values)})
 

@@ -36,7 +36,7 @@ class Prometheus(httpx.Client):
 
 
 @contextmanager
-def running_prometheus(folder, service_urls=(), rule_files=(), **settings):
+def running_prometheus(folder, service_urls=(), rule_files=(), flags=(), **settings):
     """Scrapes each service every second, as the job `tensorsoak`. Its data is in folder/data.
 
     `settings` replace whole sections of its configuration.
@@ -54,6 +54,7 @@ def running_prometheus(folder, service_urls=(), rule_files=(), **settings):
         f"--config.file={folder / 'prometheus.yml'}",
         f"--storage.tsdb.path={folder / 'data'}",
         f"--web.listen-address={address}",
+        *flags,
     ]
     with (
         (folder / "prometheus.log").open("w") as log,

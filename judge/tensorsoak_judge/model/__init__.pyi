@@ -1,3 +1,4 @@
+from .counter import parse_counter as parse_counter
 from .labels import join_name as join_name
 from .labels import matches as matches
 from .labels import split_name as split_name

@@ -21,6 +21,14 @@ def dashboards(
     runbook_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where you will publish runbook.md.")
     ] = None,
+    counter: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=TYPE",
+            help="Also watch a counter that overflows at int32, uint32, float32 or a number."
+            " May be repeated.",
+        ),
+    ] = None,
     operator: Annotated[
         bool, typer.Option("--operator", help="Also write a PrometheusRule and a ServiceMonitor.")
     ] = False,
@@ -29,9 +37,11 @@ def dashboards(
     ] = False,
 ) -> None:
     """Write out the alert rules, their runbook, and Grafana's dashboards and provisioning files."""
+    from tensorsoak.dashboards.counters import parse_counters
     from tensorsoak.dashboards.files import files as generate
 
-    texts = generate(Monitoring(job, scrape_interval, runbook_url), operator=operator)
+    setup = Monitoring(job, scrape_interval, runbook_url)
+    texts = generate(setup, parse_counters(counter or [], setup), operator=operator)
     files = {folder / name: text.encode() for name, text in texts.items()}
     write_out(files, overwrite)
     print(*files, sep="\n")
