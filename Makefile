@@ -103,3 +103,5 @@ include benchmarks/bench.mk
 include deploy/deploy.mk
 
 include tests/tfjs/tfjs.mk
+
+include tests/dashboards/preview.mk
