@@ -10,6 +10,16 @@ cd "$scratch"
 git clone --quiet "$root" clone
 "$uv" build --quiet --out-dir dist clone # by way of the sdist, which must hold the C sources
 
+cat >leak.py <<'END'
+import time
+def grow(): time.sleep(0.05); return bytes(99999)
+kept = [grow() for _ in range(80)]
+END
+cat >leak.js <<'END'
+const kept = [];
+setInterval(function grow() { if (kept.push(new Array(20000).fill(0)) > 100) process.exit(); }, 50);
+END
+
 for source in dist/*.whl "git+file://$scratch/clone"; do
     "$uv" venv --quiet --clear venv
     "$uv" pip install --quiet --python venv "$source"
@@ -18,5 +28,9 @@ for source in dist/*.whl "git+file://$scratch/clone"; do
     venv/bin/tensorsoak tfjs tensorsoak-tfjs >/dev/null
     diff --recursive --exclude "*.py" tensorsoak-tfjs clone/tfjs
     venv/bin/tensorsoak soak healthy --duration 4s --out results --overwrite >/dev/null
+    for program in "venv/bin/python leak.py" "node leak.js"; do
+        # A leak is status 1.
+        { venv/bin/tensorsoak judge --where -- $program || true; } | grep " in grow keeps " >/dev/null
+    done
     echo "installs and runs from $source"
 done

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from tensorsoak_judge.model.counter import CounterType
 from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.tracing import AllocationSite, Traced
 
 Floats = NDArray[np.float64]
 
@@ -43,6 +44,8 @@ class Role(StrEnum):
     """It is judged by its fall."""
     PSS = "pss"
     """A tree's memory, with each shared page counted once."""
+    SITE = "site"
+    """What one place in the code has allocated, and is still live."""
     RESOURCE = "resource"
     """A count of descriptors, threads or the like."""
     OTHER = "other"
@@ -119,6 +122,7 @@ class Series:
     breakdown: Mapping[str, int] = field(default_factory=dict)
     """Of a count: what it has gained most of, such as sockets."""
     counter: CounterType | None = None
+    traced: Traced | None = None
     metric: str = field(init=False, default="")
     labels: Mapping[str, str] = field(init=False, default_factory=dict)
 
@@ -130,6 +134,10 @@ class Series:
     def used(self) -> Floats:
         """The values, turned so that a leak rises."""
         return -self.values if self.role is Role.FREE_MEMORY else self.values
+
+    @property
+    def site(self) -> AllocationSite | None:
+        return self.traced.site if self.traced else None
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -160,6 +168,8 @@ class Recording:
     """How long a time was asked for, where targets come and go within it."""
     command: str = ""
     """The command that was run, without the arguments that may be secrets."""
+    is_traced: bool = False
+    """It was run with --where."""
 
     def chosen(self) -> list[Series]:
         """What the verdict reads. A failure counts even during the warm-up."""

@@ -5,6 +5,7 @@ import shlex
 
 from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.report.problems import problems
+from tensorsoak_judge.report.sites import advice_on
 from tensorsoak_judge.verdict.findings import Judgement, Kind
 
 _TRACEABLE = re.compile(r"python|node|pytest|torchrun|npm|MainThread")
@@ -29,7 +30,9 @@ def next_step(judgement: Judgement) -> str:
         return ""
     series, command = problem.leaks[0].series, judgement.recording.command
     program = series.labels.get("program", "")
-    if series.is_on_gpu:
+    if judgement.attributions:
+        step = advice_on(judgement.attributions[0])
+    elif series.is_on_gpu:
         step = "list what holds GPU memory, in PyTorch with torch.cuda.memory_summary()."
     elif problem.kind is Kind.RESOURCE_LEAK and not series.breakdown and not command:
         step = "see what they are with `tensorsoak judge --pid PID --children`."
@@ -37,6 +40,8 @@ def next_step(judgement: Judgement) -> str:
         step = _CURES[problem.kind]
     elif program and not _TRACEABLE.search(program):
         step = f"find the line with a heap profiler for {program.split()[0]}, such as heaptrack."
+    elif judgement.recording.is_traced:
+        step = "--where saw no site for it: run that process by itself under --where, for longer."
     elif command:
         step = f"to find the line, run it again as `tensorsoak judge --where -- {command}`."
     else:

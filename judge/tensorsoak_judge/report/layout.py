@@ -10,6 +10,7 @@ from tensorsoak_judge.report.charts import MAX_LINES, Annotation, Chart, without
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.page import Notes, Page, Section
 from tensorsoak_judge.report.problems import by_urgency, problems
+from tensorsoak_judge.report.sites import site_sections
 from tensorsoak_judge.report.statements import Fact, comparisons, findings, forecasts
 from tensorsoak_judge.report.table import series_table
 from tensorsoak_judge.verdict.findings import FAILURES, Judgement, Verdict
@@ -42,7 +43,7 @@ def judgement_page(
     if cut := len(charts) - len(shown):
         notes.append(f"{cut} charts with no leak or failure are not drawn; the table has them all")
     leading = max(len(urgent), _LEADING_CHARTS)
-    sections: list[Section] = [*_both_runs(judgement), *shown[:leading]]
+    sections: list[Section] = [*_both_runs(judgement), *site_sections(judgement), *shown[:leading]]
     if notes:
         sections.append(Notes(NOTES, notes))
     if judgement.series:
@@ -122,7 +123,10 @@ def _series_by_target(judgement: Judgement) -> dict[str, list[Series]]:
     """The most urgent first. A target that failed with nothing judged shows what it does have."""
     charted: dict[str, list[Series]] = {problem.target: [] for problem in problems(judgement)}
     for found in by_urgency(judgement):
-        if len(found.series.times):
+        # A site that leaks has a section of its own, and a clean one is not worth a chart.
+        if len(found.series.times) and (
+            not found.series.site or found.verdict is Verdict.INCONCLUSIVE
+        ):
             charted.setdefault(found.series.target, []).append(found.series)
     recorded = [s for s in judgement.recording.series if len(s.times) and not s.left_out]
     for series in recorded:

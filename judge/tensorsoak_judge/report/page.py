@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from tensorsoak_judge.report.bars import Bars
 from tensorsoak_judge.report.charts import Chart
+from tensorsoak_judge.report.sites import SiteSection
 from tensorsoak_judge.report.statements import Fact, Statement
 from tensorsoak_judge.report.table import Cell, Table
 from tensorsoak_judge.support.files import replacing
@@ -24,7 +25,7 @@ class Notes:
     items: Sequence[str]
 
 
-Section = Bars | Chart | Table | Notes
+Section = Bars | Chart | Table | Notes | SiteSection
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def _template() -> Template:
         "bars": lambda value: isinstance(value, Bars),
         "chart": lambda value: isinstance(value, Chart),
         "table": lambda value: isinstance(value, Table),
+        "site": lambda value: isinstance(value, SiteSection),
         "cell": lambda value: isinstance(value, Cell),
     }
     return environment.get_template("report.html")

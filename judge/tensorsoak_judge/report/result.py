@@ -1,16 +1,20 @@
 """result.json: a judgement for machines."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel
 
 from tensorsoak_judge.model.recording import Role, Unit
+from tensorsoak_judge.model.tracing import Frame
 from tensorsoak_judge.report.advice import next_step
 from tensorsoak_judge.report.clock import Clock
+from tensorsoak_judge.report.sites import describe
 from tensorsoak_judge.report.statements import limit_time, wrap_time
 from tensorsoak_judge.report.summary import sentence
 from tensorsoak_judge.verdict.findings import (
+    Cause,
     Comparison,
     Fix,
     Judgement,
@@ -98,6 +102,49 @@ class SeriesResult(BaseModel):
         )
 
 
+class SiteResult(BaseModel):
+    file: str
+    line: int
+    function: str
+    source: str
+    stack: list[Frame]
+    """The innermost frame comes first."""
+    target: str
+    worker: str
+    unit: Literal["bytes", "tensors"]
+    rate_per_second: Number
+    onset: Number
+    series: str
+    grows_with: list["SiteResult"]
+
+    @classmethod
+    def of(cls, found: SeriesFinding, companions: Sequence[SeriesFinding] = ()) -> "SiteResult":
+        series = found.series
+        assert series.site
+        return cls(
+            **vars(series.site.frame),
+            source=series.site.source,
+            stack=list(series.site.stack),
+            target=series.target,
+            worker=series.worker,
+            unit="bytes" if series.unit is Unit.BYTES else "tensors",
+            rate_per_second=found.rate_per_second,
+            onset=found.onset,
+            series=series.name,
+            grows_with=list(map(cls.of, companions)),
+        )
+
+
+class UnaccountedResult(BaseModel):
+    cause: Cause
+    text: str
+    target: str
+    series: str
+    rate_per_second: Number
+    onset: Number
+    grows_with: list[SiteResult]
+
+
 class JudgeResult(BaseModel):
     """Fields that an earlier release did not write have defaults."""
 
@@ -114,6 +161,8 @@ class JudgeResult(BaseModel):
     notes: list[str] = []
     next_step: str | None = None
     comparison: list[ComparisonResult] = []
+    sites: list[SiteResult] = []
+    unaccounted: list[UnaccountedResult] = []
 
     @classmethod
     def of(cls, judgement: Judgement) -> Self:
@@ -137,6 +186,24 @@ class JudgeResult(BaseModel):
             notes=list(judgement.notes),
             next_step=next_step(judgement) or None,
             comparison=list(map(ComparisonResult.of, judgement.comparison)),
+            sites=[
+                SiteResult.of(one.found, one.companions)
+                for one in judgement.attributions
+                if one.cause is Cause.SITE
+            ],
+            unaccounted=[
+                UnaccountedResult(
+                    cause=one.cause,
+                    text=describe([one], judgement),
+                    target=one.found.series.target,
+                    series=one.found.series.name,
+                    rate_per_second=one.rate,
+                    onset=one.found.onset,
+                    grows_with=list(map(SiteResult.of, one.companions)),
+                )
+                for one in judgement.attributions
+                if one.cause is not Cause.SITE
+            ],
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Role, Series, Unit
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.problems import Problem, problems
+from tensorsoak_judge.report.sites import by_place, companions, describe
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import (
     FAILURES,
@@ -33,6 +34,8 @@ KIND_TITLES = {
 }
 LIMIT = "Meets the limit"
 _MOST_LISTED = 5
+MOST_SITES = 3
+_TRACED_KINDS = (Kind.LOGICAL_LEAK, Kind.NATIVE_LEAK, Kind.HOST_LEAK, None)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Statement:
     text: str
     facts: Sequence[Fact] = ()
     aside: str = ""
+    source: str = ""
+    """A line of code."""
 
     def __str__(self) -> str:
         return " ".join([self.text, *map(str, self.facts)])
@@ -59,12 +64,39 @@ def findings(judgement: Judgement) -> list[Statement]:
     """One for each problem, the most urgent first; or one that says why there is none."""
     clock, several = Clock.of(judgement), has_several_targets(judgement)
     stated = [_problem(problem, clock, several) for problem in problems(judgement)]
+    if judgement.attributions:
+        stated = _with_attributions(judgement, clock, several)
     stated = stated or [Statement(_no_problem(judgement), list(_period(clock)))]
     # The user asked about a counter, so its forecast belongs in the headline.
     asked = [_forecast(one, judgement) for one in _soonest_first(judgement) if one.series]
     if asked and not any(symptom.kind is Kind.OVERFLOW for symptom in judgement.symptoms):
         stated[0] = replace(stated[0], text=f"{stated[0].text} {asked[0]}".strip())
     return stated
+
+
+def _with_attributions(judgement: Judgement, clock: Clock, several: bool) -> list[Statement]:
+    """What --where found comes after the failures, in place of the leaks that it explains."""
+    ranked, groups = problems(judgement), by_place(judgement)
+    traced = {"", *(one.found.series.target for one in judgement.attributions)}
+    explained = [one for one in ranked if one.target in traced and one.kind in _TRACED_KINDS]
+    sites = [group for group in groups if group[0].found.series.site]
+    stated = [_problem(one, clock, several) for one in ranked if one.kind in FAILURES]
+    listed: set[str] = set()
+    for group in (group for group in groups if not any(group is g for g in sites[MOST_SITES:])):
+        series = group[0].found.series
+        bounded = [p for p in explained if p.target == series.target and p.first_to_limit]
+        facts = list(_facts(bounded[0], clock))[-1:] if bounded and group is groups[0] else []
+        lesser = [text for text, _ in companions(group[0]) if text not in listed]
+        listed.update(lesser)
+        aside = f"Growing with it: {', '.join(lesser)}." if lesser else ""
+        source = series.site.source if series.site else ""
+        stated.append(Statement(f"Leak: {describe(group, judgement)}", facts, aside, source))
+    if more := len(sites[MOST_SITES:]):
+        stated.append(Statement(f"Slower sites that also leak: {more}."))
+    others = (
+        one for one in ranked if not (one.kind in FAILURES or any(one is p for p in explained))
+    )
+    return stated + [_problem(one, clock, several) for one in others]
 
 
 def comparisons(judgement: Judgement) -> list[Statement]:

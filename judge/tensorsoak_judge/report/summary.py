@@ -31,8 +31,12 @@ def as_text(
     for statement in (*stated, *comparisons(judgement), *forecasts(judgement)):
         below = (" ".join(map(str, statement.facts)), statement.aside)
         is_repeated = statement is not stated[0] and statement.text in stated[0].text
-        lines += [statement.text] * (not is_repeated) + [f"  {line}" for line in below if line]
+        lines += [statement.text] * (not is_repeated)
+        lines += [f"    {statement.source}"] * bool(statement.source)
+        lines += [f"  {line}" for line in below if line]
     shown = tuple(f for f in judgement.series if not (folds and f.verdict is Verdict.CLEAN))
+    # The statements have named the sites that leak.
+    shown = tuple(f for f in shown if not (folds and f.series.site and f.verdict is Verdict.LEAK))
     if shown:
         lines += ["", *table_lines(series_table(judgement, shown))]
     if (

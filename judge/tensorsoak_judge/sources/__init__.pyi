@@ -12,6 +12,7 @@ from .prometheus.matrix import remarks_of as remarks_of
 from .prometheus.matrix import rows_of as rows_of
 from .recorder import Recorder as Recorder
 from .request import Request as Request
+from .request import Tracing as Tracing
 from .sampling import samples as samples
 from .scrape.metrics_page import GAUGES as GAUGES
 from .scrape.metrics_page import MetricsPage as MetricsPage

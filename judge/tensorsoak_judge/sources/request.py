@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tensorsoak_judge.model.counter import parse_counter
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.selection import SeriesSelection, parse_unit
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.redaction import shown_program, without_credentials
@@ -20,8 +21,16 @@ _FLAGS = {
     PAGE: {"duration", "interval", *_HTTP, *_SELECTION},
     PROMETHEUS: {"query", "range", "end", "interval", *_HTTP, *_SELECTION},
     PROCESS: {"pid", "children", "duration", "interval", "ignore", "only", "skip"},
-    COMMAND: {"command", "after", "duration", "interval", "ignore", "only", "skip"},
+    COMMAND: {"command", "after", "where", "duration", "interval", "ignore", "only", "skip"},
 }
+
+
+@dataclass(frozen=True)
+class Tracing:
+    """What --where needs."""
+
+    npm_package: Path
+    earlier_leaks: Sequence[Series] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class Request:
     counter: Sequence[str] | None = None
     skip: float | None = None
     after: str | None = None
+    where: Tracing | None = None
     pattern: str | None = None
     time_column: str | None = None
     time_unit: str | None = None

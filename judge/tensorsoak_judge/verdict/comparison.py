@@ -26,6 +26,8 @@ def _compare(old: SeriesFinding, judgement: Judgement) -> Comparison:
         return Comparison(old, new, Fix.STILL_LEAKS, f"now leaks {rate}")
     if not pairs:
         reason = "has no series of the same metric and program in this run: run the same command"
+        if old.series.traced and not judgement.recording.is_traced:
+            reason = "is measured only with --where: run it with that again"
         return Comparison(old, None, Fix.INCONCLUSIVE, reason)
     new = max(pairs, key=lambda found: found.detectable_rate_per_second or np.inf)
     if not (shown := new.detectable_rate_per_second):

@@ -38,6 +38,17 @@ class Fix(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Cause(StrEnum):
+    """What `--where` puts a leak down to."""
+
+    SITE = "site"
+    BUFFERS = "buffers"
+    ROLLOVER = "rollover"
+    SPREAD = "spread"
+    """The tracer sees it, but at no site that leaks enough."""
+    UNSEEN = "unseen"
+
+
 @dataclass(frozen=True)
 class SeriesFinding:
     series: Series
@@ -53,6 +64,18 @@ class SeriesFinding:
     """Of a clean series: the smallest steady leak that this much data could have shown."""
     is_noted: bool = False
     """It is clean though it grows, so its reason is given among the notes too."""
+
+
+@dataclass(frozen=True)
+class Attribution:
+    cause: Cause
+    found: SeriesFinding
+    companions: tuple[SeriesFinding, ...] = ()
+    """The sites of its process that grow steadily, but by too little to be leaks."""
+
+    @property
+    def rate(self) -> float:
+        return self.found.rate_per_second or 0.0
 
 
 @dataclass(frozen=True)
@@ -106,6 +129,8 @@ class Judgement:
     warnings: tuple[str, ...] = ()
     """Those of the notes that rule out `clean`."""
     comparison: tuple[Comparison, ...] = ()
+    attributions: tuple[Attribution, ...] = ()
+    """What `--where` puts each leak down to."""
 
     @property
     def outcome(self) -> Verdict:

@@ -23,6 +23,7 @@ from tensorsoak_judge.verdict.forecast import forecast_wrap
 from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.liveness import read_liveness
 from tensorsoak_judge.verdict.notes import notes_on
+from tensorsoak_judge.verdict.sites import attribute, settle_sites, site_symptoms
 from tensorsoak_judge.verdict.thresholds import Thresholds
 from tensorsoak_judge.verdict.trend import LAST_MOMENT
 
@@ -58,7 +59,8 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         warnings.append(_ALL_YOUNG)
     if thresholds.max_rate and not any(s.unit is Unit.BYTES and not s.by_row for s in judged):
         warnings.append(_NO_BUDGET)
-    findings, notes_on_brief = without_brief(findings, thresholds)
+    sites = [found for found in findings if found.series.site]
+    findings, notes_on_brief = without_brief([f for f in findings if not f.series.site], thresholds)
 
     counters = [one for one in series if one.counter]
     symptoms = list(filter(None, map(overflow, counters)))
@@ -68,6 +70,9 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         symptoms += (replace(one, target=target) for one in (*liveness[target].symptoms, *kinds))
         uploads = without_uploads(own, kinds, partial(find, target))
         findings = [uploads.get(found.series.name, found) for found in findings]
+    findings += settle_sites(sites, findings, thresholds)
+    attributions = attribute(findings, judged)
+    symptoms += site_symptoms(attributions, symptoms)
     symptoms = sorted(_without_totals(symptoms, judged), key=lambda one: list(Kind).index(one.kind))
 
     forecasts = [forecast_overflow(one) for one in counters]
@@ -85,6 +90,7 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         tuple(dict.fromkeys(notes)),
         tuple(filter(None, forecasts)),
         tuple(warnings),
+        attributions=attributions,
     )
 
 

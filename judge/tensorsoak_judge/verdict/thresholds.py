@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, LEVEL_OF_BYTES, Role, Series, Unit
+from tensorsoak_judge.model.tracing import Pool
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.units import parse_rate, parse_size
 
 DEFAULT_MIN_COUNT = 20.0
+DEFAULT_MIN_SITE_BYTES = 512.0 * 1024
+# A sampled site must grow by this many standard errors of its estimate.
+SAMPLING_ERRORS = 3
 # A series with no unit is judged by its growth relative to its level.
 MIN_SHARE_OF_LEVEL = 0.01
 MIN_WHOLE_UNITS = 5.0
@@ -41,7 +45,9 @@ class Thresholds:
 
     def min_growth(self, series: Series) -> float:
         # A threshold of 0 would take a rounding error for growth.
-        least = 1e-6 * float(np.abs(series.values).max()) + 1e-12
+        least = 1e-6 * (largest := float(np.abs(series.values).max())) + 1e-12
+        if series.site:
+            least += SAMPLING_ERRORS * (largest * series.site.step) ** 0.5
         return max(self._stated(series), series.resolution, least)
 
     def limit_for(self, series: Series, beside_bytes: bool) -> float | None:
@@ -57,7 +63,8 @@ class Thresholds:
         if self.min_bytes is not None and may_be_bytes(series):
             return self.min_bytes
         if series.unit is Unit.BYTES:
-            return DEFAULT_MIN_BYTES
+            is_exact = series.traced and series.traced.pool in (Pool.SITE, Pool.BUFFERS)
+            return DEFAULT_MIN_SITE_BYTES if is_exact else DEFAULT_MIN_BYTES
         if self.min_count is not None and series.unit in (Unit.COUNT, Unit.UNKNOWN):
             return self.min_count
         if series.unit is Unit.COUNT:

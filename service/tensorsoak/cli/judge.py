@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from dataclasses import fields
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -139,6 +140,14 @@ def judge(
     compare: Annotated[
         Path | None, flag(VERDICT, "DIR", "Prove that the leaks of this earlier --out are fixed.")
     ] = None,
+    where: Annotated[
+        bool,
+        typer.Option(
+            "--where",
+            help="Name the code whose allocations keep growing, in a Python or Node command.",
+            rich_help_panel=VERDICT,
+        ),
+    ] = False,
     list_all: Annotated[
         bool, typer.Option("--all", help="List the clean series too.", rich_help_panel=OUTPUT)
     ] = False,
@@ -156,7 +165,7 @@ def judge(
     """
     flags: dict[str, Any] = dict(locals()) | {"command": command_of(context)}
     from tensorsoak_judge.report import NAMES, REPORT, SAMPLES, read_leaks, write_results
-    from tensorsoak_judge.sources import Request, gather
+    from tensorsoak_judge.sources import Request, Tracing, gather
     from tensorsoak_judge.verdict import compare_runs, judge
 
     if len(words := flags["command"] or []) == 1 and source is None and _is_a_source(words[0]):
@@ -168,8 +177,10 @@ def judge(
         again[2:2] = ["--end", str(flags["end"])]
     if overwrite and not out:
         raise BadInputError("--overwrite is for --out")
-    request = Request(**{flag.name: flags[flag.name] for flag in fields(Request)})
     earlier_leaks = read_leaks(compare) if compare else []
+    tracing = Tracing(Path(str(files("tensorsoak.tfjs"))), [one.series for one in earlier_leaks])
+    flags["where"] = tracing if where else None
+    request = Request(**{flag.name: flags[flag.name] for flag in fields(Request)})
     if out and compare and out.resolve() == compare.resolve():
         raise BadInputError(
             "--out would replace the run that --compare names: choose another folder"

@@ -62,6 +62,8 @@ class Program(NamedTuple):
     rank: str = ""
     tracks_shared_memory: bool = False
     """It is the helper that Python starts for a program that may make shared memory."""
+    executable: str = ""
+    """The name of its binary, which for a script is the interpreter."""
 
 
 def require_linux() -> None:
@@ -157,13 +159,15 @@ def read_shared_segments(pid: int) -> dict[bytes, int]:
 
 def read_program(pid: int) -> Program:
     name, line = (_read(pid, file).decode(errors="replace") for file in ("comm", "cmdline"))
-    rank = None
+    rank, executable = None, ""
     with suppress(PermissionError):
         rank = re.search(rb"(?:^|\0)RANK=(\d+)\0", Path(f"/proc/{pid}/environ").read_bytes())
+        executable = Path(f"/proc/{pid}/exe").readlink().name
     return Program(
         short_command(name.strip(), line.split("\0")),
         rank[1].decode() if rank else "",
         "multiprocessing.resource_tracker" in line,
+        executable,
     )
 
 

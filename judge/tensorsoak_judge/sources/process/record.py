@@ -12,6 +12,8 @@ import numpy as np
 from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import Recording, Role, Series
 from tensorsoak_judge.sources.classify.facts import EXIT_STATUS
+from tensorsoak_judge.sources.process.allocations.collector import Collector
+from tensorsoak_judge.sources.process.allocations.traced_series import METRICS, with_allocations
 from tensorsoak_judge.sources.process.command import Command
 from tensorsoak_judge.sources.process.output_matcher import OutputMatcher
 from tensorsoak_judge.sources.process.procfs import require_linux
@@ -22,6 +24,7 @@ from tensorsoak_judge.sources.process.tree_series import MEASURED, PROCESSES
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.sampling import DEFAULT_DURATION, check_schedule, follow, until
 from tensorsoak_judge.sources.selection import SeriesSelection
+from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 from tensorsoak_judge.support.signals import Interruption
 from tensorsoak_judge.support.units import format_duration
@@ -49,13 +52,19 @@ def _record_command(request: Request, samples: Path | None) -> Recording:
         interruption.held = True
         matcher = stack.enter_context(OutputMatcher(pattern)) if pattern else None
         output = matcher.terminal if matcher else None
-        command = stack.enter_context(Command(request.command, output=output))
+        where = request.where
+        collector = stack.enter_context(Collector(where.npm_package)) if where else None
+        environment = collector.environment if collector else None
+        command = stack.enter_context(Command(request.command, environment, output))
         probe = TreeProbe(Tree(command.pid, command.subreaper.pid), samples, request.interval)
         notes, start = probe.recorder.notes, time.monotonic()
+        if collector:
+            collector.start = start
         try:
             with interruption.allowed():
                 for _ in until(probe.samples(duration, command.wait), duration):
-                    pass
+                    if collector and collector.refusal:
+                        raise BadInputError(collector.refusal)
         except KeyboardInterrupt:
             notes.append(f"the command was stopped after {format_duration(probe.elapsed)}")
             if interruption.by == signal.SIGINT:
@@ -66,6 +75,9 @@ def _record_command(request: Request, samples: Path | None) -> Recording:
     recording = replace(
         probe.recording(command.returncode == 0, request.selection), command=request.title
     )
+    if where and collector:
+        executables = {one.pid: one.program.executable for one in probe.tree.members}
+        recording = with_allocations(recording, collector.traces, executables, where.earlier_leaks)
     if command.returncode is not None:
         status = np.array([end]), np.array([float(command.returncode)])
         series = [*recording.series, Series(EXIT_STATUS, *status, Role.EXIT_STATUS)]
@@ -85,4 +97,4 @@ def _check(request: Request, duration: float | None) -> None:
         check_schedule(duration, request.interval, len(RECORDED))
     named = [split_name(name)[0] for name in (*request.selection.only, *request.selection.ignored)]
     known = [*(series.name for series in MEASURED.values()), PROCESSES.name, *RECORDED]
-    SeriesSelection(only=named).check(known)
+    SeriesSelection(only=named).check([*known, *METRICS] if request.where else known)

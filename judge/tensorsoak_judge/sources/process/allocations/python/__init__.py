@@ -1,0 +1,1 @@
+"""This folder goes on the traced program's PYTHONPATH."""

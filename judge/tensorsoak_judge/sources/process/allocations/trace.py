@@ -1,0 +1,115 @@
+"""What one process's tracer has reported."""
+
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.sources.process.allocations.site_table import RawFrame, Stack
+from tensorsoak_judge.sources.process.member import repeated_rise
+
+Message = dict[str, Any]
+SiteKey = tuple[str, RawFrame]
+"""Its unit, and its frame."""
+BYTES, TENSORS = "bytes", "tensors"
+MALLOC, BUFFERS, OUTSIDE_HEAP = "malloc", "buffers", "outside_heap"
+NATIVE_TENSORS = "native_tensors"
+# Where the sites are past counting, as in generated code, only large ones are taken on.
+MOST_SITES, LARGE_SITE_BYTES = 5000, 128 << 10
+# A pile of garbage is put down to each site that gave up this share of it.
+PILE_SHARE = 0.2
+
+
+class Curve:
+    """A sample that repeats the one before takes no room."""
+
+    def __init__(self) -> None:
+        self._changes = array("d", (-1.0, 0.0))
+        self.carried = 0.0
+        """What was live when the tracer last paused. It cannot see that being freed."""
+
+    @property
+    def latest(self) -> float:
+        return self._changes[-1]
+
+    def add(self, now: float, value: float) -> None:
+        if (value := value + self.carried) != self.latest:
+            self._changes.extend((now, value))
+
+    def values(self, times: Floats) -> Floats:
+        changes = np.array(self._changes).reshape(-1, 2)
+        return changes[:, 1].take(changes[:, 0].searchsorted(times, "right") - 1)
+
+
+class Trace:
+    def __init__(self, pid: int, runtime: str) -> None:
+        self.pid, self.runtime = pid, runtime
+        self.worker = self.error = ""
+        self.is_partial = self.has_rolled_over = self.had_pile = False
+        self.closed_at = math.inf
+        self.garbage = 0
+        """The bytes that the tracer's own collections freed."""
+        self.times = array("d")
+        self.totals: dict[str, Curve] = defaultdict(Curve)
+        self.sites: dict[SiteKey, Curve] = {}
+        self.stacks: dict[SiteKey, Stack] = {}
+        self.garbage_times: dict[SiteKey, list[float]] = {}
+        self.steps: dict[str, float] = {}
+        """By unit: how much one sampled allocation stands for. 0 where all are counted."""
+
+    @property
+    def growth(self) -> float:
+        return growth_of(self.totals[BYTES].values(np.array(self.times))) if self.times else -1.0
+
+    def add(self, now: float, message: Message) -> None:
+        self.worker = message.get("worker", self.worker)
+        self.error = message.get("error", self.error)
+        self.garbage += message.get("garbage", 0)
+        self.has_rolled_over |= message.get("has_rolled_over", False)
+        self.had_pile |= message.get("is_pile", False)
+        if message.get("is_partial"):
+            self.is_partial = True
+            for curve in (self.totals[BYTES], *self.sites.values()):
+                curve.carried = curve.latest
+        if BYTES not in message or (self.times and now <= self.times[-1]):
+            return
+        self.times.append(now)
+        for name in message.keys() & {MALLOC, BUFFERS, OUTSIDE_HEAP, NATIVE_TENSORS}:
+            self.totals[name].add(now, message[name])
+        piles = (
+            {key: one.latest for key, one in self.sites.items()} if message.get("is_pile") else {}
+        )
+        for unit in message.keys() & {BYTES, TENSORS}:
+            self._add_sites(now, unit, message[unit])
+        for key, before in piles.items():
+            if before - self.sites[key].latest > PILE_SHARE * message["garbage"]:
+                self.garbage_times.setdefault(key, []).append(now)
+
+    def _add_sites(self, now: float, unit: str, summary: Mapping[str, Any]) -> None:
+        self.totals[unit].add(now, summary["total"])
+        self.steps[unit] = summary.get("step", 0)
+        amounts = {(unit, tuple(site)): amount for site, amount in summary["amounts"]}
+        for key, amount in amounts.items():
+            if key not in self.sites and (
+                len(self.sites) < MOST_SITES or amount > LARGE_SITE_BYTES
+            ):
+                self.sites[key] = Curve()
+        for key, curve in self.sites.items():
+            if key[0] == unit:
+                curve.add(now, amounts.get(key, 0))
+        for site, stack in summary["stacks"]:
+            if (key := (unit, tuple(site))) in self.sites:
+                self.stacks[key] = list(map(tuple, stack))
+
+
+def growth_of(values: Floats) -> float:
+    """It ranks curves: how far their lows rise after the first fifth, or at the very end."""
+    lows = np.array([part.min() for part in np.array_split(values, 20)[4:] if len(part)] or [0.0])
+    # The first is not misled by a release at the end, nor the second by a peak at the start.
+    records, lasting = np.maximum.accumulate(lows), np.minimum.accumulate(lows[::-1])[::-1]
+    late = values[-3:].min() - values[: len(values) * 9 // 10].max(initial=0)
+    return max(repeated_rise(records), repeated_rise(lasting), float(late))
