@@ -42,8 +42,8 @@ def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
     A column comes as it was written: in its `scale`, NaN where a sample is missing, and with a
     role or a unit only if its format or its cells state one.
 
-    A column that is left out only because of the columns beside it is SECONDARY, GUESSED or
-    UNDECIDED, so that its growth still keeps the verdict from being clean.
+    A column that is left out for an ambiguous name, or for the columns beside it, is SECONDARY,
+    GUESSED or UNDECIDED, so that its growth still keeps the verdict from being clean.
     """
     series = _in_bytes_where_evident(list(map(_with_role_and_unit, columns)), note)
     reasons = [_why_never_judged(one, alone=len(series) == 1) for one in series]
@@ -60,6 +60,10 @@ def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
 
     def why_left_out(column: Series, one: Series, reason: str) -> str:
         if may_be_legends and not column.left_out and _may_be_a_level(one, reason):
+            return GUESSED
+        is_by_name = reason in (COUNTER, MEASURE) or one.role is Role.PROGRESS
+        is_size = one.unit is Unit.BYTES
+        if is_by_name and not column.left_out and name_patterns.may_be_held(one.name, is_size):
             return GUESSED
         if reason or one.role in SIGNAL_ROLES:
             return reason
@@ -154,7 +158,7 @@ def _why_never_judged(series: Series, alone: bool) -> str:
         # A capacity that keeps changing is memory that was taken, as by a growing buffer.
         return "" if is_taken else GUESSED
     if name_patterns.is_bookkeeping(name) or _is_epoch_time(series):
-        return BOOKKEEPING
+        return GUESSED if series.unit is Unit.BYTES else BOOKKEEPING
     return ""
 
 

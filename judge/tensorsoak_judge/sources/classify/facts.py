@@ -20,12 +20,13 @@ def with_facts(series: Series) -> Series:
     names += [] if name_patterns.is_host_name(series.metric) else [series.metric]
     words = " ".join(word for name in names for word in name_patterns.words_of(name))
     is_heap = bool(_HEAP.search(words)) and not _RESIDENT.search(words)
+    # A restart would have made a series of another pid, but a container always starts at pid 1.
+    is_one_process = series.labels.get("pid", "1") != "1"
     return replace(
         series,
         role=Role.EXIT_STATUS if series.metric == EXIT_STATUS else series.role,
         is_collected=series.is_collected or is_heap,
         is_on_gpu=bool(_GPU.search(series.metric)),
         is_total=series.is_total or series.labels.get("pid") == "all",
-        # A restart would have made a series of another pid.
-        restarts=() if series.restarts is None and "pid" in series.labels else series.restarts,
+        restarts=() if series.restarts is None and is_one_process else series.restarts,
     )

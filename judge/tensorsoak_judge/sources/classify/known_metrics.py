@@ -121,7 +121,7 @@ _SKIPPED = {
     "pause containers, and cgroups that are no container": (
         '{__name__=~"container_.*",container="POD"}',
         '{__name__=~"container_.*",container="",pod!=""}',
-        '{__name__=~"container_.*",image=~"(.*/)?pause([:@-].*)?"}',
+        '{__name__=~"container_.*",image=~"(.*/)?pause(-amd64|-arm64)?([:@].*)?"}',
         '{__name__=~"container_.*",container="",name="",image="",id=~"/.*"}',
     ),
 }

@@ -43,14 +43,20 @@ _HELD = _words(
     "open active live alive current inuse used usage retained leaked held pending backlog queue"
     " queued cache cached buffered depth entries inflight outstanding"
 )
-_WORK = _words(
+# A size that is named with one of these is an amount that was moved, and not one that is held.
+_TRAFFIC = _words(
+    "io read reads write writes written sent recv received rx tx net network transferred"
+    " downloaded uploaded cumulative processed served freed jitted"
+)
+_WORK = _TRAFFIC | _words(
     "requests request req reqs success successes ok errors error failures ops operations items"
     " iterations iters cycles batches epochs episodes frames messages msgs events calls queries"
-    " jobs tokens samples rows records processed completed done handled served created opened"
-    " closed started accepted freed frees mallocs allocs allocations collections gcs faults minflt"
-    " majflt switches hits misses evictions io read reads write writes written sent recv received"
-    " rx tx net network transferred downloaded uploaded cumulative jitted succeeded failed"
+    " jobs tokens samples rows records completed done handled created opened"
+    " closed started accepted frees mallocs allocs allocations collections gcs faults minflt"
+    " majflt switches hits misses evictions succeeded failed"
 )
+_LEVELS = _RESOURCES | _words("buffer cache queue flight len length")
+_FLOWS = _words("per rate irate deriv throughput speed bandwidth")
 _MEASURES = _words(
     "cpu cores millicores load util utilization utilisation temp temperature power watts fan mhz"
     " latency duration pause rate per throughput speed bandwidth fps"
@@ -187,6 +193,19 @@ def is_counter(name: str) -> bool:
 
 def is_held(name: str) -> bool:
     return _has(name, _HELD | {"size", "len", "length"})
+
+
+def may_be_held(name: str, is_size: bool) -> bool:
+    """Whether a name with a word of work or of a measure can still be that of a level.
+
+    `net_sockets`, `frames_mb` and `memory_per_batch` can; `sockets_opened` and `sent_mb` cannot.
+    """
+    words = [word for word in words_of(name) if word not in ("total", "count", "bytes")]
+    if _LEVELS.intersection(words[-1:]):
+        return True
+    if _has(name, _FLOWS):
+        return _names_memory(name)
+    return is_size and not (_has(name, _TRAFFIC) or is_counter(name))
 
 
 def is_bookkeeping(name: str) -> bool:

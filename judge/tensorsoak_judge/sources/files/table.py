@@ -1,5 +1,6 @@
 """A recording from named columns of text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from tensorsoak_judge.sources.classify.columns import (
 )
 from tensorsoak_judge.sources.classify.containers import join_containers, link_restart_counts
 from tensorsoak_judge.sources.classify.metrics import target_of
+from tensorsoak_judge.sources.classify.set_aside import grows
 from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, Cells, Rows, TextTable
 from tensorsoak_judge.sources.files.clock import RowClock
 from tensorsoak_judge.sources.files.clock_column import find_clock, is_time_name
@@ -34,8 +36,10 @@ Group = tuple[dict[str, str], Rows]
 """The labels and the rows of one process, or of one metric."""
 
 _VALUE = "value"
+_SIZE = re.compile(r"[\d.,]+ ?[KMGT]i?B\b")
 _MIN_ROWS = 3
 _MAX_SHARE_UNTIMED = 0.1
+_MIN_PILE = 5
 
 
 def to_recording(table: TextTable, request: Request, note: Note) -> Recording:
@@ -81,6 +85,9 @@ def to_recording(table: TextTable, request: Request, note: Note) -> Recording:
     if table.judges_all:
         series = [replace(one, left_out="") for one in series]
     warnings = [*_warnings_on_order(series[0], clock), *_warnings_on_untimed(table, memory)]
+    warnings += _warnings_on_processes(
+        [one for one in series if not request.selection.excludes(one.name)]
+    )
     recording = Recording(series, clock.date_of(start), warnings=warnings)
     if keys or clock.by_row:
         recording = link_restart_counts(recording)
@@ -112,10 +119,10 @@ def _numeric(columns: Sequence[Cells], request: Request, note: Note) -> list[Cel
                 note(f"not judged, as it is empty: {cells.name}")
         elif any(map(is_number, cells.sample)) or cells.mostly(_starts_with_digits):
             shown = next(text for text in cells.sample if not is_number(text))[:40]
-            # Dropping a memory column with only a note could make a leaking file clean.
-            if name_patterns.role_of(cells.name) is Role.MEMORY and not request.selection.excludes(
-                cells.name
-            ):
+            # Dropping memory or a resource with only a note could make a leaking file clean.
+            role = name_patterns.role_of(cells.name, is_size=bool(_SIZE.match(shown)))
+            is_level = role is Role.MEMORY or (role is Role.RESOURCE and "/" in shown)
+            if is_level and not request.selection.excludes(cells.name):
                 raise FormError(
                     f"{cells.name} holds {shown!r}, which is not one number"
                     " (--ignore leaves it out)"
@@ -208,6 +215,19 @@ def _warnings_on_untimed(table: TextTable, timed: Cells) -> Iterator[str]:
             lost := whole.filled.sum() - timed.filled.sum()
         ) > _MAX_SHARE_UNTIMED * whole.filled.sum():
             yield f"{lost:,} samples of {timed.name} have no time, and are not judged"
+
+
+def _warnings_on_processes(series: Sequence[Series]) -> Iterator[str]:
+    """Processes that pile up are a leak, though the memory of each is flat."""
+    times = {one.target: one.times for one in series if "pid" in one.labels and len(one.times)}
+    if len(times) < _MIN_PILE or series[0].by_row:
+        return
+    starts, ends = (np.sort([own[i] for own in times.values()]) for i in (0, -1))
+    # The last round of samples may have reached only some of the processes.
+    moments = np.linspace(starts[0], ends[-1], 100, endpoint=False)
+    alive = starts.searchsorted(moments, "right") - ends.searchsorted(moments)
+    if alive[-1] - alive[0] >= _MIN_PILE and grows(Series("", moments, alive.astype(float))):
+        yield f"processes pile up, from {alive[0]} to {alive[-1]}: --only judges some of them"
 
 
 def _check_first_column(

@@ -1,3 +1,4 @@
+from tensorsoak_judge.sources.classify.known_metrics import why_skipped
 from tensorsoak_judge.sources.dispatch import gather
 from tensorsoak_judge.sources.request import Request
 
@@ -13,3 +14,10 @@ def test_a_known_metric_means_the_same_in_a_file(tmp_path):
         ("free_memory", "bytes", 9),
         ("resource", "count", 3),
     ]
+
+
+def test_only_the_pause_image_itself_makes_a_pause_container():
+    name = 'container_memory_working_set_bytes{{container="a",image="{}"}}'.format
+    assert why_skipped(name("registry.k8s.io/pause:3.9"))
+    assert why_skipped(name("k8s.gcr.io/pause-amd64:3.1"))
+    assert not why_skipped(name("shop/pause-service:1"))

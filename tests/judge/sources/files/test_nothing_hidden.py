@@ -196,3 +196,60 @@ def test_a_json_key_that_comes_late_keeps_its_rows():
 def test_a_pidstat_header_that_was_wrapped_is_refused():
     with pytest.raises(BadInputError, match="--pattern"):
         recording_of("10:00:00 UID PID minflt/s\n majflt/s VSZ RSS %MEM Command\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        *((name, "") for name in ("net_sockets", "goroutines_total", "requests_in_flight")),
+        *((name, "") for name in ("frames_mb", "memory_per_batch_mb", "loss_history_len")),
+        *((name, " MiB") for name in ("requests", "steps", "latency_probe", "run_id")),
+    ],
+)
+def test_an_ambiguous_name_is_a_warning_only_while_it_grows(name, unit):
+    def warnings(values):
+        cells = [f"{value}{unit}" for value in values]
+        return recording_of(csv(f"time,rss_mb,{name}", ROWS, FLAT, cells)).warnings
+
+    assert [warning.split()[0] for warning in warnings(RISING)] == [name]
+    assert not warnings([200] * len(ROWS))
+
+
+@pytest.mark.parametrize("name", ["sockets_opened", "sent_mb", "cache_hits_total", "cpu_usage"])
+def test_plain_work_may_rise(name):
+    assert judge(recording_of(csv(f"time,rss_mb,{name}", ROWS, FLAT, RISING))).verdict == "clean"
+
+
+@pytest.mark.parametrize(("name", "form"), [("gpu0", "{}MiB / 16384MiB"), ("fds", "{}/1024")])
+def test_a_level_that_is_written_with_its_limit_is_refused_and_not_dropped(name, form):
+    with pytest.raises(BadInputError, match=f"{name} holds '200"):
+        recording_of(csv(f"time,rss_mb,{name}", ROWS, FLAT, map(form.format, RISING)))
+
+
+def test_each_object_in_a_json_list_is_a_series():
+    rows = ({"t": i, "workers": [{"rss_mb": 1}, {"rss_mb": 2 * i}]} for i in range(40))
+    series = judged("\n".join(map(json.dumps, rows)))
+    assert series["workers.1.rss_mb"].values == pytest.approx(ROWS * 2e6)
+
+
+@pytest.mark.parametrize(("pid", "verdict"), [(1, "leak"), (4242, "clean")])
+def test_a_pid_rules_out_restarts_unless_it_is_a_containers_first(pid, verdict):
+    rows = np.arange(120)
+    text = csv(f'time,"rss_mb{{pid=""{pid}""}}"', 60 * rows, 200 + 20 * (rows % 20))
+    assert judge(recording_of(text)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("is_alive", "verdict"),
+    [
+        (lambda pid, row: row >= 4 * pid, "inconclusive"),
+        (lambda pid, row: row >= pid / 2, "clean"),
+        (lambda pid, row: pid == 0 or 0 <= row - 4 * pid < 25, "clean"),
+    ],
+    ids=["they pile up", "a pool starts", "jobs come and go"],
+)
+def test_flat_processes_are_clean_unless_they_pile_up(is_alive, verdict):
+    rows = [
+        f"{60 * t},{100 + pid},80\n" for t in range(80) for pid in range(20) if is_alive(pid, t)
+    ]
+    assert judge(recording_of("".join(["time,pid,rss_mb\n", *rows]))).verdict == verdict

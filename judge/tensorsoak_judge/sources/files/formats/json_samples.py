@@ -100,6 +100,8 @@ def _objects_on_lines(text: str, skipped: SkippedLines) -> Iterator[tuple[int, d
 
 def _flat(fields: dict[str, Any], path: str = "") -> Iterator[tuple[str, str]]:
     for key, value in fields.items():
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            value = {str(index): item for index, item in enumerate(value)}
         if isinstance(value, dict):
             yield from _flat(value, f"{path}{key}.")
         elif value is not None:
