@@ -341,6 +341,16 @@ def test_a_log_whose_lines_have_as_many_words_is_no_table(log):
         recording_of(log)
 
 
+def test_a_log_in_prose_is_refused_with_the_hint():
+    with pytest.raises(BadInputError, match="--pattern"):
+        result_of("prose_log.txt")
+
+
+def test_each_worker_in_a_ruled_table_leaks_what_it_copies():
+    found = leaks(result_of("ruled_table.txt"))
+    assert {*found} == {f'{m}{{pid="{pid}"}}' for m in ("pss", "uss") for pid in range(5101, 5109)}
+
+
 @pytest.mark.parametrize("label", ["k8s.pod.name", "k8s_pod_name", '"k8s.pod.name"'])
 @pytest.mark.parametrize(
     "text",

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
+import tensorsoak_judge
 from support.backtest import BYTES, alert, backtest_of, rule_set
 from support.browser import open_page
 from tensorsoak_loadgen.backtest.report.files import write_files
@@ -39,6 +40,12 @@ def test_result_json_and_junit_tell_the_same(folder):
 def test_a_result_reads_its_own_json(folder):
     text = (folder / "result.json").read_text()
     assert BacktestResult.model_validate_json(text).to_json() == text.strip()
+
+
+def test_the_judge_finds_the_leak_and_the_crash_in_the_metrics(folder):
+    judgement = tensorsoak_judge.judge(folder / "metrics.om", only=[BYTES])
+    assert judgement.diagnosis == "crash"
+    assert [found.verdict for found in judgement.series] == ["leak"]
 
 
 def test_the_metrics_end_now_and_hold_what_the_rules_wrote(folder):
