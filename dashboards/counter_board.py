@@ -35,7 +35,8 @@ def counter_board(
         del chart["fieldConfig"]["defaults"]["noValue"]
         value, maximum, _ = chart["targets"]
         chart["targets"] = [
-            value | {"expr": counter.series(setup), "legendFormat": "__auto"},
+            # The sum drops the metric's name from the legend.
+            value | {"expr": f"0 + {counter.series(setup)}", "legendFormat": "__auto"},
             maximum | {"expr": f"vector({counter.limit:.17g})"},
         ]
         panels += [tile, chart]

@@ -57,22 +57,22 @@ def _glance() -> list[stat.Panel]:
     tiles = {
         "Worst state": (
             "The instance in the gravest state.",
-            worst("topk", FLEET.state(), State.RUNNING),
+            worst("topk", FLEET.state(), f"> {State.UP}"),
             looks.STATE,
         ),
         "Worst leak": (
             "The instance with the gravest sign of a leak.",
-            worst("topk", FLEET.leak(), Leak.NO_GROWTH),
+            worst("topk", FLEET.leak(), f"> {Leak.NO_GROWTH}"),
             looks.LEAK,
         ),
         "First harmful wrap": (
             "The instance with the least time until a wrap that its policy does not survive.",
-            worst("bottomk", FLEET.until_wrap(), NEVER),
+            worst("bottomk", FLEET.until_wrap(), f"< {NEVER}"),
             looks.UNTIL_WRAP,
         ),
         "First cliff": (
             "The instance with the least time until its memory limit.",
-            worst("bottomk", FLEET.until_cliff(), NEVER),
+            worst("bottomk", FLEET.until_cliff(), f"< {NEVER}"),
             looks.UNTIL_CLIFF,
         ),
     }

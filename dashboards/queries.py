@@ -64,10 +64,10 @@ def first_of(*cases: str) -> str:
     return "(\n  " + "\n  or ".join(re.sub(r"\n *", " ", each) for each in cases) + "\n)"
 
 
-def worst(pick: str, reading: str, best: float) -> str:
-    """One instance's reading, by `topk` or `bottomk`. If all are at their best, it names none."""
+def worst(pick: str, reading: str, notable: str) -> str:
+    """One instance's reading, by `topk` or `bottomk`. It names none unless a reading is notable."""
     everyone = f'label_replace(max({reading}), "instance", "Every instance", "", "")'
-    return f"{pick}(1, {reading} != {best})\nor on () {everyone}"
+    return f"{pick}(1, {reading} {notable})\nor on () {everyone}"
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,8 @@ class Queries:
     def peak(self, metric: str, *matchers: str) -> str:
         """For a chart, where a day's zoom would step over a leak that lasted a minute."""
         series = self.of(metric, *matchers)
-        return f"(max_over_time({series}[$__interval]) or {series})"
+        # The sum drops the metric's name, as the function does. With it there would be two lines.
+        return f"(max_over_time({series}[$__interval]) or 0 + {series})"
 
     def per_second(self, counter: str) -> str:
         """For a chart. The last two samples serve if they are further apart than Grafana thinks."""

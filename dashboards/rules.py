@@ -205,8 +205,10 @@ def _counter(setup: Monitoring, counter: Counter) -> list[Rule]:
         held=True,
     )
     overflowed["labels"]["counter"] = literal(counter.name)
+    # Were the series absent out of range, the last forecast would outlive the overflow.
+    left = f"{counter.left(setup)}\nor Inf + 0 * {counter.series(setup)}"
     return [
-        {"record": "tensorsoak:ids_until_harm", "labels": labels, "expr": counter.left(setup)},
+        {"record": "tensorsoak:ids_until_harm", "labels": labels, "expr": left},
         {
             "record": "tensorsoak:handles_per_second",
             "labels": {**labels},

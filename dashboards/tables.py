@@ -99,11 +99,13 @@ def alert_table(rows: str) -> table.Panel:
         .override_by_name("Status", column(_STATUS, "color-background"))
         .override_by_name("Since", column(Look("dateTimeAsIso", "Unknown")))
         .override_by_name("Instance", [DynamicConfigValue("links", [INSTANCE_LINK])])
+        .override_by_name("Counter", [DynamicConfigValue("noValue", "-")])
         .override_by_name(MEANING, [DynamicConfigValue("mappings", meanings())])
         .override_by_name(
             RUNBOOK_ENTRY, [DynamicConfigValue("mappings", runbook_entries(Monitoring()))]
         )
     )
-    for title, width in {"Status": 90, "Alert": 260, "Instance": 180, "Since": 170}.items():
+    widths = {"Status": 90, "Alert": 260, "Instance": 180, "Counter": 180, "Since": 170}
+    for title, width in widths.items():
         panel.override_by_name(title, [DynamicConfigValue("custom.width", width)])
     return panel

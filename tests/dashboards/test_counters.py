@@ -39,7 +39,7 @@ def reaching(limit, seconds, pace=1000):
 def test_each_type_is_forecast_and_its_overflow_pages(tmp_path):
     rules = written(tmp_path, "ids=int32", "rows=uint32", "steps=float32", "seq=1000000")
     at = 10 * MINUTE + 10
-    firing = {9 * MINUTE: WRAP, 14 * MINUTE: OVERFLOWED}
+    firing = {9 * MINUTE: WRAP, 11 * MINUTE: OVERFLOWED, 16 * MINUTE: OVERFLOWED}
     ids, rows = reaching(2**31, at), reaching(2**32, at)
     cases = {
         "int32": Case(run("ids", lambda t: (ids(t) + 2**31) % 2**32 - 2**31), firing),

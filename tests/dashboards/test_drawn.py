@@ -116,6 +116,7 @@ def test_the_instance_is_drawn_with_its_crash_and_restart_marked(grafana):
     shown = grafana.draw("instance", "restarted", MINUTES)
     assert [mark["name"] for mark in shown["marks"]] == ["Failures", "Restarts"]
     assert shown["marks"][1]["time"] == 1000 * (WRAP + RESTART)
+    assert shown["Memory"] == ["native", "native + host", "resident", "limit"]
     assert shown["Allocation rate"] == ["handles", "steps"]
     page = grafana.renderer.page
     for text in ("Restarted", "Native leak", "TensorsoakRestarting", "native + host"):
