@@ -3,6 +3,9 @@
 "use strict";
 
 const { setTimeout: sleep } = require("node:timers/promises");
+// tfjs-node 4.22.0 calls this function, which Node 23 removed.
+/** @type {any} */ (require("node:util")).isNullOrUndefined ??= (/** @type {unknown} */ value) =>
+  value === null || value === undefined;
 const tf = require("@tensorflow/tfjs-node");
 
 // About 20,000 handles a second, the pace of the service in the incident.
