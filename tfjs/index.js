@@ -2,20 +2,23 @@
 "use strict";
 
 const path = require("node:path");
+const { isMainThread } = require("node:worker_threads");
 const { missingFunctions, withFunctions } = require("./lib/binding");
 const { compose } = require("./lib/compose");
-const { refuseToStart, say } = require("./lib/messages");
+const { exitWhenAWorkerRefuses, refuseToStart, say } = require("./lib/messages");
 const { startServer } = require("./lib/server-start");
-const { readMode } = require("./lib/settings");
+const { readMode, settings } = require("./lib/settings");
 const { SharedState } = require("./lib/shared-state");
+const { adoptStrayWorkers } = require("./lib/stray-workers");
 const { watchLogicalCount } = require("./lib/watch");
+const { preloadInWorkers } = require("./lib/workers");
 
 const BINDING_FILE = "tfjs_binding.node";
 // A program may load its own copy of this package beside the one that `tensorsoak soak` loads.
 const INSTALLED = Symbol.for("tensorsoak-tfjs");
 
 function install() {
-  const mode = readMode(process.env);
+  const mode = readMode(settings());
   let serving = false;
   let warned = false;
 
@@ -58,7 +61,7 @@ function install() {
   const addons = Object.keys(require.cache).filter((filename) => filename.endsWith(".node"));
   const loadedEarlier = addons.some(
     (filename) =>
-      path.basename(filename) === BINDING_FILE ||
+      (path.basename(filename) === BINDING_FILE && require.cache[filename]?.loaded) ||
       missingFunctions(require.cache[filename]?.exports).length === 0,
   );
   if (loadedEarlier) {
@@ -71,6 +74,13 @@ function install() {
     dlopen.call(this, addon, filename, ...flags);
     onAddonLoaded(/** @type {{exports: any}} */ (addon), filename);
   };
+
+  if (!preloadInWorkers()) {
+    if (mode.cure) say("a bundled copy cannot cure worker threads; load it in each of them too");
+  } else if (mode.cure && isMainThread) {
+    exitWhenAWorkerRefuses();
+    adoptStrayWorkers();
+  }
 }
 
 if (!(INSTALLED in process)) {

@@ -4,7 +4,8 @@
 const path = require("node:path");
 const { Worker } = require("node:worker_threads");
 const { say } = require("./messages");
-const { readListener } = require("./settings");
+const { readListener, settings } = require("./settings");
+const { reached } = require("./workers");
 
 /**
  * @typedef {import("./settings").Mode} Mode
@@ -27,7 +28,7 @@ function startServer(mode, state) {
   try {
     const started = new Int32Array(new SharedArrayBuffer(4));
     /** @type {ServerData} */
-    const workerData = { mode, listener: readListener(process.env), buffer: state.buffer, started };
+    const workerData = { mode, listener: readListener(settings()), buffer: state.buffer, started };
     const worker = new Worker(path.join(__dirname, "server.js"), {
       workerData,
       // The program's flags and NODE_OPTIONS would load its own preloads again.
@@ -39,6 +40,7 @@ function startServer(mode, state) {
       // A young generation that grows with the scrapes would look like a leak.
       resourceLimits: { maxYoungGenerationSizeMb: 1 },
     });
+    reached.add(worker);
     worker.on("error", (error) => sayNotServing(mode, error));
     worker.unref();
     Atomics.wait(started, 0, 0, START_TIMEOUT_MS);

@@ -1,6 +1,7 @@
 "use strict";
 
 const net = require("node:net");
+const { getEnvironmentData, setEnvironmentData } = require("node:worker_threads");
 const { refuseToStart } = require("./messages");
 
 /**
@@ -10,6 +11,24 @@ const { refuseToStart } = require("./messages");
 
 const DEFAULT_HOST = "127.0.0.1";
 const DEFAULT_PORT = "8731";
+const VARIABLES = ["TENSORSOAK_TFJS", "TENSORSOAK_HOST", "TENSORSOAK_PORT", "TENSORSOAK_TOKEN"];
+const SETTINGS_KEY = "tensorsoak-tfjs";
+
+/**
+ * This thread's variables. One that a worker's env lacks has its parent's value.
+ * @returns {NodeJS.ProcessEnv}
+ */
+function settings() {
+  const inherited = /** @type {NodeJS.ProcessEnv | undefined} */ (getEnvironmentData(SETTINGS_KEY));
+  return Object.fromEntries(
+    VARIABLES.map((name) => [name, process.env[name] ?? inherited?.[name]]),
+  );
+}
+
+/** Passes them to the workers that this thread starts from now on. */
+function shareSettings() {
+  setEnvironmentData(SETTINGS_KEY, settings());
+}
 
 /**
  * An unknown word may be a misspelt `cure`, so the program does not start with one.
@@ -63,4 +82,4 @@ function isLoopback(host) {
   return loopback.check(host, net.isIPv6(host) ? "ipv6" : "ipv4");
 }
 
-module.exports = { isLoopback, readListener, readMode };
+module.exports = { isLoopback, readListener, readMode, settings, SETTINGS_KEY, shareSettings };
