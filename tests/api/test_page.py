@@ -195,7 +195,9 @@ def test_a_fault_is_armed_as_the_chosen_variant_and_disarmed(page, service):
     press(page, "Arm dropped_tensors")
     expect(page.locator("#headline")).to_have_text("Memory waits for the collector")
     assert armed() == {"dropped_tensors": "finalizer"}
+    expect(page.locator("#faults li.armed")).to_contain_text(re.compile("Fired: [1-9]"))
     press(page, "Disarm dropped_tensors")
+    expect(page.locator("#headline")).to_have_text("Memory was left uncollected")
     expect(page.get_by_label("Arm dropped_tensors", exact=True)).to_be_visible()
     assert armed() == {}
 
@@ -331,6 +333,47 @@ def test_a_token_is_asked_for_and_a_restart_is_survived(browser):
         expect(page.locator("#headline")).to_contain_text("Healthy")
         expect(page.locator("#no-events")).to_be_visible()
         assert len(set(line(page, "native"))) == 1  # the first process's leak is gone
+
+
+def test_a_double_click_that_meets_the_token_prompt_jumps_once_and_refuses_nothing(browser):
+    with serving("--policy", "fixed", env={"TENSORSOAK_TOKEN": "right"}) as guarded:
+        page = visit(browser, guarded)
+        # In one turn of the page's event loop, so that no click comes after the prompt.
+        page.evaluate("for (const id of ['tour-jump', 'tour-jump', 'pause']) window[id].click()")
+        page.locator("#token").fill("right")
+        page.keyboard.press("Enter")
+        expect(page.locator("#state")).to_have_text("paused")
+        expect(page.locator("#events")).to_contain_text("the counter was set")
+        expect(page.locator("#problem")).to_be_hidden()
+        assert guarded.get("/v1/events").text.count("the counter was set") == 1
+
+
+def test_the_countdown_is_at_the_measured_rate_and_stops_in_a_stall(page, service):
+    out_of_reach = 10**7
+    service.patch("/v1/trainer", json={"rate": out_of_reach})
+    service.post("/v1/counter", json={"ids_left": 20 * out_of_reach})
+    expect(page.locator("#time-left")).to_have_text(re.compile(" (min|h)$"))  # and not 20 s
+    service.put("/v1/faults/stall", json={"steps_left": 1})
+    expect(page.locator("#headline")).to_contain_text("Stalled")
+    expect(page.locator("#time-left")).to_have_text("\N{EN DASH}")
+
+    service.delete("/v1/faults/stall")
+    expect(page.locator("#headline")).to_contain_text("Healthy")
+    with page.expect_request("**/v1/counter") as sent:
+        press(page, "1 Jump to the wrap")
+    assert sent.value.post_data_json["ids_left"] < out_of_reach
+
+
+def test_only_what_leaked_is_blamed_up_to_the_memory_limit_and_at_it(page, service):
+    service.post("/v1/reset", json={"memory_limit_bytes": 2**25})
+    service.put("/v1/faults/function_cache", json={"variant": "fixed"})
+    service.after_steps(10)
+    service.put("/v1/faults/function_cache", json={"every_steps": 10**9})
+    service.patch("/v1/trainer", json={"rate": 200})
+    jump(page, "0", "IDs left")
+    expect(page.locator("#headline")).to_have_text("Leaking: the rollover")
+    service.patch("/v1/trainer", json={"rate": "max"})
+    expect(page.locator("#headline")).to_have_text(re.compile("out_of_memory, from the rollover$"))
 
 
 def assert_steady(page, headline):

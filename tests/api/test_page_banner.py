@@ -18,6 +18,7 @@ from tensorsoak.training.words import duration, size
 LEAKING = ["dropped_tensors", "ownerless_handles", "function_cache", "model_reload"]
 HEALTHY, STOPPED = "Healthy: nothing has leaked", "The leak has stopped"
 TICK_SECONDS = 0.5
+IDS_PER_SECOND = 100  # as `watch` takes steps, of five IDs each, whatever rate is set
 
 
 class Watched(Simulation):
@@ -115,7 +116,7 @@ def test_finalizers_are_no_leak_until_their_collector_is_disarmed(watched):
     run.put("dropped_tensors", variant="finalizer", collect_every_steps=100)
     assert run.watch(25) == ["Memory waits for the collector"]
     run.disarm("dropped_tensors")
-    assert run.watch() == [STOPPED]
+    assert run.watch() == ["Memory was left uncollected"]
 
 
 def test_a_cure_that_is_set_to_collect_too_late_is_not_healthy(watched):
@@ -126,6 +127,7 @@ def test_a_cure_that_is_set_to_collect_too_late_is_not_healthy(watched):
 
 def test_a_patch_stops_the_rollover_at_once_and_a_later_leak_is_seen(watched):
     run = watched()
+    run.watch()
     run.jump(ids_left=120)
     assert run.watch(8) == ["The wrap is coming", "Leaking: the rollover"]
     run.patch_to("fixed")
@@ -217,8 +219,8 @@ def test_workaround_is_warned_of_its_collision_and_the_failure_names_it(watched)
     run = watched(policy=Policy.WORKAROUND)
     run.jump(ids_left=10)
     assert run.watch() == [HEALTHY]
-    assert "In 29.8 h" in run.banner().explanation  # 2^31 IDs at 20,000 a second
-    run.jump(next_id=-40_000)
+    assert f"In {duration(2**31 / IDS_PER_SECOND)} " in run.banner().explanation
+    run.jump(next_id=-2 * IDS_PER_SECOND)
     assert run.banner().headline == "A collision is coming"
     assert run.banner().explanation.startswith("In 2 s ")
     run.jump(next_id=-100)
@@ -231,7 +233,7 @@ def test_a_second_wrap_is_warned_of_the_ids_that_the_first_one_leaked(watched, p
     run.jump(ids_left=0)
     run.watch()
     run.patch_to("fixed")
-    run.jump(seconds_left=3)
+    run.jump(ids_left=3 * IDS_PER_SECOND)
     assert run.banner().headline == STOPPED
     run.patch_to(policy)
     assert run.banner().headline == "A collision is coming"
@@ -244,10 +246,46 @@ def test_fixed_passes_zero_in_health(watched):
     assert run.watch(8) == [HEALTHY]
 
 
+def test_the_countdown_follows_the_measured_rate_through_a_pause_and_a_stall(watched):
+    run = watched(rate=10**6)
+    run.watch()
+    run.jump(ids_left=20 * IDS_PER_SECOND)
+    assert run.banner().explanation.startswith("In 20 s ")
+    run.patch(run.settings, paused=True)
+    run.watch(10)
+    assert run.banner().seconds_until_wrap == 20
+    run.patch(run.settings, paused=False)
+    run.put("stall", steps_left=1)
+    assert run.watch(6)[-1].startswith("Stalled")
+    assert run.banner().seconds_until_wrap is None
+
+
+def test_a_fault_that_fired_only_as_fixed_is_not_blamed_for_the_rollover(watched):
+    run = watched()
+    run.put("function_cache", variant="fixed")
+    run.jump(ids_left=0)
+    run.watch()
+    run.put("function_cache", every_steps=10**9)
+    assert run.watch() == ["Leaking: the rollover"]
+    assert "Expect damage from function_cache" in run.banner().explanation
+
+
+@pytest.mark.parametrize(
+    ("variant", "cause"), [("broken", "dropped_tensors"), ("finalizer", "uncollected tensors")]
+)
+def test_the_cause_of_running_out_of_memory_is_named_even_once_disarmed(watched, variant, cause):
+    run = watched(memory_limit=2**21)
+    run.put("function_cache", variant="fixed")
+    run.put("dropped_tensors", variant=variant, tensor_bytes=2**18)
+    assert run.watch(6)[-1].endswith(f"out_of_memory, from {cause}")
+    run.disarm("dropped_tensors")
+    assert run.banner().headline.endswith(f"out_of_memory, from {cause}")
+
+
 def test_a_failure_tells_what_the_host_holds(watched):
     run = watched(memory_limit=2**21)
     run.put("model_reload", every_steps=1)
-    assert run.watch(6)[-1].endswith("out_of_memory")
+    assert run.watch(6)[-1].endswith("out_of_memory, from model_reload")
     assert f"{size(run.snapshot().host_bytes)} on the host" in run.banner().explanation
 
 
@@ -260,7 +298,7 @@ def test_a_fast_forward_brings_the_wrap_nearer_by_the_ids_that_it_has_left(watch
         run.run.fast_forward.advance(run.run.backend)
         assert run.watch(1) == [headline]
     pace = run.snapshot().fast_forward.done / (3 * TICK_SECONDS)
-    expected = ids / pace + (2**31 - ids) / 20_000
+    expected = ids / pace + (2**31 - ids) / IDS_PER_SECOND
     assert run.banner().seconds_until_wrap == pytest.approx(expected, rel=0.01)
 
 

@@ -16,6 +16,7 @@ from tensorsoak.faults.function_cache import FunctionCache
 from tensorsoak.faults.model_reload import ModelReload
 from tensorsoak.faults.ownerless_handles import OwnerlessHandles
 from tensorsoak.faults.stall import Stall
+from tensorsoak.runtime.errors import ErrorKind
 from tensorsoak.runtime.policy import Policy
 from tensorsoak.training.snapshot import Snapshot, State
 from tensorsoak.training.words import counted, duration, size
@@ -34,7 +35,7 @@ class Banner:
     headline: str
     explanation: str
     seconds_until_wrap: float | None
-    """Unlike that of the status, it allows for a fast-forward."""
+    """Unlike that of the status, it is at the measured rate and allows for a fast-forward."""
 
 
 class Finding(NamedTuple):
@@ -72,7 +73,19 @@ def _failure(snapshot: Snapshot) -> Finding:
     headline = f"Failed at step {failure.step:,}: {failure.kind}"
     if Surplus.of(snapshot).orphans:
         headline += ", after a collision"
+    elif failure.kind is ErrorKind.OUT_OF_MEMORY and (causes := _what_took_memory(snapshot)):
+        headline += f", from {', '.join(causes)}"
     return Finding("bad", headline, f"{failure.message}.")
+
+
+def _what_took_memory(snapshot: Snapshot) -> list[str]:
+    """A fault may have been disarmed since the failure, but the policy and the counter stay."""
+    causes = ["the rollover"] if _rolls_over(snapshot) else []
+    causes += _faults_that_leaked(snapshot)
+    is_tall = _is_tall(measures.uncollected_bytes(snapshot), snapshot)
+    if is_tall or (Surplus.of(snapshot).undisposed and not causes):
+        causes.append("uncollected tensors")
+    return causes
 
 
 def _standstill(readings: Sequence[Reading]) -> Finding | None:
@@ -90,7 +103,7 @@ def _leak(readings: Sequence[Reading]) -> Finding | None:
         return None
     causes = _leaking_faults(snapshot)
     sentences = []
-    if snapshot.policy is Policy.LEGACY and _is_negative(snapshot):
+    if _rolls_over(snapshot):
         causes.insert(0, "the rollover")
         sentences.append("IDs have turned negative, and legacy frees only those from 0 up.")
     pace = measures.leak_bytes_per_second(readings)
@@ -104,9 +117,13 @@ def _leak(readings: Sequence[Reading]) -> Finding | None:
 
 
 def _leftovers(snapshot: Snapshot) -> Finding | None:
-    if not any(Surplus.of(snapshot)):
+    surplus = Surplus.of(snapshot)
+    if not any(surplus):
         return None
-    return Finding("warn", "The leak has stopped", f"{_held(snapshot)} Only a reset frees that.")
+    # The rollover leaves unowned tensors. A disarmed finalizer leaves tensors too, but was no leak.
+    was_leaking = surplus.unowned or _faults_that_leaked(snapshot)
+    headline = "The leak has stopped" if was_leaking else "Memory was left uncollected"
+    return Finding("warn", headline, f"{_held(snapshot)} Only a reset frees that.")
 
 
 def _collision(snapshot: Snapshot) -> Finding | None:
@@ -135,7 +152,7 @@ def _armed(readings: Sequence[Reading]) -> Finding | None:
     if measures.is_stalled(readings):
         shown.append(Stall.name)
     names = [f"{name} (broken)" for name in _armed_as(snapshot, "broken") if name not in shown]
-    if snapshot.policy is Policy.LEGACY and _is_negative(snapshot) and not has_leaked:
+    if _rolls_over(snapshot) and not has_leaked:
         names.insert(0, "the rollover")
     if not names:
         return None
@@ -147,8 +164,7 @@ def _uncollected(readings: Sequence[Reading]) -> Finding | None:
     snapshot = readings[-1].snapshot
     # The peak, so that the banner does not follow each tooth of the saw.
     peak = max(measures.uncollected_bytes(s) for _, s in measures.since_last_event(readings))
-    is_tall = peak > UNCOLLECTED_SHARE_OF_LIMIT * snapshot.memory_limit_bytes
-    if not is_tall and not _armed_as(snapshot, "finalizer"):
+    if not _is_tall(peak, snapshot) and not _armed_as(snapshot, "finalizer"):
         return None
     waiting, limit = size(measures.uncollected_bytes(snapshot)), size(snapshot.memory_limit_bytes)
     return Finding(
@@ -157,6 +173,10 @@ def _uncollected(readings: Sequence[Reading]) -> Finding | None:
         f"Dropped tensors hold {waiting} until the next collection."
         f" Their recent peak is {size(peak)}, and the limit is {limit}.",
     )
+
+
+def _is_tall(uncollected_bytes: int, snapshot: Snapshot) -> bool:
+    return uncollected_bytes > UNCOLLECTED_SHARE_OF_LIMIT * snapshot.memory_limit_bytes
 
 
 def _healthy(readings: Sequence[Reading]) -> Finding:
@@ -221,8 +241,14 @@ def _held(snapshot: Snapshot) -> str:
 
 
 def _leaking_faults(snapshot: Snapshot) -> list[str]:
-    broken = _armed_as(snapshot, "broken")
-    return [name for name in broken if name in LEAKING_FAULTS and snapshot.faults[name].fired]
+    return [name for name in _faults_that_leaked(snapshot) if name in _armed_as(snapshot, "broken")]
+
+
+def _faults_that_leaked(snapshot: Snapshot) -> list[str]:
+    faults = snapshot.faults
+    return sorted(
+        name for name in faults if name in LEAKING_FAULTS and faults[name].has_fired_broken
+    )
 
 
 def _armed_as(snapshot: Snapshot, variant: str) -> list[str]:
@@ -233,5 +259,5 @@ def _armed_as(snapshot: Snapshot, variant: str) -> list[str]:
     )
 
 
-def _is_negative(snapshot: Snapshot) -> bool:
-    return snapshot.next_id is not None and snapshot.next_id < 0
+def _rolls_over(snapshot: Snapshot) -> bool:
+    return snapshot.policy is Policy.LEGACY and (snapshot.next_id or 0) < 0

@@ -1,7 +1,7 @@
 """What the banner measures: how much is held for nothing, and how fast things move."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice, pairwise, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from tensorsoak.training.snapshot import Snapshot, State
@@ -16,6 +16,8 @@ FAST_FORWARD_READINGS = 5
 STALL_SECONDS = 2.0
 # Pacing rests after a step for as long as its IDs are worth, and no step takes this many.
 STALL_IDS = 2000
+# Steps run in batches, so a shorter span gives no rate.
+MIN_RATE_SECONDS = 0.25
 
 
 class Reading(NamedTuple):
@@ -84,8 +86,27 @@ def leak_bytes_per_second(readings: Sequence[Reading]) -> float | None:
 def is_stalled(readings: Sequence[Reading]) -> bool:
     now = readings[-1]
     still = _while_same(readings, lambda snapshot: (snapshot.step, snapshot.state, snapshot.rate))
-    longest_rest = max(STALL_SECONDS, STALL_IDS / now.snapshot.rate if now.snapshot.rate else 0)
-    return now.snapshot.state is State.RUNNING and now.seconds - still[-1].seconds >= longest_rest
+    rested = now.seconds - still[-1].seconds
+    return now.snapshot.state is State.RUNNING and rested >= _longest_rest(now.snapshot)
+
+
+def ids_per_second(readings: Sequence[Reading]) -> float:
+    """As measured, since the set rate may be out of reach. In a pause, as it was before."""
+    rate = readings[-1].snapshot.rate
+
+    def is_running(reading: Reading) -> bool:
+        return reading.snapshot.state is State.RUNNING
+
+    at_this_rate = _while_same(readings, lambda snapshot: snapshot.rate)
+    running = list(takewhile(is_running, dropwhile(lambda r: not is_running(r), at_this_rate)))
+    if not running or is_stalled(readings):
+        return 0.0
+    since = running[0].seconds - _longest_rest(running[0].snapshot)
+    recent = [reading for reading in running if reading.seconds >= since]
+    if recent[0].seconds - recent[-1].seconds < MIN_RATE_SECONDS:
+        return 0.0
+    measured = _per_second(recent, lambda snapshot: snapshot.handles_allocated)
+    return min(measured, rate or measured)  # only jitter is above the set rate
 
 
 def ids_to_forward(snapshot: Snapshot) -> int:
@@ -104,8 +125,12 @@ def seconds_to_use(ids: int, readings: Sequence[Reading]) -> float | None:
         seconds = forwarded / -pace
     if forwarded == ids:
         return seconds
-    rate = snapshot.rate or snapshot.handles_per_second
+    rate = ids_per_second(readings)
     return seconds + (ids - forwarded) / rate if rate else None
+
+
+def _longest_rest(snapshot: Snapshot) -> float:
+    return max(STALL_SECONDS, STALL_IDS / snapshot.rate if snapshot.rate else 0)
 
 
 def _while_same(readings: Sequence[Reading], key: Callable[[Snapshot], object]) -> list[Reading]:

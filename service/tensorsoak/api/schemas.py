@@ -40,7 +40,7 @@ class Jump(StrictModel):
         default=None, description="Sets it this many IDs before the wrap"
     )
     seconds_left: Annotated[float, Field(ge=0, le=2**32)] | None = Field(
-        default=None, description="Sets it this long before the wrap, at the present rate"
+        default=None, description="Sets it this long before the wrap, at the set rate if any"
     )
 
     @model_validator(mode="after")
@@ -111,7 +111,7 @@ class Status(BaseModel):
         description="IDs left before the counter turns negative; null under pool"
     )
     seconds_until_wrap: float | None = Field(
-        description="At the present rate; null without a counter or a rate"
+        description="At the set rate, or else the measured one; null without a counter or a rate"
     )
     wraps: int = Field(description="Times that the counter has wrapped in this run")
     handles_allocated: int = Field(description="Since the process started")

@@ -34,6 +34,10 @@ class _Armed:
     last_step: int = 0
     expires_at: float | None = None
 
+    @property
+    def has_fired_broken(self) -> bool:
+        return self.fault.fired > 0 and self.parameters["variant"] == "broken"
+
 
 class ArmedFaults:
     def __init__(self, runtime: Runtime, seed: int, fired_before: Mapping[str, int]) -> None:
@@ -43,6 +47,7 @@ class ArmedFaults:
         self._leftovers: dict[str, dict[str, Any]] = {}
         self._fired_before = fired_before
         self._fired_until_disarmed: Counter[str] = Counter()
+        self._fired_broken_until_disarmed: set[str] = set()
 
     def arm(self, name: str, parameters: Mapping[str, object], build: FaultBuilder) -> None:
         fault = build(self._runtime, self._seed, self._leftovers.setdefault(name, {}))
@@ -58,9 +63,11 @@ class ArmedFaults:
         return [name for name in self.armed if self._seconds_left(name) == 0]
 
     def disarm(self, name: str) -> None:
-        fault = self.armed.pop(name).fault
-        self._fired_until_disarmed[name] += fault.fired
-        fault.close()
+        armed = self.armed.pop(name)
+        self._fired_until_disarmed[name] += armed.fault.fired
+        if armed.has_fired_broken:
+            self._fired_broken_until_disarmed.add(name)
+        armed.fault.close()
 
     def on_step(self, step: int) -> bool:
         for armed in self.armed.values():
@@ -92,9 +99,11 @@ class ArmedFaults:
         armed = self.armed.get(name)
         fired = self._fired_until_disarmed[name] + (armed.fault.fired if armed else 0)
         ever = self._fired_before.get(name, 0) + fired
+        broken = name in self._fired_broken_until_disarmed
         if not armed:
-            return FaultState(None, fired, ever)
-        return FaultState(armed.parameters, fired, ever, self._seconds_left(name))
+            return FaultState(None, fired, ever, None, broken)
+        broken |= armed.has_fired_broken
+        return FaultState(armed.parameters, fired, ever, self._seconds_left(name), broken)
 
     def _seconds_left(self, name: str) -> float | None:
         expires_at = self.armed[name].expires_at

@@ -44,6 +44,8 @@ class FaultState(NamedTuple):
     """In this run."""
     fired_ever: int
     expires_in_seconds: float | None = None
+    has_fired_broken: bool = False
+    """In this run."""
 
 
 NEVER_ARMED = FaultState(None, 0, 0)

@@ -9,9 +9,14 @@ const TOKEN_KEY = "tensorsoak-token";
 /** Fires `answered` after each write, whether or not the service accepted it. */
 export const commands = new EventTarget();
 
+const underWay = new Set();
 let notice = null;
+let tokenPrompt = null;
 
 export async function send(method, path, body) {
+  const command = JSON.stringify([method, path, body]);
+  if (underWay.has(command)) return; // a double click must not send its command twice
+  underWay.add(command);
   showNotice(null);
   try {
     const { warning } = await requestWithToken(method, path, body);
@@ -19,6 +24,7 @@ export async function send(method, path, body) {
   } catch (error) {
     showProblem(error);
   }
+  underWay.delete(command);
   commands.dispatchEvent(new Event("answered"));
 }
 
@@ -48,8 +54,10 @@ async function requestWithToken(method, path, body) {
       return await request(method, path, body, token);
     } catch (error) {
       if (error.status !== 401) throw error;
+      if (!tokenPrompt && sessionStorage.getItem(TOKEN_KEY) !== token) continue;
       sessionStorage.removeItem(TOKEN_KEY);
-      const entered = await askForToken(token !== null);
+      const entered = await (tokenPrompt ??= askForToken(token !== null));
+      tokenPrompt = null;
       if (entered === null) throw error;
       sessionStorage.setItem(TOKEN_KEY, entered);
     }
@@ -58,7 +66,6 @@ async function requestWithToken(method, path, body) {
 
 function askForToken(lastWasRefused) {
   const dialog = byId("token-dialog");
-  if (dialog.open) return null; // a double click must not send its command twice
   byId("token-refused").hidden = !lastWasRefused;
   byId("token").value = dialog.returnValue = "";
   dialog.showModal();

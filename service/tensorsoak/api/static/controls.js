@@ -18,6 +18,7 @@ const PATCHABLE = ["legacy", "workaround", "fixed"];
 
 let status = null;
 let situation = null;
+let fastest = 0;
 
 export function showControls({ status: latest, events, history }) {
   // A choice that is not yet applied stays only until the policy, the run or the process changes.
@@ -25,6 +26,7 @@ export function showControls({ status: latest, events, history }) {
   const present = `${latest.policy} ${reset?.sequence} ${history.process}`;
   if (present !== situation) byId("policy").value = latest.policy;
   situation = present;
+  fastest = Math.max(latest.rate === status?.rate ? fastest : 0, latest.handles_per_second);
   status = latest;
   showPolicyChoice();
   setText("pause", status.state === "paused" ? "Resume" : "Pause");
@@ -52,11 +54,9 @@ function showPolicyChoice() {
 /** A narrow ID space may be used up in less than the tour's seconds. */
 function tourJump() {
   const bits = status?.policy === "wide" ? 32 : status?.id_bits;
-  const rate = status?.rate === "max" ? status.handles_per_second : status?.rate;
-  const positiveIds = 2 ** (bits - 1);
-  return rate * TOUR_SECONDS > positiveIds / 2
-    ? { ids_left: positiveIds / 2 }
-    : { seconds_left: TOUR_SECONDS };
+  const rate = Math.min(fastest || Infinity, Number(status?.rate) || fastest);
+  const ids = Math.min(Math.round(rate * TOUR_SECONDS), 2 ** (bits - 2));
+  return ids ? { ids_left: ids } : { seconds_left: TOUR_SECONDS };
 }
 
 function sendTyped(path, key, input, idBits) {
