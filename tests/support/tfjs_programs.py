@@ -113,8 +113,8 @@ def running(folder, mode="", *, bare=False, debugged=False, **variables):
 
 
 @contextmanager
-def running_example(mode):
-    command, env = ["node", "--require", PACKAGE, EXAMPLE], node_environment(mode)
+def running_example(mode, script=(EXAMPLE,)):
+    command, env = ["node", "--require", PACKAGE, *script], node_environment(mode)
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(filter(None, map(ANNOUNCED_URL.search, process.stderr)))
