@@ -39,7 +39,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_metric_is_documented(service):
-    documented = (ROOT / "docs/metrics.md").read_text()
+    documented = (ROOT / "docs/service.md").read_text()
     names = re.findall(r"^# TYPE (tensorsoak_\w+)", service.get("/metrics").text, re.MULTILINE)
     assert names
     assert [name for name in names if f"`{name}" not in documented] == []

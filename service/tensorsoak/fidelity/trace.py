@@ -1,4 +1,4 @@
-"""Reads a recording of tfjs-node, and checks that it is well formed. See docs/traces.md."""
+"""Reads a recording of tfjs-node, and checks that it is well formed. See docs/incident.md."""
 
 import gzip
 import json
