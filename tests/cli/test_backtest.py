@@ -28,6 +28,7 @@ def test_without_promtool_it_says_how_to_get_it(tmp_path):
         ("rollover --history a.om --baseline 1GiB", "--baseline is for"),
         ("--history a.om --incident 2025-03-01", "--incident takes START/END"),
         ("--history absent.om", "--history absent.om"),
+        ("--history a/metrics.om --out a --overwrite", "would replace the file of --history"),
         ("", "give a SCENARIO"),
     ],
 )

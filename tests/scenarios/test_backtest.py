@@ -51,6 +51,8 @@ GROUPS = [
             alert("Chained", "slow:ratio > 0.05"),
             alert("OneSampleInWindow", "deriv(slow:ratio[5s]) > 0"),
             alert("Stale", "absent(tensorsoak_native_bytes) and on () max_over_time(up[20s]) == 1"),
+            # It is over before its first window is full.
+            alert("Early", "max_over_time(up[25s]) == 1 and tensorsoak_ids_until_wrap < 30000"),
             alert("Kept", f"{USED} > 0.3", "2s", keep_firing_for="6s"),
         ],
     },
@@ -108,7 +110,9 @@ def real(tmp_path_factory):
         restart = real.started + real.crashed + RESTART_SECONDS - 1
         with serving(*flags, program=held_until(restart)):
             all_have('count_over_time(ALERTS{alertname="Restarted"}[1m]) > 1')
-            real.end = time.time()
+        # It ends before the second run can warn of its own wrap.
+        recorded = (recorded_firings(each, time.time()) for each in real.servers.values())
+        real.end = max(each["Restarted"][0] for each in recorded) + INTERVAL / 4
         yield real
 
 

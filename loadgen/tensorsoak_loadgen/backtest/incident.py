@@ -80,6 +80,8 @@ class Incident:
     """The series may be older than the timeline, so a rule's first windows are only part full."""
     control: Sequence[TimeSeries] | None = None
     """The series without the failure."""
+    diverges: float = 0
+    """Until then the series are the control's own, and need not be evaluated twice."""
     delayed: Callable[[float], Sequence[TimeSeries]] | None = None
     """The series, had every scrape come that many seconds later."""
     fault: float | None = None

@@ -23,8 +23,7 @@ def notes_on_alert(
     incident: Incident, rules: Dependencies, rule: Rule, score: AlertScore
 ) -> Iterator[str]:
     needed = rules.needed_by([rule])
-    wanted = list(map(expressions.matchers, rules.selectors(needed)))
-    read = [s for s in incident.series if any(expressions.selects(w, s.labels) for w in wanted)]
+    read = rules.read_by(needed, incident.series)
     yield from dict.fromkeys(one.caveat for one in read if one.caveat)
     crash = incident.crash or 0
     is_cut_short = any(start < crash < end for start, end in score.output.spans("pending"))

@@ -1,6 +1,7 @@
 """What becomes of each alert, and how much that depends on where the scrapes fall."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tensorsoak_loadgen.backtest.incident import Incident, Span
@@ -16,6 +17,8 @@ from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, timeliness
 _OTHER_TIMINGS = (Timing(0.25, 0.9), Timing(0.5, 0.1), Timing(0.75, 0.9))
 # Only this many scrapes before the deadline are evaluated again. An earlier alert is safely early.
 _APPROACH_SCRAPES = 500
+# An evaluation follows its scrape, so a scrape at the very crash is too late.
+_AT_ONCE_SECONDS = 0.001
 
 
 @dataclass(frozen=True)
@@ -47,18 +50,34 @@ class Scorer:
         self._map = promtool.map
 
     def score(self, alerts: Sequence[Rule]) -> dict[Rule, AlertScore]:
-        engines = filter(None, (self.engine, self.control))
-        outputs, *control = self._map(lambda engine: engine.evaluate(alerts), engines)
-        scores = {rule: self._score(rule, outputs[rule], control) for rule in alerts}
-        if self.incident.window is None:
-            return scores
-        timed = {rule: each for rule, each in scores.items() if not each.false_pages}
-        unsettled = [rule for rule, each in timed.items() if not self._is_settled(rule, each.fired)]
-        since = self._approach - max(map(self._margin, unsettled), default=0)
-        others = self._map(lambda engine: engine.evaluate(unsettled, since), self._others)
-        for rule, score in timed.items():
-            scores[rule] = replace(score, timings=self._timings(rule, score.fired, others))
+        shared = self.incident.diverges
+        runs = [(self.engine, shared), *([(self.control, 0.0)] if self.control else [])]
+        results = self._map(lambda run: run[0].evaluate(alerts, run[1]), runs)
+        scores = {}
+        for rule in alerts:
+            failing, healthy = results[0][rule], results[-1][rule]
+            parts = [healthy.within(-math.inf, shared), failing.within(shared, math.inf)]
+            scores[rule] = self._score(rule, RuleOutput.joined(parts), healthy)
+        if self.incident.window:
+            firsts = {rule: each.fired for rule, each in scores.items() if not each.false_pages}
+            for rule, timings in self._at_all_timings(firsts).items():
+                scores[rule] = replace(scores[rule], timings=timings)
         return scores
+
+    def always_caught(self, alerts: Sequence[Rule]) -> dict[Rule, float]:
+        """When each fires, of those that begin after the fault and in time at every timing."""
+        fault, firsts = self.incident.fault or 0, {}
+        since = fault - 2 * max(map(self._every, alerts), default=0)
+        for rule, output in self.engine.evaluate(alerts, since).items():
+            fired = _first(_firings(rule, output), self.incident.window)
+            if fired is not None and fired >= fault and self._is_in_time(fired):
+                firsts[rule] = fired
+        timings = self._at_all_timings(firsts)
+        return {rule: firsts[rule] for rule, each in timings.items() if each.caught == each.tried}
+
+    def noisy(self, alerts: Sequence[Rule]) -> list[Rule]:
+        outputs = (self.control or self.engine).evaluate(alerts)
+        return [rule for rule in alerts if self._false_firings(rule, outputs[rule])[0]]
 
     def is_unknown(self, expression: str) -> bool:
         return self.rules.is_unknown(parse(expression), [s.labels for s in self.incident.series])
@@ -71,19 +90,26 @@ class Scorer:
 
     def filled_at(self, rule: Rule) -> float:
         """Before this its windows hold only part of what a server's would."""
-        if not self.incident.is_excerpt:
+        if self.incident.epoch is None:
             return 0
-        return self.rules.lookback(rule) + self.latest_delay(rule) + self._every(rule) * 2
+        # A history's targets are not all scraped at its first moment.
+        all_scraped = self.latest_delay(rule) + self._every(rule) * 2
+        return all_scraped + self.rules.lookback(rule) * self.incident.is_excerpt
 
-    def _score(self, rule: Rule, output: RuleOutput, control: Sequence[Outputs]) -> AlertScore:
-        firings, window = _firings(rule, output), self.incident.window
-        if control:
-            false = _firings(rule, control[0][rule])
-        else:
-            false = [span for span in firings if not _begins_in(span, window)]
-        false = [span for span in false if span[1] > self.incident.start]
+    def _false_firings(self, rule: Rule, healthy: RuleOutput) -> tuple[list[Span], set[Span]]:
+        """Those that count, and those that were over before the rule's window had filled."""
+        excused = None if self.control else self.incident.window
+        false = [
+            span
+            for span in _firings(rule, healthy)
+            if span[1] > self.incident.start and not _begins_in(span, excused)
+        ]
         settled = self.filled_at(rule) + rule.keep_firing_seconds + rule.group.query_offset
-        counted = [span for span in false if span[1] > settled]
+        return [s for s in false if s[1] > settled], {s for s in false if s[1] <= settled}
+
+    def _score(self, rule: Rule, output: RuleOutput, healthy: RuleOutput) -> AlertScore:
+        firings, window = _firings(rule, output), self.incident.window
+        counted, uncounted = self._false_firings(rule, healthy)
         fired = _first(firings, window) if window else min(counted, default=[None])[0]
         if counted:
             outcome = AlertOutcome.NOISY
@@ -93,36 +119,43 @@ class Scorer:
             outcome = AlertOutcome.NO_DATA
         else:
             outcome = AlertOutcome.QUIET
-        uncounted = set(false) - set(counted)
         firings = [
             span for span in firings if span not in uncounted and span[1] > self.incident.start
         ]
-        return AlertScore(outcome, output, fired, firings, counted, len(false) - len(counted))
+        return AlertScore(outcome, output, fired, firings, counted, len(uncounted))
+
+    def _at_all_timings(self, firsts: Mapping[Rule, float | None]) -> dict[Rule, Timings]:
+        """`firsts` has when each alert fired at the usual timing."""
+        unsettled = [rule for rule, fired in firsts.items() if not self._is_settled(rule, fired)]
+        since = self._approach - max(map(self._margin, unsettled), default=0)
+        others = self._map(lambda engine: engine.evaluate(unsettled, since), self._others)
+        return {rule: self._timings(rule, fired, others) for rule, fired in firsts.items()}
 
     def _timings(self, rule: Rule, fired: float | None, others: Sequence[Outputs]) -> Timings:
         """At each timing of the scrapes, the evaluation comes at once, or as late as it can."""
-        step = self.incident.interval
-        firsts = [(fired, self.engine.timing)]
+        firsts = [(fired, self.engine)]
         for engine, outputs in zip(self._others, others, strict=True):
             if rule in outputs:
                 first = _first(_firings(rule, outputs[rule]), self.incident.window)
-                firsts.append((first, engine.timing))
+                firsts.append((first, engine))
             else:
                 firsts.append(firsts[0])
         times = [
-            first - timing.phase * step + delay
-            for first, timing in firsts
+            first - engine.time_since_scrape(rule, first - rule.group.query_offset) + delay
+            for first, engine in firsts
             if first is not None
             for delay in (0, self.latest_delay(rule))
         ]
-        outcomes = [timeliness(time, self.incident.crash, self.min_lead) for time in times]
         return Timings(
             tried=2 * len(firsts),
             fired=len(times),
-            caught=outcomes.count(AlertOutcome.CAUGHT),
+            caught=sum(self._is_in_time(time + _AT_ONCE_SECONDS) for time in times),
             earliest_seconds=min(times, default=None),
             latest_seconds=max(times, default=None),
         )
+
+    def _is_in_time(self, fired: float) -> bool:
+        return timeliness(fired, self.incident.crash, self.min_lead) is AlertOutcome.CAUGHT
 
     @property
     def _approach(self) -> float:

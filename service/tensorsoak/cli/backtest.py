@@ -159,6 +159,8 @@ def backtest(
     names = [rule.name for rule in (rule_set or shipped(interval)).alerts]
     requirements = AlertRequirements.from_flags(require or (), fail_on or (), names)
     if out:
+        if history and Path(history).resolve() in [(out / name).resolve() for name in files.NAMES]:
+            raise BadInputError(f"--out {out} would replace the file of --history: give another")
         claim_folder(out, files.NAMES, overwrite)
     try:
         with Interruption(), Promtool(log) as promtool:

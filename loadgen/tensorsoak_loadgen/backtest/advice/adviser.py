@@ -1,13 +1,13 @@
 """Gives each alert that missed its cause, and a change that would mend it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
 
 from tensorsoak_judge.support import format_duration
 from tensorsoak_loadgen.backtest.advice.causes import why_never_true
-from tensorsoak_loadgen.backtest.advice.comparison import main_threshold_test
+from tensorsoak_loadgen.backtest.advice.comparison import main_threshold_test, presence_test
 from tensorsoak_loadgen.backtest.advice.suggestions import (
     MeasuredTest,
     failing_levels,
@@ -32,7 +32,9 @@ def advise(
         [r for r, s in misses.items() if not (s.output.rows or s.output.errors or s.false_pages)],
     )
     has_failure = scorer.incident.fault is not None
-    tests = _measure_tests(scorer, [r for r, s in misses.items() if has_failure or s.false_pages])
+    tests = _measure_tests(
+        scorer, {r: s for r, s in misses.items() if has_failure or s.false_pages}
+    )
     suggestions = suggest(scorer, tests) if has_failure else {}
     for rule, score in misses.items():
         cause = causes.get(rule) or _why_missed(scorer, rule, score, tests.get(rule))
@@ -41,12 +43,13 @@ def advise(
     return causes, suggestions
 
 
-def _measure_tests(scorer: Scorer, alerts: Sequence[Rule]) -> dict[Rule, MeasuredTest]:
+def _measure_tests(scorer: Scorer, misses: Mapping[Rule, AlertScore]) -> dict[Rule, MeasuredTest]:
     found = {}
-    for rule in alerts:
+    for rule, score in misses.items():
         with suppress(ValueError):
             text = ExpressionText(rule.expression, scorer.incident.interval)
-            if test := main_threshold_test(text):
+            test = main_threshold_test(text)
+            if test := test or (presence_test(rule) if score.output.rows else None):
                 found[rule] = text, test, test.probe(rule)
     probes = [probe for *_, probe in found.values()]
     since = (scorer.incident.fault or 0) if scorer.control else 0
@@ -68,7 +71,7 @@ def _why_missed(
         cause = f"it pages {'once' if count == 1 else f'{count:,} times'}{where}"
         levels = healthy_levels(scorer, rule, measured) if measured else np.empty(0)
         if measured and len(levels := levels[levels > -np.inf]):
-            cause += f": {measured.test.describe(levels)}"
+            cause = ": ".join(filter(None, [cause, measured.test.describe(levels)]))
         return cause
     if score.outcome is AlertOutcome.CAUGHT:
         return "its lead is too short to be sure of"

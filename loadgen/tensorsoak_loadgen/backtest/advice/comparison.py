@@ -25,7 +25,7 @@ class ThresholdTest:
     """1 if it holds above the threshold, and -1 if below."""
     threshold: float
     literal: promql.NumberLiteral | None
-    """None if two vectors are compared with no number. The threshold is then 1."""
+    """None if there is no number to change. Two vectors that are compared have a threshold of 1."""
     is_ratio: bool
     """The level is one side divided by the other."""
     unit: str = ""
@@ -42,17 +42,26 @@ class ThresholdTest:
         worst, least = (self.direction * float(each(levels)) for each in (np.max, np.min))
         verb = "stays at" if worst == least else "peaks at" if self.direction > 0 else "falls to"
         if self.literal is None:
-            return f"the left side {verb} {worst:.3g} times the right"
+            return f"the left side {verb} {worst:.3g} times the right" * self.is_ratio
         subject = "the ratio of its sides" if self.is_ratio else "its value"
         digits = 3 if f"{worst:.3g}" != f"{self.threshold:.3g}" else 6
         is_size = (
             "_bytes" in self.level and abs(self.threshold) >= 1e5 and digits == 3 and not self.unit
         )
-        shown = [
-            format_size(each) if is_size and np.isfinite(each) else f"{each:.{digits}g}{self.unit}"
-            for each in (worst + 0.0, self.threshold)
-        ]
-        return f"{subject} {verb} {shown[0]}, against a threshold of {shown[1]}"
+
+        def shown(number: float) -> str:
+            if is_size and np.isfinite(number):
+                return format_size(number)
+            return written_number(float(f"{number + 0.0:.{digits}g}")) + self.unit
+
+        return f"{subject} {verb} {shown(worst)}, against a threshold of {shown(self.threshold)}"
+
+
+def written_number(number: float) -> str:
+    """As in a rule: 0.85, 4800 or 6.6e9."""
+    if abs(number) < 1e6:
+        return f"{number:g}"
+    return np.format_float_scientific(number, trim="-", exp_digits=1).replace("+", "")
 
 
 def as_probe(rule: Rule, expression: str) -> Rule:
@@ -73,6 +82,11 @@ def main_threshold_test(text: ExpressionText) -> ThresholdTest | None:
     found = _tests_in(text, text.tree)
     is_guard = [test.literal is not None and test.threshold == 0 for test in found]
     return found[is_guard.index(False) if False in is_guard else 0] if found else None
+
+
+def presence_test(rule: Rule) -> ThresholdTest:
+    """For a rule with no threshold, such as `up == 0`, whose `for` can still be changed."""
+    return ThresholdTest(f"group({rule.expression}\n)", 1, 0, None, is_ratio=False)
 
 
 def threshold_test_at(text: ExpressionText, node: promql.Expr) -> ThresholdTest | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_loadgen.backtest.advice.comparison import ThresholdTest, levels_of
+from tensorsoak_loadgen.backtest.advice.comparison import ThresholdTest, levels_of, written_number
 from tensorsoak_loadgen.backtest.result import Suggestion
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText, written_duration
 from tensorsoak_loadgen.backtest.rules.files import Rule
@@ -17,8 +17,7 @@ from tensorsoak_loadgen.backtest.scoring import Scorer
 from tensorsoak_loadgen.scenario.lead_time import lead_seconds
 
 _USUAL_WAITS = (0, 5, 10, 15, 30, 60, 120, 180, 300, 600, 900, 1800, 3600, 7200, 6 * 3600)
-# The nearest candidate is evaluated alone, since it usually passes.
-_ROUNDS = (slice(0, 1), slice(1, 5))
+_MARGINS = 8
 _WAIT_WEIGHT = 0.15
 """Halving or doubling `for` is as far as moving the threshold by about a tenth."""
 
@@ -36,19 +35,34 @@ class MeasuredTest:
 def suggest(scorer: Scorer, tests: Mapping[Rule, MeasuredTest]) -> dict[Rule, Suggestion]:
     candidates = {rule: _candidates(scorer, rule, each) for rule, each in tests.items()}
     found: dict[Rule, Suggestion] = {}
-    for part in _ROUNDS:
-        tried = {
-            each: rule for rule in tests if rule not in found for each in candidates[rule][part]
-        }
-        for candidate, score in scorer.score(list(tried)).items():
-            if score.is_always_caught and (score.fired or 0) >= (scorer.incident.fault or 0):
-                suggestion = Suggestion(
+    while any(candidates.values()):
+        caught = _nearest_caught(scorer, candidates)
+        # Only these are evaluated over the whole healthy timeline, which is the slow part.
+        noisy = scorer.noisy([candidate for candidate, _ in caught.values()])
+        for rule, (candidate, fired) in caught.items():
+            if candidate not in noisy:
+                del candidates[rule]
+                found[rule] = Suggestion(
                     expr=candidate.expression.strip(),
                     wait=written_duration(candidate.for_seconds),
-                    lead_seconds=lead_seconds(score.fired, scorer.incident.crash),
+                    lead_seconds=lead_seconds(fired, scorer.incident.crash),
                 )
-                found.setdefault(tried[candidate], suggestion)
     return found
+
+
+def _nearest_caught(
+    scorer: Scorer, candidates: Mapping[Rule, list[Rule]]
+) -> dict[Rule, tuple[Rule, float]]:
+    """Takes from each rule's candidates until one is always caught. Gives it, and when it fires."""
+    caught: dict[Rule, tuple[Rule, float]] = {}
+    while tried := {
+        untried.pop(0): rule
+        for rule, untried in candidates.items()
+        if untried and rule not in caught
+    }:
+        for candidate, fired in scorer.always_caught(list(tried)).items():
+            caught[tried[candidate]] = candidate, fired
+    return caught
 
 
 def healthy_levels(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> Floats:
@@ -68,26 +82,33 @@ def failing_levels(scorer: Scorer, measured: MeasuredTest, delay: float = 0) -> 
 
 
 def _candidates(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> list[Rule]:
-    """The nearest first."""
-    test, every, step = measured.test, measured.control.every, scorer.incident.interval
+    """The levels are from one timing. So after the nearest come those with more time to spare."""
+    test, every = measured.test, measured.control.every
     own = test.direction * test.threshold
     healthy = healthy_levels(scorer, rule, measured)
-    delay = scorer.latest_delay(rule) - step / 2 + rule.group.query_offset
-    distances: dict[tuple[float, float], float] = {}
-    for wait in {rule.for_seconds, *(each for each in _USUAL_WAITS if not 0 < each < every)}:
-        count = math.ceil(wait / every) + 1
-        noise = _highest_sustained(healthy, count)
-        # The levels are from one timing. Another may need an evaluation or two more.
-        for spare in range(3):
-            failing = failing_levels(scorer, measured, delay + spare * every)
-            for threshold in _thresholds(test, noise, _highest_sustained(failing, count)):
-                moved = abs(threshold - own) / (max(abs(threshold), abs(own)) or 1)
-                waited = abs(math.log((wait + every) / (rule.for_seconds + every)))
-                distances[threshold, wait] = moved + _WAIT_WEIGHT * waited
-    distances.pop((own, rule.for_seconds), None)
+    waits = {rule.for_seconds, *(each for each in _USUAL_WAITS if not 0 < each < every)}
+    counts = {wait: math.ceil(wait / every) + 1 for wait in waits}
+    noise = {wait: _highest_sustained(healthy, count) for wait, count in counts.items()}
+
+    def distance(change: tuple[float, float]) -> float:
+        threshold, wait = change
+        moved = abs(threshold - own) / (max(abs(threshold), abs(own)) or 1)
+        return moved + _WAIT_WEIGHT * abs(math.log((wait + every) / (rule.for_seconds + every)))
+
+    latest = scorer.latest_delay(rule)
+    delay = latest - scorer.incident.interval / 2 + rule.group.query_offset
+    nearest = set()
+    for spare in np.arange(_MARGINS) * max(every, latest / 3):
+        failing = failing_levels(scorer, measured, delay + spare)
+        changes = {
+            (threshold, wait)
+            for wait, count in counts.items()
+            for threshold in _thresholds(test, noise[wait], _highest_sustained(failing, count))
+        }
+        nearest.update(sorted(changes - {(own, rule.for_seconds)}, key=distance)[:1])
     return [
         replace(rule, expression=_with_threshold(rule, measured, threshold), for_seconds=wait)
-        for threshold, wait in sorted(distances, key=distances.__getitem__)
+        for threshold, wait in sorted(nearest, key=distance)
     ]
 
 
@@ -118,9 +139,7 @@ def _with_threshold(rule: Rule, measured: MeasuredTest, threshold: float) -> str
     test = measured.test
     if test.literal is None or threshold == test.direction * test.threshold:
         return rule.expression
-    number = abs(threshold)
-    written = np.format_float_scientific(number, trim="-", exp_digits=1).replace("+", "")
-    written = written if number >= 1e6 else f"{number:g}"
+    written = written_number(abs(threshold))
     if test.is_implied:
         written += f" * {measured.text.text(test.literal)}"
     return measured.text.text(None, (test.literal, written))

@@ -151,6 +151,7 @@ def overlay(
         series=list(failure.over(history.series, 0)),
         delayed=lambda seconds: list(failure.over(history.series, seconds)),
         control=history.series,
+        diverges=fault,
         fault=fault,
         crash=crash,
         window=(fault, np.inf),
@@ -200,8 +201,8 @@ class _LaidFailure:
                 yield changed(one, change, one.labels)
             else:
                 same = changed(one, lambda _, values: values, one.labels)
-                is_other_target = not one.metric.startswith(("container_", "kube_"))
-                yield replace(same, caveat=_UNCHANGED * is_other_target)
+                is_modelled = one.metric.startswith(("container_", "kube_", "node_memory_MemTotal"))
+                yield replace(same, caveat=_UNCHANGED * (not is_modelled))
         yield from made.values()
 
     def _change_of(self, labels: Labels) -> Change | None:

@@ -10,22 +10,19 @@ from datetime import UTC, datetime
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_judge.sources import MatrixRow, Prometheus, read_openmetrics
+from tensorsoak_judge.sources import Prometheus
 from tensorsoak_judge.support import BadInputError, HttpAuth, Note, format_duration
-from tensorsoak_loadgen.backtest.history.selection import (
-    HistorySelection,
-    Matchers,
-    refuse_if_large,
-)
+from tensorsoak_loadgen.backtest.history.file import read_file
+from tensorsoak_loadgen.backtest.history.selection import HistorySelection, Matchers, RawHistory
 from tensorsoak_loadgen.backtest.history.server import TIMEOUT_SECONDS, ServerReader
 from tensorsoak_loadgen.backtest.incident import (
     AFTERMATH_SECONDS,
+    LOOKBACK_SECONDS,
     MAX_SCRAPES,
     Incident,
     Labels,
     Span,
     TimeSeries,
-    as_samples,
     is_stale,
 )
 from tensorsoak_loadgen.backtest.rules.dependencies import ALERT_METRICS, Dependencies
@@ -59,22 +56,22 @@ def read_history(
     # What the rules write is computed afresh, since the server's own rules may differ.
     written = {*ALERT_METRICS, *(rule.name for rule in needed if not rule.is_alert)}
     selectors = [tuple(matchers(s)) for s in rules.selectors(needed) if s.name not in written]
-    lookback = max(rules.lookback(rule) + rule.for_seconds for rule in rules.alerts)
+    lookback = max(map(rules.reach, rules.alerts)) + LOOKBACK_SECONDS
     selection = HistorySelection(
         [*selectors, *also], config.labels, config.range, config.end, lookback
     )
     if config.is_server:
         with closing(Prometheus(config.source, TIMEOUT_SECONDS, config.auth)) as prometheus:
-            rows, end = ServerReader(prometheus, note).read(selection)
+            raw = ServerReader(prometheus, note).read(selection)
             title = prometheus.shown_url
     else:
         note(f"reading {config.source}")
-        rows, end, title = *_read_file(config.source, selection), config.source
-    rows = [row for row in rows if row.labels.get("__name__") not in written]
+        raw, title = read_file(config.source, selection), config.source
+    rows = [row for row in raw.rows if row.labels.get("__name__") not in written]
     for name, value in config.labels.items():
         if not any(row.labels.get(name) == value for row in rows):
             raise BadInputError(f"--label {name}={value} selects no series that the rules read")
-    return _to_incident(rows, end, config, title)
+    return _to_incident(replace(raw, rows=rows), config, title)
 
 
 def refuse_if_short(incident: Incident, rules: Dependencies) -> None:
@@ -113,44 +110,24 @@ def with_real_incident(history: Incident, span: Span) -> Incident:
     )
 
 
-def _read_file(path: str, selection: HistorySelection) -> tuple[list[MatrixRow], float | None]:
-    """The file ends at its last sample, even if that is of a pod that the labels leave out."""
-    kept, unlabelled = 0, replace(selection, labels={})
-
-    def keeps(labels: Labels) -> bool:
-        nonlocal kept
-        kept += selection.keeps(labels)
-        refuse_if_large(0, kept)
-        return unlabelled.keeps(labels) or labels["__name__"] == "up"
-
-    try:
-        rows = [row for row in read_openmetrics(path) if keeps(row.labels)]
-    except BadInputError as error:
-        raise BadInputError(f"--history {error}") from None
-    end = min(selection.end or math.inf, max((row.times[-1] for row in rows), default=0))
-    start = end - (selection.range or math.inf) - selection.lookback
-    cut = []
-    for row in filter(lambda row: selection.keeps(row.labels), rows):
-        if (inside := (row.times >= start) & (row.times <= end)).any():
-            cut.append(MatrixRow(row.labels, row.times[inside], as_samples(row.values[inside])))
-    refuse_if_large(sum(len(row.times) for row in cut), len(cut))
-    if rows and selection.end and not any(row.times[0] <= end for row in rows):
-        raise BadInputError(f"--end is before the first sample of {path}")
-    return cut, end
-
-
-def _to_incident(
-    rows: Sequence[MatrixRow], end: float | None, config: HistoryConfig, title: str
-) -> Incident:
+def _to_incident(raw: RawHistory, config: HistoryConfig, title: str) -> Incident:
+    rows, end = raw.rows, raw.end
     scrapes = [row.times[~is_stale(row.values)] for row in rows]
-    epoch = math.floor(min((times[0] for times in scrapes), default=end or 0))
+    epoch = math.floor(min((times[0] for times in scrapes), default=end or config.end or 0))
     end = (end or max((times[-1] for times in scrapes), default=epoch)) - epoch
     interval, phase = _typical_scrapes([times - epoch for times in scrapes if len(times) > 1])
+    if interval > LOOKBACK_SECONDS:
+        raise BadInputError(
+            f"the samples of --history are {format_duration(interval)} apart, and Prometheus"
+            " forgets one after 5 min, so no rule would see them: give the raw samples"
+        )
     if end / interval > MAX_SCRAPES:
         raise BadInputError(
             f"the history has over {MAX_SCRAPES:,} scrapes, {format_duration(interval)} apart:"
             " shorten --range"
         )
+    range_end = config.end - epoch if config.is_server and config.end else end
+    start = max(0, range_end - (config.range or math.inf))
     return Incident(
         series=[
             TimeSeries.of({k: v for k, v in row.labels.items() if v}, row.times - epoch, row.values)
@@ -159,17 +136,30 @@ def _to_incident(
         interval=interval,
         first_scrape=phase,
         end=max(end + interval, 2 * interval),
-        start=max(
-            0,
-            (config.end - epoch if config.is_server and config.end else end)
-            - (config.range or math.inf),
-        ),
+        start=start,
         epoch=epoch,
-        is_excerpt=True,
+        is_excerpt=raw.is_excerpt,
         title=title,
         labels=config.labels,
+        notes=_gap_notes(scrapes, epoch + start, epoch + end),
         method=["Each time that one of an alert's series begins to fire is one page."],
     )
+
+
+def _gap_notes(scrapes: Sequence[Floats], start: float, end: float) -> list[str]:
+    """Of the stretches in which no series has a sample for a query to find."""
+    minutes = np.unique(
+        np.concatenate([[start // 60, end // 60], *(np.unique(t // 60) for t in scrapes)])
+    )
+    minutes = minutes[minutes >= start // 60]
+    lengths = np.diff(minutes) * 60
+    if not (gaps := lengths[lengths > LOOKBACK_SECONDS + 60]).size:
+        return []
+    return [
+        f"the history has no samples for {format_duration(gaps.sum())}, with the longest gap from"
+        f" {_date(minutes[lengths.argmax()] * 60)}: `absent()` pages there, even if it was"
+        " Prometheus that was down"
+    ]
 
 
 def _typical_scrapes(scrapes: Sequence[Floats]) -> tuple[float, float]:

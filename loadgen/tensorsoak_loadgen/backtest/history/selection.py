@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tensorsoak_judge.sources import MatrixRow
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Labels
 from tensorsoak_loadgen.backtest.rules.expressions import selects
@@ -35,6 +36,15 @@ class HistorySelection:
         unique = {frozenset(selector): selector for selector in self.selectors}
         widest = (one for key, one in unique.items() if not any(other < key for other in unique))
         return [(*selector, *narrowing) for selector in widest]
+
+
+@dataclass(frozen=True)
+class RawHistory:
+    rows: Sequence[MatrixRow]
+    end: float | None
+    """None where it ends with the last of the rows."""
+    is_excerpt: bool
+    """Nothing shows that the rows began with their first samples."""
 
 
 def refuse_if_large(samples: float, series: int) -> None:

@@ -11,7 +11,11 @@ import numpy as np
 from tensorsoak_judge.model import Floats
 from tensorsoak_judge.sources import MatrixRow, Prometheus, remarks_of, rows_of
 from tensorsoak_judge.support import BadInputError, FetchError, Note
-from tensorsoak_loadgen.backtest.history.selection import HistorySelection, refuse_if_large
+from tensorsoak_loadgen.backtest.history.selection import (
+    HistorySelection,
+    RawHistory,
+    refuse_if_large,
+)
 from tensorsoak_loadgen.backtest.incident import LOOKBACK_SECONDS, as_samples
 from tensorsoak_loadgen.backtest.rules.expressions import duration, selector_text
 
@@ -29,14 +33,19 @@ class ServerReader:
     prometheus: Prometheus
     note: Note
 
-    def read(self, selection: HistorySelection) -> tuple[list[MatrixRow], float | None]:
-        """The series with their stale markers, and the range's end if the server still scraped."""
+    def read(self, selection: HistorySelection) -> RawHistory:
+        """The series with their stale markers."""
         assert selection.end and selection.range
         start, end = max(0, selection.end - selection.range - selection.lookback), selection.end
         try:
             is_scraping = bool(self._range_query("count(up)", end, end, 1))
-            selectors = list(map(selector_text, selection.for_server()))
-            return self._read(selectors, start, end), end if is_scraping else None
+            rows = self._read(list(map(selector_text, selection.for_server())), start, end)
+            first = min((row.times[0] for row in rows), default=end) + 60
+            # Series that were imported, or cut by retention, were not added by a scrape.
+            is_new = self._range_query(
+                "max(max_over_time(scrape_series_added[2m])) > 0", first, first, 1
+            )
+            return RawHistory(rows, end if is_scraping else None, is_excerpt=not is_new)
         except FetchError as error:
             raise BadInputError(f"--history {self.prometheus.shown_url}: {error}") from None
 

@@ -195,4 +195,4 @@ def _no_data_table(result: BacktestResult) -> Iterator[Table]:
 
 
 def _rule(expression: str, wait: str) -> str:
-    return " ".join(expression.split()) + f"   for: {wait}" * (wait != "0s")
+    return " ".join(expression.split()) + f"\nfor: {wait}" * (wait != "0s")

@@ -194,7 +194,7 @@ def _without_rule_label(output: RuleOutput) -> RuleOutput:
 def _explained(problem: str) -> str:
     if _TOO_MANY_SAMPLES in problem:
         problem += (
-            "; promtool loads 10,000 at most, so give a longer --scrape-interval, or narrow"
-            " the history with --label"
+            "; promtool loads 10,000 at most, so shorten its range, give a scenario a longer"
+            " --scrape-interval, or narrow a history with --label"
         )
     return f"Prometheus cannot evaluate it: {problem}"

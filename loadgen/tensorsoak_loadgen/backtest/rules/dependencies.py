@@ -5,7 +5,7 @@ from functools import cache
 
 import promql_parser as promql
 
-from tensorsoak_loadgen.backtest.incident import Labels
+from tensorsoak_loadgen.backtest.incident import Labels, TimeSeries
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.expressions import matchers, may_match, selects
 from tensorsoak_loadgen.backtest.rules.files import Rule, RuleSet
@@ -44,6 +44,11 @@ class Dependencies:
                     r for r in self.sources(rule) if r.group is rule.group or not same_group
                 )
         return sorted(needed, key=lambda rule: rule.position)
+
+    def read_by(self, rules: Iterable[Rule], series: Iterable[TimeSeries]) -> list[TimeSeries]:
+        """Those of the series that these rules' own selectors select."""
+        wanted = {tuple(matchers(selector)) for selector in self.selectors(rules)}
+        return [one for one in series if any(selects(each, one.labels) for each in wanted)]
 
     def is_recursive(self, rule: Rule) -> bool:
         return rule in self.needed_by(self.sources(rule))

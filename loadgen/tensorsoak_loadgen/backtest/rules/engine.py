@@ -83,6 +83,13 @@ class Engine:
         # Rules of one name cannot be told apart in their output.
         return list({one.name: one for rule in rules for one in self._written[rule][1]}.values())
 
+    def time_since_scrape(self, rule: Rule, time: float) -> float:
+        """At an evaluation. In a history, some series are scraped later than the typical one."""
+        read = self._rules.read_by(self._rules.needed_by([rule]), self._series)
+        scrapes = (one.samples[0][one.samples[0] <= time] for one in read)
+        newest = max((float(times[-1]) for times in scrapes if len(times)), default=-math.inf)
+        return min(self.timing.phase * self._incident.interval, time - newest)
+
     def _in_batches(
         self,
         rules: Sequence[Rule],
@@ -178,12 +185,8 @@ class Engine:
             if lag := max(0, rule.group.query_offset - group.query_offset):
                 lags["ALERTS" if rule.is_alert else rule.name] = lag
             inputs += (InputSeries(one, lag, rule.group is group) for one in self._written[rule][1])
-        wanted = {tuple(expressions.matchers(one)) for one in self._rules.selectors(running)}
-        selected = {
-            one.series.name: one
-            for one in inputs
-            if any(expressions.selects(each, one.series.labels) for each in wanted)
-        }
+        read = set(self._rules.read_by(running, (one.series for one in inputs)))
+        selected = {one.series.name: one for one in inputs if one.series in read}
         return [one for one in selected.values() if len(one.series.samples[0])], lags
 
     def _is_unknown(self, node: promql.Expr) -> bool:

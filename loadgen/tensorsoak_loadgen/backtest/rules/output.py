@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_loadgen.backtest.incident import Labels, Span, TimeSeries, as_samples
@@ -57,6 +58,20 @@ class RuleOutput:
         ]
         errors = {number: text for part in parts for number, text in part.errors.items()}
         return replace(parts[0], rows=rows, errors=errors)
+
+    def within(self, start: float, end: float) -> "RuleOutput":
+        """Its evaluations from `start` until just before `end`."""
+
+        def is_inside(numbers: Integers) -> NDArray[np.bool_]:
+            return (self.times(numbers) >= start) & (self.times(numbers) < end)
+
+        rows = [
+            OutputRow(row.labels, row.evaluations[inside], row.values[inside])
+            for row in self.rows
+            if (inside := is_inside(row.evaluations)).any()
+        ]
+        errors = {n: text for n, text in self.errors.items() if is_inside(np.array(n))}
+        return replace(self, rows=rows, errors=errors)
 
     def times(self, evaluations: Integers) -> Floats:
         return np.asarray(self.origin + self.every * evaluations, float)

@@ -17,6 +17,7 @@ from tensorsoak_judge.support import Note, format_duration
 from tensorsoak_loadgen.backtest.errors import PromtoolError
 from tensorsoak_loadgen.backtest.rules.expressions import duration
 from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.rules.yaml_reader import RENDER_THE_CHART
 
 HOW_TO_GET_IT = (
     "promtool is not on PATH, and it evaluates the rules. It comes with Prometheus:"
@@ -101,7 +102,8 @@ class Promtool:
             last_line = output.strip().rpartition("\n")[2]
             # The message starts with a place in our copy of the rule.
             problem = re.sub(r'^.*?group "backtest", rule \d+, ".*?": ', "", last_line.strip())
-            raise rules[0].error(problem.replace(self._folder.name, ""))
+            hint = f"; {RENDER_THE_CHART}" * ("{{" in rules[0].expression)
+            raise rules[0].error(problem.replace(self._folder.name, "") + hint)
 
     def evaluate(
         self,

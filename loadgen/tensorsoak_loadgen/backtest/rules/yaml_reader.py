@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 import promql_parser
 import yaml
 
+RENDER_THE_CHART = "render a Helm chart with `helm template` first"
+
 
 class YamlMistake(Exception):
     def __init__(self, line: int, problem: str) -> None:
@@ -85,6 +87,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_section)
+_Loader.add_multi_constructor("!", lambda *_: None)  # another tool's tag, such as !vault
 
 
 def read_documents(text: str) -> list[object]:
@@ -93,7 +96,7 @@ def read_documents(text: str) -> list[object]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = error.context_mark and f" ({error.context} from line {error.context_mark.line + 1})"
-        hint = "; render a Helm chart with `helm template` first" if "\n{{" in f"\n{text}" else ""
+        hint = f"; {RENDER_THE_CHART}" * ("\n{{" in f"\n{text}")
         raise YamlMistake(line, f"not valid YAML: {error.problem}{begun or ''}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1

@@ -77,6 +77,14 @@ def test_the_leads_agree_with_arithmetic_and_the_history_is_the_control(tmp_path
     assert (suggestion.expr, suggestion.wait) == (f"{USED} > 0.86", "0s")
 
 
+@pytest.mark.parametrize("phase", [0, 14])
+def test_a_restart_is_in_time_at_no_timing_wherever_its_exporter_is_scraped(tmp_path, phase):
+    series = [(m, labels, t + phase * (m == RESTARTS), v) for m, labels, t, v in pod("a")]
+    rules = [alert("Restarted", f"increase({RESTARTS}[5m]) > 0")]
+    result, *_ = try_rules(*overlaid(tmp_path, series, rules=rules))
+    assert (result.alerts[0].timings.fired, result.alerts[0].timings.caught) == (8, 0)
+
+
 def test_a_crash_adds_no_series_of_an_exporter_that_the_history_lacks(tmp_path):
     incident, _ = overlaid(tmp_path, pod("a")[:3], limit=4 * 10**9)
     assert {one.metric for one in incident.series} == {WORKING_SET}
