@@ -66,7 +66,8 @@ def _glance() -> list[stat.Panel]:
         tile(
             "Policy",
             "The ID allocator and the dispose guard.",
-            ONE.policy(),
+            # A tile that shows a name is blank when it has no series.
+            f'{ONE.policy()} or on () label_replace(vector(0), "policy", "No data", "", "")',
             Look("none", colors={1: "blue"}),
             legend="{{policy}}",
         ).text_mode(BigValueTextMode.NAME),

@@ -63,7 +63,7 @@ export function describe(panel, { frames, tiles }) {
     const { textMode } = panel.options;
     return tiles.map(({ display }) => ({
       text: {
-        name: display.title ?? textOf(display),
+        name: display.title ?? "",
         value_and_name: [display.title, textOf(display)].filter(Boolean).join(": "),
       }[textMode] ?? textOf(display),
       color: colorName(display.color),
