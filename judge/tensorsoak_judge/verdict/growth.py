@@ -174,11 +174,13 @@ def _may_still_grow(envelope: Envelope, threshold: float, last: float) -> bool:
     )
     if max(rises) > LATE_RISE * (threshold + SWING_SHARE * envelope.swing):
         return True
+    if _drifts_up(envelope, threshold):
+        return True
     return _is_higher(envelope, threshold) and (
         _band_climbs(envelope, LAST_THIRD, threshold / 2, STEP_WIDTH)
         or _band_climbs(envelope, LAST_TWO_FIFTHS, threshold, 1 / BLOCKS)
         or (_keeps_its_slope(envelope) and gain(line, WARM_UP) > 2 * LATE_RISE * threshold)
-        # Dips or swings can hide growth from the envelope.
+        # Dips or swings can hide growth from the envelope, but not from whole quarters.
         or least_quarterly_rise(envelope.lows) > threshold
         # It grows in steps, and the next may not be due yet.
         or (
@@ -186,3 +188,10 @@ def _may_still_grow(envelope: Envelope, threshold: float, last: float) -> bool:
             and repeated_gain(line, 0, STEP_WIDTH) > threshold
         )
     )
+
+
+def _drifts_up(envelope: Envelope, threshold: float) -> bool:
+    """The least, mean and greatest value of a quarter all keep rising, whatever the swings."""
+    quarters = np.array_split(np.column_stack([envelope.lows, envelope.highs]), 4)
+    _, second, third, last = (np.array([one.min(), one.mean(), one.max()]) for one in quarters)
+    return bool((last - second).min() > 2 * threshold and (last - third).min() > threshold / 2)

@@ -189,6 +189,18 @@ def test_a_last_rise_that_goes_on_for_seconds_is_never_clean(run, seconds, rise,
     assert run(late, seconds=seconds).verdict != "clean"
 
 
+@pytest.mark.parametrize(
+    "size",
+    [
+        lambda age: min(100, 900 * age) + 60 * (0.03 < age < 0.1) + 16 * (5 * age // 1.02),
+        lambda age: 250 + 35 * age + 70 * (6.3 * age % 1) + 40 * (4.4 * age % 1 < 0.2),
+    ],
+    ids=["a last step like the earlier ones", "under swings that are larger"],
+)
+def test_growth_that_is_hard_to_see_is_not_clean(run, size):
+    assert run(Fake(size), seconds=40).verdict != "clean"
+
+
 @pytest.mark.parametrize("at_once", [1, 2, 8])
 @pytest.mark.parametrize("turns", [1, 2, 5, 10])
 def test_a_leak_that_is_split_over_children_is_never_clean(run, turns, at_once):
