@@ -126,10 +126,11 @@ def test_a_real_rollover_is_judged_even_when_the_watch_is_stopped(service, tmp_p
     flags = ["--duration", "1h", "--interval", "20ms", "--json", "--out", tmp_path]
     command = [*COMMAND, "judge", f"{service.url}/metrics", *flags]
     samples = tmp_path / "samples.csv"
-    service.post("/v1/counter", json={"ids_left": 1}).raise_for_status()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as process:
         try:
-            wait_for(lambda: samples.exists() and samples.read_text().count("\n") > 60)
+            before = wait_for(lambda: samples.exists() and samples.read_text().count("\n"))
+            service.post("/v1/counter", json={"ids_left": 1}).raise_for_status()
+            wait_for(lambda: samples.read_text().count("\n") > 2 * before + 60)
             process.send_signal(stop)
             result = json.loads(process.communicate(timeout=60)[0])
         finally:

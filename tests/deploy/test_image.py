@@ -5,9 +5,14 @@ import re
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
+import tensorsoak.dashboards
+import tensorsoak.tfjs
+import tensorsoak_judge
+import tensorsoak_loadgen
 from support.processes import ROOT, environment
 from support.prometheus import free_port
 
@@ -28,8 +33,14 @@ def test_the_images_command_and_variables_exist(parse, known_variables, image_po
 def test_the_build_context_admits_every_package_and_only_what_exists():
     lines = (ROOT / ".dockerignore").read_text().splitlines()
     admitted = {line.removeprefix("!/") for line in lines if line.startswith("!")}
-    packages = PYPROJECT["tool"]["setuptools"]["package-dir"].values()
-    assert {path.split("/")[0] for path in packages} <= admitted
+    packages = [
+        tensorsoak,
+        tensorsoak_judge,
+        tensorsoak_loadgen,
+        tensorsoak.dashboards,
+        tensorsoak.tfjs,
+    ]
+    assert {Path(one.__path__[0]).relative_to(ROOT).parts[0] for one in packages} <= admitted
     assert [name for name in admitted if not (ROOT / name).exists()] == []
 
 

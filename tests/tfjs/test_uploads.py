@@ -11,12 +11,12 @@ pytestmark = [pytest.mark.slow, pytest.mark.waits]
 
 # Loads a data set as tensors, then trains over it at 100 a second, with four handles each.
 TRAIN = """const tf = require("@tensorflow/tfjs-node");
-    const data = Array.from({length: %d}, (_, i) => tf.tensor1d([i, 1, 2, 3]));
+    const data = Array.from({length: 30000}, (_, i) => tf.tensor1d([i, 1, 2, 3]));
     const start = Date.now();
     let used = 0;
     setInterval(() => {
         while (used < (Date.now() - start) / 10)
-            tf.tidy(() => void data[used++ %% data.length].square().sum().dataSync());
+            tf.tidy(() => void data[used++ % data.length].square().sum().dataSync());
     }, 20);"""
 
 
@@ -28,7 +28,7 @@ def judged(server):
 
 
 def test_uploads_are_no_native_leak():
-    with running_example("", ["-e", TRAIN % 30_000]) as server:
+    with running_example("", ["-e", TRAIN]) as server:
         _, result = judged(server)
         status = server.status()
     assert 1000 < status["native"] < status["logical"]
@@ -38,8 +38,7 @@ def test_uploads_are_no_native_leak():
 
 
 def test_the_rollover_is_found_among_them():
-    # The leak takes the native count past the logical one half way through.
-    with running_example("rehearse", ["-e", TRAIN % 3000]) as server:
+    with running_example("rehearse", ["-e", TRAIN]) as server:
         server.post("/v1/counter", json={"next_id": MIN_ID}).raise_for_status()
         status, result = judged(server)
     assert (status, result["diagnosis"]) == (1, "native_leak")

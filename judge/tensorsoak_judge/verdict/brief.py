@@ -73,6 +73,29 @@ def are_all_young(findings: Sequence[SeriesFinding], span: float) -> bool:
     return bool(spans) and max(spans.values()) < min(YOUNG_SECONDS, BRIEF_TARGET * span)
 
 
+def steps_between_targets(
+    findings: Sequence[SeriesFinding], thresholds: Thresholds
+) -> Iterator[str]:
+    """Warns of pods that replace one another, each level but higher than the one before."""
+    peers = defaultdict(list)
+    for found in findings:
+        if len(found.series.times) and not found.series.is_child:
+            peers[found.series.identity].append(found.series)
+    for group in peers.values():
+        group.sort(key=lambda series: series.times[0])
+        if len(group) < 3 or group[-1].times[0] < group[0].times[-1]:
+            continue
+        medians = [np.median(series.used) for series in group]
+        levels = np.array([np.median(part) for part in np.array_split(medians, 3)])
+        least = max(thresholds.min_growth(group[0]), PEER_MARGIN * abs(levels[0])) / 2
+        if np.diff(levels).min() > least:
+            amount = wording.amount(levels[-1] - levels[0], group[0])
+            yield (
+                f"{group[0].metric} is higher in each new target, by {amount} in all: look for"
+                " what outlives a restart"
+            )
+
+
 def span_of(series: Sequence[Series]) -> float:
     ends = [time for one in series if len(one.times) for time in (one.times[0], one.times[-1])]
     return float(np.ptp(ends)) if ends else 0.0

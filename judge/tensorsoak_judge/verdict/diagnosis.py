@@ -21,7 +21,9 @@ MIN_ORPHAN_SAMPLES = 3
 SEPARATE_ONSETS = 0.25
 
 
-def diagnose(findings: Sequence[SeriesFinding], find_leak: FindLeak) -> list[Symptom]:
+def diagnose(
+    findings: Sequence[SeriesFinding], find_leak: FindLeak, has_rolled_over: bool
+) -> list[Symptom]:
     """`findings` are of one process, and `find_leak` judges a series derived from them."""
 
     def first(role: Role) -> SeriesFinding | None:
@@ -35,7 +37,7 @@ def diagnose(findings: Sequence[SeriesFinding], find_leak: FindLeak) -> list[Sym
     symptoms = [
         orphans,
         _symptom(Kind.LOGICAL_LEAK, logical, "so the program holds on to its tensors"),
-        _native_leak(logical, native or live, find_leak),
+        _native_leak(logical, native or live, find_leak, has_rolled_over),
     ]
     if native_bytes and not _explained_by(native_bytes, counts, find_leak):
         symptoms.append(_symptom(Kind.NATIVE_BYTES_LEAK, native_bytes, "which no count explains"))
@@ -143,13 +145,14 @@ def _native_leak(
     logical: SeriesFinding | None,
     native: SeriesFinding | None,
     find_leak: FindLeak,
+    has_rolled_over: bool,
 ) -> Symptom | None:
     if not native:
         return None
     if not logical:
         return _symptom(Kind.NATIVE_LEAK, native, "")
-    # Below the logical count, the native one is only catching up.
-    above = _at_least(native.series, logical.series)
+    # Below the logical count, the native one is only catching up, unless every handle leaks.
+    above = native.series if has_rolled_over else _at_least(native.series, logical.series)
     if _rate(native) and not np.array_equal(above.values, native.series.values):
         native = find_leak(above)
     if _rate(native) and logical.verdict is Verdict.CLEAN:

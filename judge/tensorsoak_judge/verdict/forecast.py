@@ -16,18 +16,13 @@ _CENTURY = 100 * 365.25 * 86400
 
 def forecast_wrap(process: Sequence[Series]) -> Forecast | None:
     """None if it exports no counter, or the counter stands still."""
-
-    def latest(role: Role) -> Series | None:
-        having = (one for one in process if one.role is role and len(one.times))
-        return max(having, key=lambda one: one.times[-1], default=None)
-
-    counter, room, info = latest(Role.NEXT_ID), latest(Role.IDS_LEFT), latest(Role.POLICY)
+    counter, room = _latest(process, Role.NEXT_ID), _latest(process, Role.IDS_LEFT)
     moving = counter or (room and replace(room, values=-room.values))
     if not moving or moving.by_row or len(moving.times) < 2 or not (rate := usual_rate(moving)):
         return None
     next_id = float(counter.values[-1]) if counter else None
     left = float(room.values[-1]) if room else _INT32_IDS - float(moving.values[-1])
-    policy = info.labels.get("policy") if info else None
+    policy = _policy(process)
     if left <= 0:
         return None  # It is wider than 32 bits.
 
@@ -46,6 +41,22 @@ def forecast_wrap(process: Sequence[Series]) -> Forecast | None:
         outlook += f" {time_left(to_collision, moving)}"
     text = f"at {format_number(rate)} IDs a second, the ID counter {outlook}"
     return Forecast(moving.target, left / rate, text, seconds_to_collision=to_collision)
+
+
+def has_rolled_over(process: Sequence[Series]) -> bool:
+    """Its IDs are negative, under the policy that then leaks every handle."""
+    counter = _latest(process, Role.NEXT_ID)
+    return bool(counter and counter.values[-1] < 0 and _policy(process) in (None, "legacy"))
+
+
+def _latest(process: Sequence[Series], role: Role) -> Series | None:
+    having = (one for one in process if one.role is role and len(one.times))
+    return max(having, key=lambda one: one.times[-1], default=None)
+
+
+def _policy(process: Sequence[Series]) -> str | None:
+    info = _latest(process, Role.POLICY)
+    return info.labels.get("policy") if info else None
 
 
 def usual_rate(counter: Series) -> float:

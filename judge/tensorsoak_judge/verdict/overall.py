@@ -8,7 +8,12 @@ from functools import partial
 import numpy as np
 
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, Recording, Role, Series, Unit
-from tensorsoak_judge.verdict.brief import are_all_young, span_of, without_brief
+from tensorsoak_judge.verdict.brief import (
+    are_all_young,
+    span_of,
+    steps_between_targets,
+    without_brief,
+)
 from tensorsoak_judge.verdict.counters import forecast_overflow, overflow
 from tensorsoak_judge.verdict.diagnosis import diagnose, without_uploads
 from tensorsoak_judge.verdict.findings import (
@@ -19,7 +24,7 @@ from tensorsoak_judge.verdict.findings import (
     Symptom,
     Verdict,
 )
-from tensorsoak_judge.verdict.forecast import forecast_wrap
+from tensorsoak_judge.verdict.forecast import forecast_wrap, has_rolled_over
 from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.liveness import read_liveness
 from tensorsoak_judge.verdict.notes import notes_on
@@ -60,15 +65,17 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
     if thresholds.max_rate and not any(s.unit is Unit.BYTES and not s.by_row for s in judged):
         warnings.append(_NO_BUDGET)
     sites = [found for found in findings if found.series.site]
+    warnings += steps_between_targets(findings, thresholds)
     findings, notes_on_brief = without_brief([f for f in findings if not f.series.site], thresholds)
 
     counters = [one for one in series if one.counter]
     symptoms = list(filter(None, map(overflow, counters)))
     for target in targets:
         own = [f for f in findings if f.series.target == target and len(f.series.values)]
-        kinds = diagnose(own, partial(find, target))
+        rolled_over = has_rolled_over(targets[target])
+        kinds = diagnose(own, partial(find, target), rolled_over)
         symptoms += (replace(one, target=target) for one in (*liveness[target].symptoms, *kinds))
-        uploads = without_uploads(own, kinds, partial(find, target))
+        uploads = {} if rolled_over else without_uploads(own, kinds, partial(find, target))
         findings = [uploads.get(found.series.name, found) for found in findings]
     findings += settle_sites(sites, findings, thresholds)
     attributions = attribute(findings, judged)

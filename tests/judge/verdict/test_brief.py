@@ -60,3 +60,14 @@ def test_a_young_pod_below_its_peers_leaks_only_if_it_does_not_slow_down(course,
     young = replace(pod("new", [0]), times=14040 + seconds, values=MIB * course(seconds))
     assert judge([young]).verdict == "leak"
     assert judge([*FLEET, young]).verdict == verdict
+
+
+@pytest.mark.parametrize("replicas", [1, 3])
+@pytest.mark.parametrize(("step", "verdict"), [(0, "clean"), (100, "inconclusive")])
+def test_pods_that_each_start_higher_than_the_last_are_not_clean(step, verdict, replicas):
+    pods = [
+        pod(f"{n}-{replica}", [300 + step * n + 9 * replica] * 60, end=60 * (n + 1))
+        for n in range(6)
+        for replica in range(replicas)
+    ]
+    assert judge(pods).verdict == verdict

@@ -97,3 +97,8 @@ def test_a_frozen_float32_is_found_in_a_file_that_rounds_it():
     rows = "".join(f"{time},{min(2**24, 16.6e6 + 200 * time):g}\n" for time in T + 0.123)
     recording = recording_of(f"time,updates\n{rows}", counter=["updates=float32"])
     assert overall.judge(recording).diagnosis == "overflow"
+
+
+def test_after_a_rollover_growth_below_the_logical_count_is_a_leak():
+    counter = Series("next", T, 20 * T - 2**31, Role.NEXT_ID)
+    assert judge([*tensors(20 * T), counter]).diagnosis == "native_leak"
