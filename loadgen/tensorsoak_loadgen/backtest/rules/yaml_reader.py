@@ -63,13 +63,20 @@ class YamlSection(dict[str, Any]):
         return items
 
 
-class _Loader(yaml.SafeLoader):
-    """Scalars stay text, as they do for Prometheus: `page: no` is not False."""
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
+    """Scalars stay text, as they do for Prometheus: `page: no` is not False.
+
+    libyaml allows the tabs that Prometheus does. Its own composer would crash on deep nesting.
+    """
 
     yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
         first: [each for each in resolvers if each[0].endswith((":merge", ":null"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
 
     def construct_section(self, node: yaml.MappingNode) -> YamlSection:
         lines: dict[str, int] = {}
@@ -99,5 +106,5 @@ def read_documents(text: str) -> list[object]:
         hint = f"; {RENDER_THE_CHART}" * ("\n{{" in f"\n{text}")
         raise YamlMistake(line, f"not valid YAML: {error.problem}{begun or ''}{hint}") from None
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise YamlMistake(line, f"not valid YAML: {error.reason}") from None

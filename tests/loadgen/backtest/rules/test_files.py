@@ -137,3 +137,15 @@ def test_a_grafana_managed_export_is_refused_by_name():
     rule = "{uid: a, title: Down, condition: C, data: [{refId: A, model: {expr: up}}]}"
     with pytest.raises(BadInputError, match="Grafana-managed"):
         parse_rules(f"apiVersion: 1\ngroups: [{{orgId: 1, name: a, rules: [{rule}]}}]", "ours.yml")
+
+
+def test_tabs_are_read_where_prometheus_reads_them():
+    text = '{\n\t"groups": [{"name": "a", "rules": [\n\t\t{"alert": "A", "expr": "up"}]}]\n}'
+    assert parse_rules(text, "rules.json").alerts[0].line == 3
+    text = "groups:\n- name: a\n  rules:\n  - {alert: A, expr: up}\t# why\n  interval:\t1m\n"
+    assert parse_rules(text, "rules.yml").alerts[0].group.interval == 60
+
+
+def test_deep_nesting_is_refused():
+    with pytest.raises(BadInputError, match=r"nested too deeply|nesting depth"):
+        parse_rules("[" * 100_000, "rules.yml")
