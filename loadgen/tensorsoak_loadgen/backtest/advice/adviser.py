@@ -78,14 +78,15 @@ def _why_missed(
     if score.fired is None and output.errors:
         problem = next(iter(output.errors.values()))
         return f"Prometheus fails {len(output.errors):,} of its evaluations: {problem}"
-    pending = [span for span in output.spans("pending") if span[1] > (scorer.incident.fault or 0)]
+    fault = scorer.incident.fault
+    pending = [s for s in output.spans("pending") if s[1] > (fault or scorer.incident.start)]
     if score.fired is None and pending:
         # `for` counts from the first evaluation that was true to the last.
         longest = round(max(end - start for start, end in pending) - output.every, 3)
         length = f"for {format_duration(longest)}" if longest else "at one evaluation"
         return f"pending {length}, with `for` at {wait}"
     if score.fired is None:
-        return "it holds only while the history's first windows fill, or before the fault"
+        return f"it holds only before {'its window has filled' if fault is None else 'the fault'}"
     levels = failing_levels(scorer, measured) if measured else np.empty(0)
     in_time = "before the crash" + f" less {format_duration(scorer.min_lead)}" * bool(
         scorer.min_lead
