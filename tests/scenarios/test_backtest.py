@@ -136,7 +136,6 @@ def test_a_history_gives_the_firings_that_the_server_itself_recorded(real, major
     result, recorded = json.loads(done.stdout), recorded_firings(prometheus, real.end)
     assert (done.returncode, result["settings"]["scrape_interval_seconds"]) == (1, INTERVAL)
     start = datetime.fromisoformat(result["started_at"]).timestamp()
-    print(recorded, start, {each["name"]: each["firings"] for each in result["alerts"]})
     assert {each["name"] for each in result["alerts"]} - set(recorded) == NEVER_FIRE
     for each in result["alerts"]:
         assert each["false_pages"] == (each["name"] in recorded), each["name"]
@@ -146,6 +145,7 @@ def test_a_history_gives_the_firings_that_the_server_itself_recorded(real, major
             every = 6 if each["name"] == "Slow" else INTERVAL
             tolerance = SLOW_GROUP_SECONDS.get(each["name"], INTERVAL)
             expected = pytest.approx(recorded[each["name"]], rel=0, abs=tolerance)
+            print(f"{each['name']}: {shift + begin - recorded[each['name']][0]:+.1f} s")
             assert (shift + begin, min(shift + end - every, real.end)) == expected, each["name"]
 
 

@@ -31,8 +31,8 @@ def read_file(path: str, selection: HistorySelection) -> RawHistory:
         refuse_if_large(0, kept)
         return unlabelled.keeps(labels) or labels["__name__"] == "up"
 
+    refuse_if_large(_estimated_samples(Path(path), selection), 0)
     try:
-        refuse_if_large(_estimated_samples(Path(path), selection), 0)
         rows = read_openmetrics(path, keeps)
     except BadInputError as error:
         hint = "; a server's URL starts with http://" * (":" in path and not Path(path).exists())

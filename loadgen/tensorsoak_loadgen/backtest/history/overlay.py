@@ -1,5 +1,6 @@
 """Lays a measured leak, and the crash that ends it, over one pod of a history."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,6 +35,11 @@ _STATUS = "kube_pod_container_status_"
 _RESTARTS, _REASON = f"{_STATUS}restarts_total", f"{_STATUS}last_terminated_reason"
 _EXIT_CODE = f"{_STATUS}last_terminated_exitcode"
 _NODE_MEMORY = ("node_memory_MemAvailable_bytes", "node_memory_MemFree_bytes")
+# These describe the cluster, or are left unchanged only where they are another container's.
+_UNAFFECTED = re.compile(
+    rf"({'|'.join([*_MEMORY[:3], *_LIMITS, _RESTARTS, _REASON])}|node_memory_MemTotal_bytes"
+    r"|kube_\w+_(info|labels|owner|requests|allocatable|capacity))"
+)
 _UNCHANGED = (
     "the overlay does not change this series: it adds only memory, the crash and the restart"
 )
@@ -201,8 +207,7 @@ class _LaidFailure:
                 yield changed(one, change, one.labels)
             else:
                 same = changed(one, lambda _, values: values, one.labels)
-                is_modelled = one.metric.startswith(("container_", "kube_", "node_memory_MemTotal"))
-                yield replace(same, caveat=_UNCHANGED * (not is_modelled))
+                yield replace(same, caveat="" if _UNAFFECTED.fullmatch(one.metric) else _UNCHANGED)
         yield from made.values()
 
     def _change_of(self, labels: Labels) -> Change | None:

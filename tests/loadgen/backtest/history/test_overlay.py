@@ -77,12 +77,20 @@ def test_the_leads_agree_with_arithmetic_and_the_history_is_the_control(tmp_path
     assert (suggestion.expr, suggestion.wait) == (f"{USED} > 0.86", "0s")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phase", [0, 14])
 def test_a_restart_is_in_time_at_no_timing_wherever_its_exporter_is_scraped(tmp_path, phase):
     series = [(m, labels, t + phase * (m == RESTARTS), v) for m, labels, t, v in pod("a")]
     rules = [alert("Restarted", f"increase({RESTARTS}[5m]) > 0")]
     result, *_ = try_rules(*overlaid(tmp_path, series, rules=rules))
     assert (result.alerts[0].timings.fired, result.alerts[0].timings.caught) == (8, 0)
+
+
+def test_a_series_that_a_real_leak_might_move_and_the_overlay_does_not_has_a_caveat(tmp_path):
+    others = ["container_memory_failcnt", f"pod:{WORKING_SET}:sum", "kube_pod_info"]
+    series = [*pod("a"), *((metric, {"pod": "a"}, TIMES, 1) for metric in others)]
+    incident, _ = overlaid(tmp_path, series, rules=[alert("Any", " or ".join(others))])
+    assert [one.metric for one in incident.series if one.caveat] == others[:2]
 
 
 def test_a_crash_adds_no_series_of_an_exporter_that_the_history_lacks(tmp_path):
