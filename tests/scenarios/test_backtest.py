@@ -187,5 +187,8 @@ def test_every_panel_of_the_instance_dashboard_shows_the_27_hours(tmp_path):
                 found = answer.raise_for_status().json()["data"]["result"]
                 times = {t for one in found for t, v in one["values"] if not math.isnan(float(v))}
                 hours = len(times) * step / 3600
+                if panel["title"] == "Errors" and "by (kind)" in query:
+                    assert not found  # it has a line for each kind of error that happened
+                    continue
                 # The first alert is the warning of six hours.
                 assert hours > (5.9 if "ALERTS" in query else 27), (panel["title"], query)
