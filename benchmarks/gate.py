@@ -36,7 +36,7 @@ TREES = {
 
 
 def share_of_a_core(sizes: tuple[int, ...]) -> float:
-    """Of the judge and its keeper together, once both have started."""
+    """Of the judge and its subreaper together, once both have started."""
     command = [sys.executable, "-c", TREE, *map(str, sizes)]
     judge = [sys.executable, "-m", "tensorsoak", "judge", "--", *command]
     with subprocess.Popen(judge, stdout=subprocess.DEVNULL) as process:

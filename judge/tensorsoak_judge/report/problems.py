@@ -77,11 +77,11 @@ def by_urgency(judgement: Judgement) -> list[SeriesFinding]:
 
 
 def _with_workers_together(ranked: list[Problem]) -> list[Problem]:
-    """Children of one program that leak in the same way are one problem."""
+    """Processes of one program that leak in the same way are one problem."""
     kept: dict[object, Problem] = {}
     for problem in ranked:
         series = problem.leaks[0].series if problem.leaks else None
-        key = (problem.kind, series.identity) if series and series.is_child else id(problem)
+        key = (problem.kind, series.identity) if series and "pid" in series.labels else id(problem)
         if (first := kept.setdefault(key, problem)) is not problem:
             first.leaks.extend(problem.leaks)
     return list(kept.values())

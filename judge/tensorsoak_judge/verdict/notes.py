@@ -1,6 +1,7 @@
 """What a reader must know of the samples to trust the verdict."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Series, Unit
@@ -36,10 +37,12 @@ def notes_on(
         others := [series for series in unknown if not may_be_bytes(series)]
     ):
         yield f"--min-growth does not apply to {names_of(others)} without --unit"
+    rounded = defaultdict(list)
     for series in judged:
         if series.resolution >= thresholds.min_growth(series):
-            least = wording.quantity(series.resolution, series)
-            yield f"{series.name} is rounded: its cells resolve only {least}, and hide less growth"
+            rounded[wording.quantity(series.resolution, series)].append(series)
+    for least, alike in rounded.items():
+        yield f"{names_of(alike)} is rounded: its cells resolve only {least}, and hide less growth"
 
 
 def names_of(series: Sequence[Series], listed: int = 3) -> str:

@@ -6,7 +6,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+import tensorsoak_judge
 from support.judgements import HOUR, flat, fleet, judgement_of, leaking, one_leak, symptom_of
+from support.processes import DATA
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.report.result import as_json
 from tensorsoak_judge.report.summary import as_text, sentence
@@ -132,3 +134,8 @@ def test_nothing_to_judge_still_has_a_sentence():
 )
 def test_a_rate_is_given_per_a_period_that_suits_it(rate, unit, text):
     assert wording.rate(rate, Series("x", unit=unit)) == text
+
+
+def test_workers_in_a_file_share_their_headlines_and_notes():
+    text = as_text(tensorsoak_judge.judge(DATA / "inputs/ruled_table.txt"))
+    assert (text.count("Host leak"), text.count("is rounded")) == (2, 1)
