@@ -6,7 +6,7 @@ from support.judgements import HOUR, MIB, TIMES, flat, fleet, judgement_of, leak
 from tensorsoak_judge.model.recording import Role, Series
 from tensorsoak_judge.report.charts import Chart, downsample
 from tensorsoak_judge.report.layout import judgement_page
-from tensorsoak_judge.verdict.findings import Kind, Symptom
+from tensorsoak_judge.verdict.findings import Kind, Symptom, Verdict
 
 
 def charts_of(judgement):
@@ -61,3 +61,11 @@ def test_a_leak_that_would_look_flat_beside_a_larger_series_has_its_own_chart():
     heap = leaking("heap", level=100 * MIB)
     judgement = judgement_of([flat("rss", level=8192 * MIB), heap], [symptom_of(heap)])
     assert [[s.name for s in chart.lines] for chart in charts_of(judgement)] == [["heap"], ["rss"]]
+
+
+def test_targets_that_were_not_judged_are_not_counted_as_free_of_problems():
+    pods = [flat(f'memory{{pod="{n}"}}', f"pod={n}") for n in range(3)]
+    judgement = judgement_of([replace(pod, verdict=Verdict.INCONCLUSIVE) for pod in pods])
+    facts = {fact.label: fact.value for fact in judgement_page(judgement, "", []).about}
+    assert facts["Targets that could not be judged"] == "3 of 3"
+    assert "Targets with a problem" not in facts

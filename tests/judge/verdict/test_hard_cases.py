@@ -210,9 +210,9 @@ def test_real_processes_are_judged_no_worse_than_the_docs_say():
     def count(group, verdict):
         return sum(verdicts[one.name] == verdict for one in filter(GROUPS[group], recorded))
 
-    assert count("Visible leaks", "leak") >= 347
-    assert count("Visible leaks", "clean") <= 4
-    assert count("Healthy and settled", "leak") <= 5
-    assert count("Healthy and settled", "clean") >= 353
-    assert count("All healthy", "leak") <= 63
+    assert count("Visible leaks", "leak") >= 349
+    assert count("Visible leaks", "clean") <= 3
+    assert count("Healthy and settled", "leak") <= 4
+    assert count("Healthy and settled", "clean") >= 349
+    assert count("All healthy", "leak") <= 62
     assert [one.name for one in recorded if is_reversed_by_resampling(one.series)] == []
