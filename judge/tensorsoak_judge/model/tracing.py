@@ -24,7 +24,7 @@ class Frame:
     function: str
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line} in {self.function}"
+        return f"{self.file.rpartition('/site-packages/')[2]}:{self.line} in {self.function}"
 
 
 @dataclass(frozen=True)

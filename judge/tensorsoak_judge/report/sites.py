@@ -75,6 +75,8 @@ def describe(group: Sequence[Attribution], judgement: Judgement) -> str:
     when = f"from {wording.moment(found.onset or 0, series)} on"
     if series.worker or series.is_child:
         when += f", in {series.worker or _program(series.target, judgement)}"
+    if series.is_total:
+        when += ", over all processes"
     if len(group) > 1:
         when += f" and {len(group) - 1} more process{'es' * (len(group) > 2)}"
     if series.site:

@@ -60,6 +60,9 @@ def attribute(
     for target in dict.fromkeys(one.target for one in series if one.traced):
         leaks = [f for f in findings if f.series.target == target and f.verdict is Verdict.LEAK]
         causes += _of_process(leaks, [one for one in series if one.target == target])
+    memory = [f for f in findings if f.verdict is Verdict.LEAK and f.series.role is Role.MEMORY]
+    if not causes and any(one.traced for one in series) and all(f.series.is_total for f in memory):
+        causes += (Attribution(Cause.UNSEEN, found) for found in memory[:1])
     return tuple(sorted(causes, key=lambda one: (one.found.series.unit is Unit.BYTES, -one.rate)))
 
 

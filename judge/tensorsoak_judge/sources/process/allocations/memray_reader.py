@@ -88,7 +88,9 @@ def main() -> None:
     reader, due = None, 0.0
     with ExitStack() as stream:
         for message in messages():
-            if "port" in message:
+            if "exited_at" in message:
+                message = {"seconds_since_exit": time.monotonic() - message["exited_at"]}
+            elif "port" in message:
                 stream.close()
                 time.sleep(SETTLE_SECONDS)
                 signal.alarm(CONNECT_TIMEOUT)  # memray would try for ever

@@ -29,6 +29,7 @@ class Curve:
 
     def __init__(self) -> None:
         self._changes = array("d", (-1.0, 0.0))
+        self.since = math.inf
         self.carried = 0.0
         """What was live when the tracer last paused. It cannot see that being freed."""
 
@@ -37,6 +38,7 @@ class Curve:
         return self._changes[-1]
 
     def add(self, now: float, value: float) -> None:
+        self.since = min(self.since, now)
         if (value := value + self.carried) != self.latest:
             self._changes.extend((now, value))
 
@@ -50,7 +52,7 @@ class Trace:
         self.pid, self.runtime = pid, runtime
         self.worker = self.error = ""
         self.is_partial = self.has_rolled_over = self.had_pile = False
-        self.closed_at = math.inf
+        self.closed_at = self.exited_at = math.inf
         self.garbage = 0
         """The bytes that the tracer's own collections freed."""
         self.times = array("d")
@@ -70,6 +72,8 @@ class Trace:
         self.error = message.get("error", self.error)
         self.garbage += message.get("garbage", 0)
         self.has_rolled_over |= message.get("has_rolled_over", False)
+        if "seconds_since_exit" in message:
+            self.exited_at = now - message["seconds_since_exit"]
         self.had_pile |= message.get("is_pile", False)
         if message.get("is_partial"):
             self.is_partial = True

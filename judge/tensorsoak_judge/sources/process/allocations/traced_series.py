@@ -34,6 +34,8 @@ SMALL_SITES_PER_PROCESS, SMALL_SITES_PER_RUN = 12, 60
 # So that the two units can be ranked together.
 BYTES_PER_TENSOR = 16 << 10
 LONGEST_SOURCE = 200
+# A sample of the tree may be read this many seconds after its time.
+CLOCK_TOLERANCE = 0.1
 
 _SITES = {BYTES: ("site_bytes", Unit.BYTES), TENSORS: ("site_tensors", Unit.COUNT)}
 _TOTALS = {
@@ -57,14 +59,13 @@ def with_allocations(
     earlier: Sequence[Series],
 ) -> Recording:
     """Each site among the `earlier` run's leaks gets a series, even if nothing of it is live."""
-    memory = MEASURED[Measure.MEMORY].name
-    residents = {
-        int(one.labels["pid"]): one
-        for one in recording.series
-        if one.metric == memory and one.target
-    }
     # A process that execs has a trace for each program.
     longest = {one.pid: one for one in sorted(traces, key=lambda one: len(one.times))}
+    measured = [_before_exit(one, longest) for one in recording.series]
+    memory = MEASURED[Measure.MEMORY].name
+    residents = {
+        int(one.labels["pid"]): one for one in measured if one.metric == memory and one.target
+    }
     known = (_Process(longest[pid], one) for pid, one in residents.items() if pid in longest)
     processes = {one.resident.target: one for one in known if len(one.times)}
     coverage = coverage_of(residents, longest, executables)
@@ -78,7 +79,7 @@ def with_allocations(
     # A series with no samples only stood in for a name that the user gave.
     kept = [
         _revised(series, processes, coverage)
-        for series in recording.series
+        for series in measured
         if len(series.times) or not any(selects(series.name, one.name) for one in added)
     ]
     return replace(
@@ -103,7 +104,8 @@ class _Process:
                 name = join_name(metric, self.resident.labels)
                 is_partial = self.trace.is_partial and key == BYTES
                 traced = Traced(pool, None, is_partial, self.trace.has_rolled_over)
-                yield self._series(name, curve.values(self.times), role, unit, traced)
+                series = self._series(name, curve.values(self.times), role, unit, traced)
+                yield series.between(min(curve.since, self.times[-1]))
 
     def growing_sites(self) -> list[tuple[float, SiteKey]]:
         gains = []
@@ -165,6 +167,13 @@ def _largest(entries: list[_Ranked], count: int) -> list[_Ranked]:
     """Each entry starts with a site's gain. More than `count` are kept if they are large."""
     ranked = sorted(entries, key=lambda entry: -entry[0])
     return ranked[:count] + [entry for entry in ranked[count:] if entry[0] >= LARGE_GAIN_BYTES]
+
+
+def _before_exit(series: Series, traces: Mapping[int, Trace]) -> Series:
+    """As Python exits, the tracer closes its own descriptors and threads, which is no release."""
+    trace = traces.get(int(series.labels["pid"])) if series.target else None
+    before = series.between(0, trace.exited_at - CLOCK_TOLERANCE) if trace else series
+    return before if len(before.times) else series
 
 
 def _revised(series: Series, processes: Mapping[str, _Process], coverage: Coverage) -> Series:

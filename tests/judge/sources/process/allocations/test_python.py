@@ -12,6 +12,7 @@ import pytest
 
 from support.processes import COMMAND, run_cli, wait_for
 from support.where import traced, write_program
+from tensorsoak_judge.model.storage import load
 
 
 def in_real_time(test):
@@ -127,6 +128,23 @@ def test_a_malloc_that_memray_misses_is_unaccounted_for(tmp_path):
     run = traced(tmp_path, "python", "job.py")
     assert (run.status, run.functions) == (1, [])
     assert [one["cause"] for one in run.result["unaccounted"]] == ["unseen"]
+
+
+@in_real_time
+def test_the_tracers_own_descriptors_are_not_seen_to_close(tmp_path):
+    write_program(
+        tmp_path / "job.py",
+        "class Slow:\n"
+        "    def __del__(self, sleep=time.sleep): sleep(1)\n"
+        "teardown = Slow()\n"
+        "repeat(lambda n: os.dup(0), 80)\n",
+    )
+    run = traced(tmp_path, "python", "job.py")
+    assert (run.result["kinds"], run.functions) == (["resource_leak"], [])
+    (counts,) = (
+        s.values for s in load(run.out / "samples.csv").series if s.metric == "descriptors"
+    )
+    assert counts[-1] == counts.max()
 
 
 @in_real_time

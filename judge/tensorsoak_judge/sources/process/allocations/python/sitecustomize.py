@@ -115,6 +115,11 @@ class Tracer:
         self._pause()
         self._control.close()
 
+    def exit(self) -> None:
+        with contextlib.suppress(OSError):
+            self._send(exited_at=monotonic())
+        self.stop()
+
     def _pause(self) -> None:
         with SWITCHING:
             self._tracking.close()
@@ -224,7 +229,7 @@ def _trace(address: str) -> None:
     os.register_at_fork(
         before=SWITCHING.acquire, after_in_parent=SWITCHING.release, after_in_child=trace_the_child
     )
-    atexit.register(lambda: tracer.stop())
+    atexit.register(lambda: tracer.exit())
 
 
 if __name__ == "sitecustomize":
