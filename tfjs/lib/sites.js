@@ -7,9 +7,12 @@
  */
 
 const READ = Symbol.for("tensorsoak-tfjs.tensors");
-// A slow program has every stack taken. A fast one has a random share, each standing for several.
-const STACKS_PER_SECOND = 4000;
+// A slow program has every stack taken. A fast one has as many, at random, as fit in this share of
+// its time, and each stands for several.
+const TIME_SHARE = 0.05;
 const STACKS_PER_ADJUSTMENT = 200;
+// A briefer burst of tensors is no reason to take fewer stacks.
+const SHORTEST_WINDOW_MS = 200;
 const DEEPEST_STACK = 100;
 // An unread stack keeps its callers' objects alive.
 const MOST_UNREAD = 1000;
@@ -52,7 +55,8 @@ function sampleStacks(mode, state) {
   const unread = new Map();
   /** @type {WeakMap<object, {origin: Origin, weight: number}>} */
   const counted = new WeakMap();
-  let [weight, made, taken, since] = [1, 0, 0, performance.now()];
+  let [weight, made, since] = [1, 0, performance.now()];
+  let [taken, spent] = [0, 0];
   let random = 1;
 
   function isChosen() {
@@ -64,8 +68,11 @@ function sampleStacks(mode, state) {
 
   function adjustWeight() {
     const now = performance.now();
-    weight = Math.max(1, Math.round((1000 * made) / (now - since) / STACKS_PER_SECOND));
-    [made, taken, since] = [0, 0, now];
+    if (now - since < SHORTEST_WINDOW_MS) return;
+    const costOfAll = (made * spent) / Math.max(taken, 1);
+    const wanted = costOfAll / (TIME_SHARE * (now - since));
+    weight = Math.max(1, Math.round(wanted));
+    [made, since] = [0, now];
   }
 
   function countUnread() {
@@ -84,8 +91,10 @@ function sampleStacks(mode, state) {
   engine.trackTensor = (/** @type {object} */ tensor, /** @type {unknown} */ backend) => {
     trackTensor.call(engine, tensor, backend);
     if (!isChosen()) return;
+    const start = performance.now();
     unread.set(tensor, { error: takeStack(), weight });
-    if (++taken < STACKS_PER_ADJUSTMENT) return;
+    spent += performance.now() - start;
+    if (++taken % STACKS_PER_ADJUSTMENT) return;
     adjustWeight();
     if (unread.size > MOST_UNREAD) countUnread();
   };
@@ -109,7 +118,7 @@ function sampleStacks(mode, state) {
     const { logical, native, nextId } = state.read();
     const live = Array.from(origins.values(), (origin) => [origin.stack, origin.live]);
     const step = weight - 1;
-    if (performance.now() - since > 200) adjustWeight();
+    adjustWeight();
     return { logical, native, live, step, hasRolledOver: nextId < 0 && !mode.cure };
   }
   Object.defineProperty(process, READ, { value: read, configurable: true });

@@ -9,6 +9,7 @@ const { isMainThread, Worker } = require("node:worker_threads");
 const SAMPLING_INTERVAL_BYTES = 16384;
 // The profiler sees an inlined function as its caller, so only the smallest may be inlined.
 const LARGEST_INLINED_BYTECODE = 27;
+const LONGEST_EXIT_DELAY_MS = 1000;
 const READ = Symbol.for("tensorsoak.where");
 const READ_TENSORS = Symbol.for("tensorsoak-tfjs.tensors");
 
@@ -31,8 +32,13 @@ function install() {
     v8.setFlagsFromString(`--max-maglev-inlined-bytecode-size=${LARGEST_INLINED_BYTECODE}`);
   }
 
+  // Node complains if it exits during a snapshot, so the exit takes the lock that each one holds.
+  const lock = new Int32Array(new SharedArrayBuffer(4));
+  process.once("exit", () => {
+    if (Atomics.add(lock, 0, 1)) Atomics.wait(lock, 0, 2, LONGEST_EXIT_DELAY_MS);
+  });
   const sampler = new Worker(path.join(__dirname, "sampler.js"), {
-    workerData: { address: process.env.TENSORSOAK_WHERE, interval: SAMPLING_INTERVAL_BYTES },
+    workerData: { address: process.env.TENSORSOAK_WHERE, interval: SAMPLING_INTERVAL_BYTES, lock },
     // The program's flags and NODE_OPTIONS would load its own preloads again.
     execArgv: [],
     env: {},

@@ -125,11 +125,13 @@ async function readThread(post) {
 const [heapStacks, tensorStacks] = [new StackIds(), new StackIds()];
 
 async function snapshot() {
-  // Node complains at exit of a session that is still open, so each snapshot has its own.
+  if (Atomics.compareExchange(workerData.lock, 0, 0, 1)) process.exit();
   const session = new Session();
   session.connectToMainThread();
   const threads = (await Promise.all((await threadsOf(session)).map(readThread))).filter(Boolean);
   session.disconnect();
+  Atomics.sub(workerData.lock, 0, 1);
+  Atomics.notify(workerData.lock, 0);
 
   /** @type {(key: string, parts?: any[]) => number} */
   const sum = (key, parts = threads) => parts.reduce((total, part) => total + part[key], 0);
