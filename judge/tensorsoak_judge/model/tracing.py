@@ -38,8 +38,10 @@ class AllocationSite:
     """That of its process."""
     step: float = 0.0
     """How much one sampled allocation stands for. 0 where all are counted."""
-    garbage_times: tuple[float, ...] = ()
+    pile_times: tuple[float, ...] = ()
     """When a collection showed that it had piled up as garbage."""
+    leaves_garbage: bool = False
+    """Its amounts include garbage, which was left to Python's collector to see if it piles up."""
 
 
 @dataclass(frozen=True)

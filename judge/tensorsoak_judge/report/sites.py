@@ -50,7 +50,7 @@ class SiteSection:
 
 def advice_on(attribution: Attribution) -> str:
     series = attribution.found.series
-    if series.site and series.site.garbage_times:
+    if series.site and series.site.pile_times:
         return _GARBAGE_ADVICE
     return (
         _TENSOR_ADVICE if series.site and series.unit is Unit.COUNT else _ADVICE[attribution.cause]
@@ -80,7 +80,7 @@ def describe(group: Sequence[Attribution], judgement: Judgement) -> str:
     if len(group) > 1:
         when += f" and {len(group) - 1} more process{'es' * (len(group) > 2)}"
     if series.site:
-        garbage = f" It {found.reason}." if series.site.garbage_times else ""
+        garbage = f" It {found.reason}." if series.site.pile_times else ""
         return f"{series.site.frame} keeps {rate}, {when}.{garbage}"
     if cause is Cause.BUFFERS:
         return f"Buffers keep {rate}, {when}. V8 records no site for their memory."

@@ -28,7 +28,7 @@ from tensorsoak_judge.verdict.forecast import forecast_wrap, has_rolled_over
 from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.liveness import read_liveness
 from tensorsoak_judge.verdict.notes import notes_on
-from tensorsoak_judge.verdict.sites import attribute, settle_sites, site_symptoms
+from tensorsoak_judge.verdict.sites import attribute, settle_sites, site_symptoms, without_garbage
 from tensorsoak_judge.verdict.thresholds import Thresholds
 from tensorsoak_judge.verdict.trend import LAST_MOMENT
 
@@ -64,6 +64,7 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         warnings.append(_ALL_YOUNG)
     if thresholds.max_rate and not any(s.unit is Unit.BYTES and not s.by_row for s in judged):
         warnings.append(_NO_BUDGET)
+    findings = without_garbage(findings)
     sites = [found for found in findings if found.series.site]
     warnings += steps_between_targets(findings, thresholds)
     findings, notes_on_brief = without_brief([f for f in findings if not f.series.site], thresholds)

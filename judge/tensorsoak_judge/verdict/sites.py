@@ -25,6 +25,36 @@ from tensorsoak_judge.verdict.thresholds import Thresholds
 # A site's growth is new memory only if its process gains this share of it.
 LEAST_NET_GAIN = 0.25
 MOST_COMPANIONS = 5
+# The tracer collects garbage before it is this large, so what grows further is live.
+SURELY_COLLECTED = 160 << 20
+
+
+def without_garbage(findings: Sequence[SeriesFinding]) -> list[SeriesFinding]:
+    """Garbage that has not yet piled up is no leak, and nor is the memory that grows with it."""
+    waiting = {
+        found.series.name: found
+        for found in findings
+        if (site := found.series.site) and site.leaves_garbage and not site.pile_times
+        if found.verdict is not Verdict.CLEAN and np.ptp(found.series.values) < SURELY_COLLECTED
+    }
+
+    def revised(found: SeriesFinding) -> SeriesFinding:
+        series = found.series
+        own = [f.series for f in waiting.values() if series.target in ("", f.series.target)]
+        if found.verdict is Verdict.CLEAN or not own:
+            return found
+        garbage = sum(np.ptp(one.values) for one in own)
+        is_explained = series.role is Role.MEMORY and _gain(series) < HOST_OVERHEAD * garbage
+        if not (is_explained or series.name in waiting):
+            return found
+        assert own[0].site
+        reason = (
+            f"holds reference cycles from {own[0].site.frame} that wait for Python's collector:"
+            " run it for longer, to see whether they pile up"
+        )
+        return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
+
+    return list(map(revised, findings))
 
 
 def settle_sites(
@@ -87,8 +117,9 @@ def _of_process(leaks: Sequence[SeriesFinding], series: Sequence[Series]) -> Ite
         return next((f for f in leaks if (_pool(f.series), f.series.role) == (pool, role)), None)
 
     def share(pool: Pool, whole: SeriesFinding) -> float:
-        """How much of the whole's leak the series of this pool gain meanwhile."""
-        start, end = whole.onset or 0.0, _peak_time(whole.series)
+        """How much of the leak this pool gains, in its later half, which has no start-up."""
+        end = _peak_time(whole.series)
+        start = ((whole.onset or 0.0) + end) / 2
         parts = (one for one in series if _pool(one) is pool and one.unit is whole.series.unit)
         gained = sum(max(0.0, _gain(one.between(start, end))) for one in parts)
         return gained / max(_gain(whole.series.between(start, end)), 1.0)
@@ -118,7 +149,7 @@ def _of_process(leaks: Sequence[SeriesFinding], series: Sequence[Series]) -> Ite
         yield with_companions(Cause.BUFFERS, buffers)
     if (tensors := leaking(Pool.TENSORS, Role.LOGICAL)) and not is_explained(tensors):
         yield with_companions(Cause.SPREAD, tensors)
-    if tensors or native or any(f.series.site and f.series.site.garbage_times for f in sites):
+    if tensors or native or any(f.series.site and f.series.site.pile_times for f in sites):
         return
     live = leaking(Pool.ALLOCATIONS, Role.MEMORY)
     if live and not is_explained(live):
@@ -162,7 +193,7 @@ def _as_garbage(found: SeriesFinding, thresholds: Thresholds) -> SeriesFinding |
     """The tracer collects a pile once it is large, so the climb up to then is what is judged."""
     series = found.series
     assert series.site
-    for start, end in pairwise((0.0, *series.site.garbage_times)):
+    for start, end in pairwise((0.0, *series.site.pile_times)):
         pile = series.between(start, end)
         if len(pile.times) > 1:
             pile = pile.between(float(pile.times[pile.values[:-1].argmin()]), _peak_time(pile))
@@ -171,7 +202,7 @@ def _as_garbage(found: SeriesFinding, thresholds: Thresholds) -> SeriesFinding |
                 amount = wording.amount(float(np.ptp(pile.values)), series)
                 reason = f"piles up {amount} in reference cycles, which Python is slow to collect"
                 return replace(climb, series=series, reason=reason)
-    if series.site.garbage_times and found.verdict is Verdict.CLEAN:
+    if series.site.pile_times and found.verdict is Verdict.CLEAN:
         reason = "left much garbage in reference cycles at once: see whether a longer run does more"
         return SeriesFinding(series, Verdict.INCONCLUSIVE, reason)
     return None

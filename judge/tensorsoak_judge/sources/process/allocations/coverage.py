@@ -101,7 +101,7 @@ def _note_gaps(coverage: Coverage, name: str, trace: Trace, resident: Series) ->
 def _note_findings(coverage: Coverage, name: str, trace: Trace) -> None:
     if trace.has_rolled_over:
         coverage.warnings.append(f"the tensor IDs of {name} have rolled over")
-    if trace.garbage >= NOTABLE_GARBAGE and not trace.garbage_times:
+    if trace.garbage >= NOTABLE_GARBAGE and not trace.pile_times:
         (coverage.warnings if trace.had_pile else coverage.notes).append(
             f"--where collected {format_size(trace.garbage)} of reference cycles in {name}."
             " Without it they wait for Python's own collector, and may look like a leak"

@@ -98,7 +98,9 @@ def main() -> None:
                 signal.alarm(0)
                 table, due = SiteTable(owner_of), 0.0
             elif (
-                reader and reader.is_active and (time.monotonic() >= due or message.get("is_pile"))
+                reader
+                and reader.is_active
+                and (time.monotonic() >= due or message.get("had_waited"))
             ):
                 time.sleep(SETTLE_SECONDS)
                 before = time.thread_time()

@@ -59,7 +59,8 @@ class Trace:
         self.totals: dict[str, Curve] = defaultdict(Curve)
         self.sites: dict[SiteKey, Curve] = {}
         self.stacks: dict[SiteKey, Stack] = {}
-        self.garbage_times: dict[SiteKey, list[float]] = {}
+        self.garbage_sites: set[SiteKey] = set()
+        self.pile_times: dict[SiteKey, list[float]] = {}
         self.steps: dict[str, float] = {}
         """By unit: how much one sampled allocation stands for. 0 where all are counted."""
 
@@ -84,14 +85,14 @@ class Trace:
         self.times.append(now)
         for name in message.keys() & {MALLOC, BUFFERS, OUTSIDE_HEAP, NATIVE_TENSORS}:
             self.totals[name].add(now, message[name])
-        piles = (
-            {key: one.latest for key, one in self.sites.items()} if message.get("is_pile") else {}
-        )
+        levels = {key: one.latest for key, one in self.sites.items() if message.get("had_waited")}
         for unit in message.keys() & {BYTES, TENSORS}:
             self._add_sites(now, unit, message[unit])
-        for key, before in piles.items():
+        for key, before in levels.items():
             if before - self.sites[key].latest > PILE_SHARE * message["garbage"]:
-                self.garbage_times.setdefault(key, []).append(now)
+                self.garbage_sites.add(key)
+                if message["is_pile"]:
+                    self.pile_times.setdefault(key, []).append(now)
 
     def _add_sites(self, now: float, unit: str, summary: Mapping[str, Any]) -> None:
         self.totals[unit].add(now, summary["total"])

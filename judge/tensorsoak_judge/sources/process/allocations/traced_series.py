@@ -112,7 +112,7 @@ class _Process:
         for key, curve in self.trace.sites.items():
             gain = growth_of(curve.values(self.times))
             gain *= BYTES_PER_TENSOR if key[0] == TENSORS else 1
-            gains.append((np.inf if key in self.trace.garbage_times else gain, key))
+            gains.append((np.inf if key in self.trace.pile_times else gain, key))
         return _largest([entry for entry in gains if entry[0] > 0], SMALL_SITES_PER_PROCESS)
 
     def sites_like(self, earlier: Sequence[Series]) -> Iterator[Series]:
@@ -140,7 +140,8 @@ class _Process:
             tuple(map(_frame, trace.stacks.get(key, ()))),
             self.resident.labels["program"],
             trace.steps.get(key[0], 0),
-            tuple(trace.garbage_times.get(key, ())),
+            tuple(trace.pile_times.get(key, ())),
+            key in trace.garbage_sites,
         )
         curve = trace.sites.get(key)
         values = curve.values(self.times) if curve else np.zeros(len(self.times))

@@ -118,6 +118,19 @@ def test_cycles_that_pile_up_by_the_hundred_megabytes_are_named(tmp_path):
 
 
 @in_real_time
+def test_a_smaller_pile_of_cycles_is_no_leak(tmp_path):
+    write_program(
+        tmp_path / "job.py",
+        "def record(n):\n"
+        "    if n % 40 == 0: clip = [b'x' * 9_000_000]; clip.append(clip)\n"
+        "repeat(record, 600)\n",
+    )
+    run = traced(tmp_path, "python", "job.py")
+    assert (run.status, run.functions) == (3, []), run.text
+    assert "reference cycles from job.py:7 in record" in run.text
+
+
+@in_real_time
 def test_a_malloc_that_memray_misses_is_unaccounted_for(tmp_path):
     write_program(
         tmp_path / "job.py",

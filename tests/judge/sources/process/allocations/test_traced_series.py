@@ -68,6 +68,11 @@ def test_a_site_that_only_replaces_another_is_not_called_a_leak():
     assert (found.verdict, found.sites) == ("inconclusive", [])
 
 
+def test_a_slow_import_before_a_leak_is_not_unaccounted_for():
+    found = result({(1, "leak"): steady(MIB)}, resident=lambda now: (now + 8 * min(now, 20)) * MIB)
+    assert (len(found.sites), found.unaccounted) == (1, [])
+
+
 def test_growth_beside_a_site_is_unaccounted_for():
     found = result({(1, "leak"): steady(20 * KIB)}, resident=steady(MIB))
     assert (len(found.sites), [one.cause for one in found.unaccounted]) == (1, ["unseen"])

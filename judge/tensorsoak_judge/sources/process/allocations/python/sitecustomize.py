@@ -29,7 +29,8 @@ TIMEOUT = 60.0
 FORK_DELAY = 0.5
 SHORTEST_TICK, LONGEST_TICK, TICKS_PER_RUN = 0.25, 15.0, 500
 COLLECTION_SHARE = 0.04
-LARGE_HAUL_BYTES, PILE_BYTES, PILE_SECONDS = 8 << 20, 128 << 20, 5.0
+LARGE_HAUL_BYTES, PILE_BYTES = 8 << 20, 128 << 20
+PILE_SECONDS, CHECK_SECONDS = 5.0, 10.0
 # Importing torch leaves a million allocations, which every later snapshot would have to add up.
 # So tracing pauses during a large import, and then starts afresh.
 LARGE_IMPORT_MODULES = 200
@@ -59,12 +60,13 @@ class Heap:
 
     Python times its collections by the number of objects, not by their size, so cycles that hold
     large buffers can fill a machine. Once such cycles show up, they are left to Python's own
-    collector, and are collected here only to learn whether a large rise was a pile of them.
+    collector. They are collected here once more, to learn their sites, and then only to learn
+    whether a large rise was a pile of them.
     """
 
     def __init__(self) -> None:
         self._large_hauls = self._lowest = 0
-        self._due = 0.0
+        self._due = self._check_due = 0.0
         self._mallinfo: Any = getattr(ctypes.PyDLL(None), "mallinfo2", None)
         if self._mallinfo:
             self._mallinfo.restype = MallocInfo
@@ -77,11 +79,10 @@ class Heap:
         in_use = self._mallinfo().in_use
         self._lowest = min(self._lowest, in_use)
         is_left_alone = self._large_hauls >= 2
-        is_automatic = gc.isenabled() and gc.get_threshold()[0]
-        if (
-            not is_automatic
-            or monotonic() < self._due
-            or (is_left_alone and in_use - self._lowest < PILE_BYTES)
+        is_risen = in_use - self._lowest >= PILE_BYTES
+        is_wanted = not is_left_alone or is_risen or monotonic() >= self._check_due
+        if not (
+            is_wanted and monotonic() >= self._due and gc.isenabled() and gc.get_threshold()[0]
         ):
             return {"malloc": in_use}
         # With no bytecode between the calls, no other thread runs between them.
@@ -91,8 +92,13 @@ class Heap:
         self._large_hauls += freed >= LARGE_HAUL_BYTES
         pause = (thread_time() - start) / COLLECTION_SHARE
         self._due = monotonic() + max(pause, PILE_SECONDS * (self._large_hauls >= 2))
-        is_pile = is_left_alone and freed > PILE_BYTES / 2
-        return {"malloc": after.in_use, "garbage": freed, "is_pile": is_pile}
+        self._check_due = float("inf") if is_left_alone else monotonic() + CHECK_SECONDS
+        return {
+            "malloc": after.in_use,
+            "garbage": freed,
+            "had_waited": is_left_alone and freed >= LARGE_HAUL_BYTES,
+            "is_pile": is_left_alone and is_risen and freed > PILE_BYTES / 2,
+        }
 
 
 class Tracer:
