@@ -1,5 +1,5 @@
 # The table's benchmark needs a C++17 compiler, pkg-config and Abseil (Debian: libabsl-dev).
-.PHONY: bench bench-fast-forward endurance endurance-rounds alert-table rules-cost
+.PHONY: bench bench-fast-forward endurance endurance-rounds alert-table rules-cost bench-where
 
 bench: setup build/bench/table
 	build/bench/table
@@ -17,6 +17,10 @@ alert-table: setup
 
 rules-cost: setup
 	PYTHONPATH=tests $(BIN)/python tests/dashboards/rules_cost.py $(ARGS)
+
+# TORCH_PYTHON is an interpreter that has torch and memray.
+bench-where: setup tfjs-node
+	$(BIN)/python -m benchmarks.where $(TORCH_PYTHON) $(TFJS_NODE)/node_modules $(ARGS)
 
 endurance: setup
 	$(BIN)/python -m benchmarks.endurance $(ARGS)

@@ -4,7 +4,7 @@
 
 TFJS_NODE := $(or $(TENSORSOAK_TEST_TFJS_NODE),.tools/tfjs-node)
 TFJS_BINDING := $(TFJS_NODE)/node_modules/@tensorflow/tfjs-node/lib/napi-v8/tfjs_binding.node
-TFJS_SOURCES := $(wildcard tfjs/*.js tfjs/*/*.js tests/tfjs/programs/*.js benchmarks/tfjs*.js \
+TFJS_SOURCES := $(wildcard tfjs/*.js tfjs/*/*.js tests/tfjs/programs/*.js benchmarks/*.js \
 	benchmarks/workloads/programs/*.js judge/tensorsoak_judge/sources/process/allocations/node/*.js)
 # Those of the live page's modules that carry types.
 PAGE_SOURCES := $(addprefix service/tensorsoak/api/static/,notices.js numbers.js)
