@@ -45,6 +45,8 @@ def forecast_wrap(process: Sequence[Series]) -> Forecast | None:
 
 def has_rolled_over(process: Sequence[Series]) -> bool:
     """Its IDs are negative, under the policy that then leaks every handle."""
+    if any(one.traced and one.traced.has_rolled_over for one in process):
+        return True
     counter = _latest(process, Role.NEXT_ID)
     return bool(counter and counter.values[-1] < 0 and _policy(process) in (None, "legacy"))
 

@@ -66,8 +66,9 @@ def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:
         warnings.append(_NO_BUDGET)
     findings = without_garbage(findings)
     sites = [found for found in findings if found.series.site]
+    findings = [found for found in findings if not found.series.site]
     warnings += steps_between_targets(findings, thresholds)
-    findings, notes_on_brief = without_brief([f for f in findings if not f.series.site], thresholds)
+    findings, notes_on_brief = without_brief(findings, thresholds)
 
     counters = [one for one in series if one.counter]
     symptoms = list(filter(None, map(overflow, counters)))
