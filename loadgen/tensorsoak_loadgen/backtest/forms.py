@@ -10,7 +10,6 @@ from tensorsoak_loadgen.backtest.history import overlay
 from tensorsoak_loadgen.backtest.history.reader import (
     HistoryConfig,
     read_history,
-    refuse_if_short,
     with_real_incident,
 )
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident, Span
@@ -25,7 +24,6 @@ def simulated(config: SimulationConfig, rules: Dependencies, note: Note) -> Inci
 
 def recorded(source: HistoryConfig, span: Span | None, rules: Dependencies, note: Note) -> Incident:
     history = read_history(source, rules, (), note)
-    refuse_if_short(history, rules)
     return with_real_incident(history, span) if span else history
 
 
@@ -37,7 +35,6 @@ def overlaid(
     note: Note,
 ) -> Incident:
     history = read_history(source, rules, overlay.NEEDED, note)
-    refuse_if_short(history, rules)
     container = overlay.find_container(history, limit)
     config = replace(config, memory_limit=container.limit, baseline=container.baseline)
     projection, _ = project(config, note, with_control=False)
@@ -52,8 +49,7 @@ def overlaid(
         held = projection.held(fault + np.clip(seconds, 0, crash - fault))
         return np.maximum(held - round(container.baseline), 0)
 
-    labels = [one.labels for one in history.series]
-    lookbacks = (rules.lookback(r) for r in rules.alerts if not rules.lacks_data(r, labels))
+    lookbacks = map(rules.lookback, rules.alerts_with_data(history.series))
     growth = overlay.LeakGrowth(crash - fault, added)
     incident = overlay.overlay(history, container, growth, max(lookbacks, default=0))
     shift = (incident.fault or 0) - fault

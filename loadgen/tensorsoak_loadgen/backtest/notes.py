@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from promql_parser import VectorSelector
+from promql_parser import AggModifierType, AggregateExpr, Expr, VectorSelector
 
 from tensorsoak_judge.support import format_duration
 from tensorsoak_loadgen.backtest.incident import Incident
@@ -33,21 +33,32 @@ def notes_on_alert(
     if score.uncounted:
         yield "a firing that was over before the rule's window had first filled is not counted"
     if score.output.errors and (score.firings or score.false_pages):
-        problem = next(iter(score.output.errors.values()))
-        yield f"Prometheus fails {len(score.output.errors):,} of its evaluations: {problem}"
+        yield score.output.failures
     step = incident.interval
     if any(0 < each.group.interval < evaluation_interval(each.group, step) for each in needed):
         yield f"evaluated every {format_duration(step)}, though the group asks for far more often"
     if any(map(rules.unread_by, needed)):
         yield "its groups read each other in a circle, so the earlier one does not see the later"
+    if incident.epoch is not None and any(_merges_pods(n, incident) for n in rules.nodes(needed)):
+        yield "it aggregates over pods, and sees only those that --label selects"
     if incident.epoch is None and rules.functions(needed) & expressions.CALENDAR:
         yield "the timeline starts at midnight UTC on Thursday 1 January 1970"
+
+
+def _merges_pods(node: Expr, history: Incident) -> bool:
+    """Whether it would merge the series that --label keeps with some that it leaves out."""
+    if not isinstance(node, AggregateExpr):
+        return False
+    listed = set(node.modifier.labels if node.modifier else ())
+    is_without = bool(node.modifier and node.modifier.type == AggModifierType.Without)
+    merged = {name for name in ("pod", *history.labels) if (name in listed) == is_without}
+    return "pod" in merged and bool(merged & set(history.labels))
 
 
 def why_no_data(incident: Incident, missing: Sequence[VectorSelector]) -> str:
     """It names the first missing selector's label that differs, if its metric is there."""
     if not missing:
-        return "it reads only what it writes itself"
+        return "it reads only what it writes itself" if incident.series else "the history is empty"
     names = selector_texts(missing)
     more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
     cause = f"nothing matches {', '.join(names[:_SHOWN])}{more}"

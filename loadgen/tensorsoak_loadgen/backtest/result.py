@@ -57,6 +57,11 @@ class AlertResult(BaseModel):
     line: int
 
     @property
+    def lacks_series(self) -> bool:
+        """A rule that Prometheus fails to evaluate is `no_data` too, and lacks none."""
+        return self.outcome is AlertOutcome.NO_DATA and bool(self.missing)
+
+    @property
     def is_always_caught(self) -> bool:
         return self.outcome is AlertOutcome.CAUGHT and not self.depends_on_timing
 

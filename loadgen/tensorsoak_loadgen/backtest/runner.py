@@ -24,7 +24,7 @@ def backtest(
 ) -> tuple[BacktestResult, list[TimeSeries]]:
     """The result, and the series that the alerts wrote."""
     labels = [one.labels for one in incident.series]
-    with_data = [rule for rule in rules.alerts if not rules.lacks_data(rule, labels)]
+    with_data = rules.alerts_with_data(incident.series)
     span = f"{format_duration(incident.end)}, {round(incident.end / incident.interval):,} scrapes"
     note(f"evaluating {len(with_data)} of {len(rules.alerts)} alerts over {span}")
     scorer = Scorer(promtool, rules, incident, min_lead)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.result import Timings
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
@@ -70,7 +71,9 @@ class Scorer:
         since = fault - 2 * max(map(self._every, alerts), default=0)
         for rule, output in self.engine.evaluate(alerts, since).items():
             fired = _first(_firings(rule, output), self.incident.window)
-            if fired is not None and fired >= fault and self._is_in_time(fired):
+            if fired is None or fired < fault or self._may_be_older(rule, fired):
+                continue
+            if self._is_in_time(fired):
                 firsts[rule] = fired
         timings = self._at_all_timings(firsts)
         return {rule: firsts[rule] for rule, each in timings.items() if each.caught == each.tried}
@@ -96,6 +99,15 @@ class Scorer:
         all_scraped = self.latest_delay(rule) + self._every(rule) * 2
         return all_scraped + self.rules.lookback(rule) * self.incident.is_excerpt
 
+    def why_mostly_failing(self, rule: Rule, output: RuleOutput) -> str | None:
+        """If Prometheus fails most evaluations of it, or of a rule that it reads."""
+        outputs = self.engine.failed | {rule: output}
+        for each in self.rules.needed_by([rule]):
+            found = outputs.get(each)
+            if found and len(found.errors) * found.every > self.incident.end / 2:
+                return found.failures if each is rule else f"{each.name}: {found.failures}"
+        return None
+
     def _false_firings(self, rule: Rule, healthy: RuleOutput) -> tuple[list[Span], set[Span]]:
         """Those that count, and those that were over before the rule's window had filled."""
         excused = None if self.control else self.incident.window
@@ -115,14 +127,24 @@ class Scorer:
             outcome = AlertOutcome.NOISY
         elif window:
             outcome = timeliness(fired, self.incident.crash, self.min_lead)
-        elif len(output.errors) * output.every > self.incident.end / 2:
+        elif self.why_mostly_failing(rule, output):
             outcome = AlertOutcome.NO_DATA
         else:
             outcome = AlertOutcome.QUIET
+        if fired is not None and outcome is AlertOutcome.CAUGHT and self._may_be_older(rule, fired):
+            raise BadInputError(
+                f"--history begins too shortly before --incident to tell whether {rule.name} was"
+                " firing already: give a longer history"
+            )
         firings = [
             span for span in firings if span not in uncounted and span[1] > self.incident.start
         ]
         return AlertScore(outcome, output, fired, firings, counted, len(uncounted))
+
+    def _may_be_older(self, rule: Rule, fired: float) -> bool:
+        """Whether a firing may have begun before the history, with no control to show that."""
+        earliest = self.filled_at(rule) + rule.for_seconds + rule.group.query_offset
+        return self.incident.is_excerpt and not self.control and fired <= earliest
 
     def _at_all_timings(self, firsts: Mapping[Rule, float | None]) -> dict[Rule, Timings]:
         """`firsts` has when each alert fired at the usual timing."""

@@ -37,7 +37,8 @@ def advise(
     )
     suggestions = suggest(scorer, tests) if has_failure else {}
     for rule, score in misses.items():
-        cause = causes.get(rule) or _why_missed(scorer, rule, score, tests.get(rule))
+        failing = None if score.firings else scorer.why_mostly_failing(rule, score.output)
+        cause = failing or causes.get(rule) or _why_missed(scorer, rule, score, tests.get(rule))
         is_hopeless = has_failure and rule in tests and rule not in suggestions
         causes[rule] = "; ".join(filter(None, [cause, _NO_SUGGESTION * is_hopeless]))
     return causes, suggestions
@@ -76,8 +77,7 @@ def _why_missed(
     if score.outcome is AlertOutcome.CAUGHT:
         return "its lead is too short to be sure of"
     if score.fired is None and output.errors:
-        problem = next(iter(output.errors.values()))
-        return f"Prometheus fails {len(output.errors):,} of its evaluations: {problem}"
+        return output.failures
     fault = scorer.incident.fault
     pending = [s for s in output.spans("pending") if s[1] > (fault or scorer.incident.start)]
     if score.fired is None and pending:

@@ -6,7 +6,12 @@ import numpy as np
 import promql_parser as promql
 
 from tensorsoak_judge.support import format_duration
-from tensorsoak_loadgen.backtest.advice.comparison import as_probe, levels_of, threshold_test_at
+from tensorsoak_loadgen.backtest.advice.comparison import (
+    as_probe,
+    levels_of,
+    presence_test,
+    threshold_test_at,
+)
 from tensorsoak_loadgen.backtest.incident import Labels
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText
@@ -61,6 +66,8 @@ def _search(scorer: Scorer, text: ExpressionText, node: promql.Expr, rules: list
     test = threshold_test_at(text, node)
     probes = [as_probe(rules[-1], f"group without () ({text.text(part)})") for part in parts]
     outputs = yield [*probes, *([test.probe(rules[-1])] if test else [])]
+    if any(output.errors and not output.rows for output in outputs):
+        return _NEVER  # a probe that failed does not show that its part is empty
     for part, output in list(zip(parts, outputs, strict=False))[: 1 if operator == "unless" else 2]:
         is_unknown = operator == "or" and scorer.is_unknown(text.text(part))
         if not output.rows and not is_unknown:
@@ -89,7 +96,9 @@ def _search_selector(scorer: Scorer, written: str, rules: list[Rule]) -> Search:
     assert selector
     for writer in scorer.rules.writers(selector):
         if not writer.is_alert and writer not in rules:
-            (output,) = yield [as_probe(writer, f"group({writer.expression}\n)")]
+            (output,) = yield [presence_test(writer).probe(writer)]
+            if output.errors and not output.rows:
+                return f"{writer.name}: {output.failures}"
             if not output.rows:
                 cause = yield from _search_rule(scorer, writer, rules)
                 return f"{writer.name} records nothing: {cause}"

@@ -9,7 +9,7 @@ import promql_parser as promql
 
 from tensorsoak_judge.model import Floats
 from tensorsoak_judge.support import format_size
-from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText, is_scalar
+from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText, as_vector, is_scalar
 from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 
@@ -86,7 +86,7 @@ def main_threshold_test(text: ExpressionText) -> ThresholdTest | None:
 
 def presence_test(rule: Rule) -> ThresholdTest:
     """For a rule with no threshold, such as `up == 0`, whose `for` can still be changed."""
-    return ThresholdTest(f"group({rule.expression}\n)", 1, 0, None, is_ratio=False)
+    return ThresholdTest(f"group({as_vector(rule.expression)})", 1, 0, None, is_ratio=False)
 
 
 def threshold_test_at(text: ExpressionText, node: promql.Expr) -> ThresholdTest | None:

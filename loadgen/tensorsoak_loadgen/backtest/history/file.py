@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorsoak_judge.model import split_name
 from tensorsoak_judge.sources import MatrixRow, read_openmetrics
-from tensorsoak_judge.support import BadInputError
+from tensorsoak_judge.support import BadInputError, Note, without_credentials
 from tensorsoak_loadgen.backtest.history.selection import (
     HistorySelection,
     RawHistory,
@@ -21,7 +21,7 @@ _SIZE_PROBES = 1000
 _LONGEST_LINE = 2**16
 
 
-def read_file(path: str, selection: HistorySelection) -> RawHistory:
+def read_file(path: str, selection: HistorySelection, note: Note) -> RawHistory:
     """The file ends at its last sample, even if that is of a pod that the labels leave out."""
     kept, unlabelled = 0, replace(selection, labels={})
 
@@ -31,12 +31,15 @@ def read_file(path: str, selection: HistorySelection) -> RawHistory:
         refuse_if_large(0, kept)
         return unlabelled.keeps(labels) or labels["__name__"] == "up"
 
+    if ":" in path and not Path(path).exists():
+        shown = without_credentials(f"http://{path}").removeprefix("http://")
+        raise BadInputError(f"--history {shown}: no such file; a server's URL starts with http://")
+    note(f"reading {path}")
     refuse_if_large(_estimated_samples(Path(path), selection), 0)
     try:
         rows = read_openmetrics(path, keeps)
     except BadInputError as error:
-        hint = "; a server's URL starts with http://" * (":" in path and not Path(path).exists())
-        raise BadInputError(f"--history {error}{hint}") from None
+        raise BadInputError(f"--history {error}") from None
     if not rows:
         return RawHistory([], None, is_excerpt=True)
     first = min(row.times[0] for row in rows)
@@ -71,9 +74,8 @@ def _estimated_samples(path: Path, selection: HistorySelection) -> float:
             file.seek(offset)
             file.readline(_LONGEST_LINE)
             line = file.readline(_LONGEST_LINE)
-            with suppress(
-                ValueError, BadInputError
-            ):  # a comment, or a fault for the reader to name
+            # A comment is skipped, and so is a bad line, which the reader will name.
+            with suppress(ValueError, BadInputError):
                 name, _, time = line.decode().rsplit(maxsplit=2)
                 metric, labels = split_name(name)
                 is_kept = selection.keeps({"__name__": metric, **labels})

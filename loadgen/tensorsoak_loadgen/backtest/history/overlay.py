@@ -61,6 +61,7 @@ class LeakingContainer:
     memory: Sequence[TimeSeries]
     """One series for each of its runs."""
     limit: int
+    is_limit_given: bool
     baseline: float
     """What it holds at the crash, without the leak."""
     crash: float
@@ -77,6 +78,7 @@ class LeakGrowth:
 
 
 def find_container(history: Incident, limit: int | None) -> LeakingContainer:
+    """`limit` is that of --memory-limit."""
     crash = history.end - history.interval - AFTERMATH_SECONDS
     if history.series and crash <= 0:
         raise BadInputError(
@@ -116,6 +118,7 @@ def find_container(history: Incident, limit: int | None) -> LeakingContainer:
         for one in history.series
         if one.metric == m and _is_limit(one.labels, largest.labels)
     )
+    is_limit_given = bool(limit)
     if not (limit := limit or round(next(filter(None, limits), 0))):
         raise BadInputError("the history has no memory limit for that pod: give --memory-limit")
     if (baseline := _value_at(largest, crash) or 0) >= limit:
@@ -124,7 +127,7 @@ def find_container(history: Incident, limit: int | None) -> LeakingContainer:
             f" {format_size(limit)}: give a higher --memory-limit"
         )
     runs = [one for one in candidates if _belongs(one.labels, largest.labels)]
-    return LeakingContainer(runs, limit, baseline, crash, notes)
+    return LeakingContainer(runs, limit, is_limit_given, baseline, crash, notes)
 
 
 def overlay(
@@ -152,11 +155,14 @@ def overlay(
     failure = _LaidFailure(
         container.memory[0].labels, container.limit, growth, fault, crash, history.epoch or 0
     )
+    control = history.series
+    if container.is_limit_given:  # throughout, or an alert would catch the change of the limit
+        control = [_with_limit(one, container) for one in control]
     return replace(
         history,
-        series=list(failure.over(history.series, 0)),
-        delayed=lambda seconds: list(failure.over(history.series, seconds)),
-        control=history.series,
+        series=list(failure.over(control, 0)),
+        delayed=lambda seconds: list(failure.over(control, seconds)),
+        control=control,
         diverges=fault,
         fault=fault,
         crash=crash,
@@ -228,10 +234,6 @@ class _LaidFailure:
             return counted if metric == "node_vmstat_oom_kill" else None
         if not _belongs(labels, self.container):
             return None
-        if _is_limit(labels, self.container):
-            return lambda times, values: np.where(
-                (times >= self.fault) & (values > 0), self.limit, values
-            )
         if metric in (*_MEMORY, "tensorsoak_native_bytes"):
             is_container = "container" in labels or "container" not in self.container
             return partial(self._grown, self.limit if is_container else np.inf, metric)
@@ -264,6 +266,13 @@ class _LaidFailure:
         early, late = before.samples[0] < self.crash, after.samples[0] >= self.crash
         columns = zip(before.samples, after.samples, strict=True)
         return TimeSeries.of(before.labels, *(np.append(a[early], b[late]) for a, b in columns))
+
+
+def _with_limit(series: TimeSeries, container: LeakingContainer) -> TimeSeries:
+    if not _is_limit(series.labels, container.memory[0].labels):
+        return series
+    times, values = series.samples
+    return TimeSeries.of(series.labels, times, np.where(np.isnan(values), values, container.limit))
 
 
 def _pod_of(labels: Labels) -> tuple[tuple[str, str], ...]:

@@ -42,7 +42,7 @@ class HistoryConfig:
 
     @property
     def is_server(self) -> bool:
-        return self.source.lower().startswith(("http://", "https://"))
+        return "://" in self.source
 
 
 def read_history(
@@ -65,24 +65,19 @@ def read_history(
             raw = ServerReader(prometheus, note).read(selection)
             title = prometheus.shown_url
     else:
-        note(f"reading {config.source}")
-        raw, title = read_file(config.source, selection), config.source
+        raw, title = read_file(config.source, selection, note), config.source
     rows = [row for row in raw.rows if row.labels.get("__name__") not in written]
     for name, value in config.labels.items():
         if not any(row.labels.get(name) == value for row in rows):
             raise BadInputError(f"--label {name}={value} selects no series that the rules read")
-    return _to_incident(replace(raw, rows=rows), config, title)
-
-
-def refuse_if_short(incident: Incident, rules: Dependencies) -> None:
-    labels = [one.labels for one in incident.series]
-    for rule in rules.alerts:
-        needs = rules.lookback(rule) + rule.for_seconds
-        if labels and needs >= incident.end and not rules.lacks_data(rule, labels):
+    history = _to_incident(replace(raw, rows=rows), config, title)
+    for rule in rules.alerts_with_data(history.series):
+        if (needs := rules.lookback(rule) + rule.for_seconds) >= history.end:
             raise BadInputError(
-                f"--history has {format_duration(incident.end)} of samples, and {rule.name} needs"
+                f"--history has {format_duration(history.end)} of samples, and {rule.name} needs"
                 f" over {format_duration(needs)}: give a longer --range or a longer history"
             )
+    return history
 
 
 def with_real_incident(history: Incident, span: Span) -> Incident:

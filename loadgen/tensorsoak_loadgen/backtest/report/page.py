@@ -28,6 +28,7 @@ from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.report import wording
 from tensorsoak_loadgen.backtest.requirements import overall_outcome
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult
+from tensorsoak_loadgen.backtest.rules.expressions import on_one_line
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _MEMORY = ("container_memory_working_set_bytes", RESIDENT, "kube_pod_container_resource_limits")
@@ -190,9 +191,9 @@ def _alert_table(result: BacktestResult, incident: Incident) -> Iterator[Table]:
 
 def _no_data_table(result: BacktestResult) -> Iterator[Table]:
     named = wording.named(result)
-    if rows := [[name, a.why] for name, a in named if a.outcome is AlertOutcome.NO_DATA]:
+    if rows := [[name, a.why] for name, a in named if a.lacks_series]:
         yield Table("Alerts with no data", ["Alert", "Why"], rows)
 
 
 def _rule(expression: str, wait: str) -> str:
-    return " ".join(expression.split()) + f"\nfor: {wait}" * (wait != "0s")
+    return on_one_line(expression) + f"\nfor: {wait}" * (wait != "0s")

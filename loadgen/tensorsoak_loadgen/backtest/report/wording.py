@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from tensorsoak_judge.support import aligned, format_duration, format_size, printable
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, Suggestion
+from tensorsoak_loadgen.backtest.rules.expressions import on_one_line
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 _SHOWN_SELECTORS, _SHOWN_NAMES = 2, 3
@@ -26,12 +27,12 @@ def describe(result: BacktestResult, incident: Incident) -> str:
 
 
 def with_data(result: BacktestResult) -> list[tuple[str, AlertResult]]:
-    return [row for row in ranked(result) if row[1].outcome is not AlertOutcome.NO_DATA]
+    return [row for row in ranked(result) if not row[1].lacks_series]
 
 
 def without_data(result: BacktestResult) -> str:
     """The alerts that are about something else, in one line."""
-    lacking = [row for row in named(result) if row[1].outcome is AlertOutcome.NO_DATA]
+    lacking = [row for row in named(result) if row[1].lacks_series]
     if len(lacking) <= 1:
         return "".join(f"{name}: {alert.why}" for name, alert in lacking)
     selectors = Counter(selector for _, alert in lacking for selector in alert.missing)
@@ -44,7 +45,7 @@ def without_data(result: BacktestResult) -> str:
 def suggested(alert: AlertResult) -> str:
     if not (found := alert.suggestion):
         return ""
-    changes = [f"`{' '.join(found.expr.split())}`"] * (found.expr != alert.expr)
+    changes = [f"`{on_one_line(found.expr)}`"] * (found.expr != alert.expr)
     changes += [f"`for: {found.wait}`"] * (found.wait != alert.wait)
     return f"{' with '.join(changes)}: {suggested_lead(found)}"
 

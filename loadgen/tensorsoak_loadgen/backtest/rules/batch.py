@@ -123,10 +123,13 @@ class Batch:
                 batch = replace(batch, inputs=[*batch.inputs, *fed])
                 rules[number] = replace(rules[number], expression=metric)
         by_query = dict(zip(dict.fromkeys(asked), map(_without_rule_label, outputs), strict=True))
-        return {
-            rule: by_query[query].held_through(errors[rule]) if rule in errors else by_query[query]
-            for rule, query in zip(self.wanted, asked, strict=True)
-        }
+        found = {rule: by_query[query] for rule, query in zip(self.wanted, asked, strict=True)}
+        for rule, output in found.items():
+            if output.errors:  # the rule ran, and what it wrote is too large to read
+                raise rule.error(_explained(next(iter(output.errors.values()))))
+            if rule in errors:
+                found[rule] = output.held_through(errors[rule], rule.is_alert)
+        return found
 
     def _as_run(self, rule: Rule, number: int) -> Rule:
         expression = self._expression(rule)
@@ -145,7 +148,7 @@ class Batch:
             (results,) = whole._read(earlier, [with_values(rule.expression)])
         except RuleFailedError as failure:
             raise rule.error(_explained(f"{failure.rule_name} fails too: {failure}")) from None
-        return results.held_through(results.errors)
+        return results.held_through(results.errors, rule.is_alert)
 
     def _read(
         self, rules: Sequence[Rule], expressions: Sequence[str], exact: bool = True

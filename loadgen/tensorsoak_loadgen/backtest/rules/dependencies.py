@@ -77,8 +77,10 @@ class Dependencies:
         selectors = self.selectors([rule, *(each for each in records if not each.is_alert)])
         return [selector for selector in selectors if not self._may_select(selector, series)]
 
-    def lacks_data(self, rule: Rule, series: Sequence[Labels]) -> bool:
-        return self.is_unknown(self.tree(rule), series, [rule])
+    def alerts_with_data(self, series: Sequence[TimeSeries]) -> list[Rule]:
+        """With no series at all there is none, not even one that ends in `or vector(0)`."""
+        labels = [one.labels for one in series]
+        return [r for r in self.alerts if labels and not self.is_unknown(self.tree(r), labels, [r])]
 
     def is_unknown(
         self, node: promql.Expr, series: Sequence[Labels], readers: Sequence[Rule] = ()

@@ -67,6 +67,8 @@ class Engine:
         self._series, self._first_scrape = series, incident.first_scrape + delay
         self._known = [one.labels for one in incident.series]
         self._written: dict[Rule, tuple[float, list[TimeSeries]]] = {}
+        self.failed: Outputs = {}
+        """The rules that others read, and that failed at some evaluations."""
 
     def evaluate(self, rules: Sequence[Rule], since: float = 0) -> Outputs:
         """An alert's output is its ALERTS series."""
@@ -80,6 +82,8 @@ class Engine:
         new = [rule for rule in rules if self._written.get(rule, [math.inf])[0] > since]
         for rule, output in self.evaluate(new, since).items():
             self._written[rule] = since, output.series("ALERTS" if rule.is_alert else rule.name)
+            if output.errors:
+                self.failed[rule] = output
         # Rules of one name cannot be told apart in their output.
         return list({one.name: one for rule in rules for one in self._written[rule][1]}.values())
 
@@ -147,7 +151,7 @@ class Engine:
 
         def rewrite(rule: Rule, zero: float) -> str:
             text = expressions.without_absent(rule.expression, self._is_unknown)
-            text = f"vector({text})" if expressions.is_scalar(self._rules.tree(rule)) else text
+            text = expressions.as_vector(text)
             return expressions.for_promtool(text, zero + (self._incident.epoch or 0), scrape, lags)
 
         for start in range(first, stop, length):

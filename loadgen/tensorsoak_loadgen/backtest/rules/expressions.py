@@ -53,6 +53,12 @@ def parse(text: str) -> promql.Expr:
     return promql.parse(_restore_strings(hidden, quoted))
 
 
+def on_one_line(text: str) -> str:
+    """Without its comments, which would swallow the next line. Strings keep their spaces."""
+    hidden, strings = _hide_strings(text)
+    return _restore_strings(" ".join(hidden.split()), strings)
+
+
 def children(node: promql.Expr) -> list[promql.Expr]:
     match node:
         case promql.BinaryExpr():
@@ -81,6 +87,12 @@ def is_scalar(node: promql.Expr) -> bool:
     if isinstance(node, promql.BinaryExpr | promql.ParenExpr | promql.UnaryExpr):
         return all(map(is_scalar, children(node)))
     return isinstance(node, promql.NumberLiteral)
+
+
+def as_vector(text: str) -> str:
+    """A rule's expression may be a scalar, which Prometheus takes as one series."""
+    plain = on_one_line(text)
+    return f"vector({plain})" if is_scalar(parse(plain)) else plain
 
 
 def is_absent_call(node: promql.Expr) -> bool:

@@ -5,6 +5,8 @@ and its value is a bit mask of those at which the series was present. `count_val
 series' own values into a label, so that they can be read the same way.
 """
 
+import ast
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,14 +15,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorsoak_judge.model import Floats, split_name
-from tensorsoak_loadgen.backtest.incident import Labels, Span, TimeSeries, as_samples
+from tensorsoak_judge.model import Floats
+from tensorsoak_loadgen.backtest.incident import (
+    LOOKBACK_SECONDS,
+    Labels,
+    Span,
+    TimeSeries,
+    as_samples,
+)
 from tensorsoak_loadgen.backtest.rules.expressions import duration
 from tensorsoak_loadgen.backtest.rules.inputs import Integers
 from tensorsoak_loadgen.backtest.rules.promtool import Vector
 
 MAX_BLOCK = 48
 """A float holds this many bits exactly."""
+_LABEL = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*")')
 _VALUE = re.compile(r'backtest_value="([^"]*)"')
 
 
@@ -73,6 +82,12 @@ class RuleOutput:
         errors = {n: text for n, text in self.errors.items() if is_inside(np.array(n))}
         return replace(self, rows=rows, errors=errors)
 
+    @property
+    def failures(self) -> str:
+        """Its errors, in a sentence."""
+        problem = next(iter(self.errors.values()))
+        return f"Prometheus fails {len(self.errors):,} of its evaluations: {problem}"
+
     def times(self, evaluations: Integers) -> Floats:
         return np.asarray(self.origin + self.every * evaluations, float)
 
@@ -110,14 +125,17 @@ class RuleOutput:
         stored = replace(self, rows=rows).series("ALERTS_FOR_STATE")
         return [replace(one, is_timestamp=True) for one in stored]
 
-    def held_through(self, errors: Mapping[int, str]) -> "RuleOutput":
-        """On a server, a failed evaluation leaves everything as the one before it did."""
+    def held_through(self, errors: Mapping[int, str], is_alert: bool) -> "RuleOutput":
+        """An alert outlasts any failed evaluations. A record's last sample lasts five minutes."""
+        longest = math.inf if is_alert else LOOKBACK_SECONDS / self.every
         rows = []
         for row in self.rows:
             values = dict(zip(row.evaluations.tolist(), row.values.tolist(), strict=True))
+            in_a_row = 0
             for number in sorted(errors):
+                in_a_row = in_a_row + 1 if number - 1 in errors else 1
                 values.pop(number, None)
-                if number - 1 in values:
+                if number - 1 in values and in_a_row < longest:
                     values[number] = values[number - 1]
             if numbers := sorted(values):
                 held = np.array([values[number] for number in numbers])
@@ -150,5 +168,7 @@ def decode_blocks(answers: Iterable[tuple[int, Vector]]) -> list[OutputRow]:
         which, bits = np.nonzero(masks.astype(np.int64)[:, None] >> np.arange(MAX_BLOCK) & 1)
         numbers = firsts.astype(np.int64)[which] + bits
         order = np.argsort(numbers)
-        rows.append(OutputRow(split_name(key)[1], numbers[order], values[which][order]))
+        # promtool quotes a value as Go does, and Python's escapes include all of Go's.
+        own = {name: ast.literal_eval(quoted) for name, quoted in _LABEL.findall(key)}
+        rows.append(OutputRow(own, numbers[order], values[which][order]))
     return rows

@@ -68,10 +68,9 @@ def on_typical_cluster(
     config: SimulationConfig, projection: Projection, control: Projection, rules: Dependencies
 ) -> Incident:
     cluster = TypicalCluster(config.job, config.labels, rules.selectors(rules.all))
-    labels = [one.labels for one in cluster.scrape(Pod(projection, np.empty(0), 0))]
-    reaches = (rules.reach(rule) for rule in rules.alerts if not rules.lacks_data(rule, labels))
+    alerts = rules.alerts_with_data(cluster.scrape(Pod(projection, np.empty(0), 0)))
     # With no crash, the timeline lasts until the slowest rule has had time to see the fault.
-    wait = min(max(reaches, default=0), LONGEST_WAIT_SECONDS)
+    wait = min(max(map(rules.reach, alerts), default=0), LONGEST_WAIT_SECONDS)
     end = (projection.crash or projection.measured_until + wait) + AFTERMATH_SECONDS
     step = config.scrape_interval
     if end / step > MAX_SCRAPES:

@@ -3,20 +3,84 @@
 import numpy as np
 import pytest
 
-from support.backtest import alert, history_config, history_file, rule_set, try_rules, unheard
+from support.backtest import (
+    EPOCH,
+    alert,
+    history_config,
+    history_file,
+    rule_set,
+    try_rules,
+    unheard,
+)
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.history import selection
-from tensorsoak_loadgen.backtest.history.reader import read_history
+from tensorsoak_loadgen.backtest.history.reader import read_history, with_real_incident
+from tensorsoak_loadgen.backtest.report import wording
+from tensorsoak_loadgen.backtest.report.page import backtest_page
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 
 TIMES = np.arange(0, 7201, 30)
 RULES = Dependencies(rule_set([alert("New", "held unless held offset 10m")]))
 
 
-def read(tmp_path, pods, **settings):
+def read(tmp_path, pods, rules=RULES, **settings):
     series = [("held", {"pod": pod}, times, 1) for pod, times in pods.items()]
     config = history_config(history_file(tmp_path / "history.om", series), **settings)
-    return read_history(config, RULES, (), unheard)
+    return read_history(config, rules, (), unheard)
+
+
+def tried(tmp_path, rules, incident=None, **settings):
+    """On two pods. Gives the result and the history."""
+    rules = Dependencies(rule_set(rules))
+    history = read(tmp_path, {"a  1": TIMES, "b": TIMES[100:]}, rules, **settings)
+    if incident:
+        history = with_real_incident(history, [EPOCH + time for time in incident])
+    return try_rules(history, rules)[:2]
+
+
+def test_a_firing_that_may_be_older_than_the_history_does_not_catch_an_incident(tmp_path):
+    with pytest.raises(BadInputError, match="whether Always was firing already"):
+        tried(tmp_path, [alert("Always", "held > 0", "15m")], incident=(600, 3600))
+
+
+def test_no_alert_is_quiet_in_an_empty_history(tmp_path):
+    result, _ = tried(tmp_path, [alert("Errors", "(sum(errors) or vector(0)) > 5")])
+    assert result.alerts[0].outcome == "no_data"
+
+
+def test_an_alert_on_a_record_that_mostly_fails_is_not_quiet(tmp_path):
+    clash = {"record": "clash", "expr": "vector(1) / on () held"}
+    result, history = tried(tmp_path, [clash, alert("High", "clash > 5"), alert("Other", "jvm")])
+    assert result.alerts[0].outcome == "no_data"
+    assert "High  clash: Prometheus fails" in wording.describe(result, history)
+
+
+def test_an_alert_on_a_scalar_is_scored(tmp_path):
+    result, _ = tried(tmp_path, [alert("Scalar", "scalar(max(held)) > bool 5")])
+    assert result.alerts[0].outcome == "noisy"
+
+
+def test_an_alert_that_would_merge_the_pods_that_a_label_leaves_out_gets_a_note(tmp_path):
+    merges = {"sum": True, "sum without (pod)": True, "sum by (pod)": False}
+    rules = [alert("Sum", f"{each} (held) > 1") for each in merges]
+    result, _ = tried(tmp_path, rules, labels={"pod": "b"})
+    assert [bool(each.notes) for each in result.alerts] == list(merges.values())
+
+
+def test_a_rule_is_shown_as_it_can_be_pasted(tmp_path):
+    rule = alert("New", 'held{pod!="a  1"} # not the old one\n  and on () held', "1h")
+    result, history = tried(tmp_path, [rule], incident=(2900, 3600))
+    table = backtest_page(result, history, []).sections[0]
+    shown = table.rows[0][table.header.index("Change to")]
+    assert shown == 'held{pod!="a  1"} and on () held\nfor: 5m'
+
+
+@pytest.mark.parametrize("source", ["htp://me:secret@127.0.0.1:1", "me:secret@127.0.0.1:1"])
+def test_a_mistyped_url_is_refused_without_its_password(source):
+    said = []
+    with pytest.raises(BadInputError, match="http") as refusal:
+        read_history(history_config(source), RULES, (), said.append)
+    assert "secret" not in f"{refusal.value} {said}"
 
 
 @pytest.mark.parametrize(("pod", "outcome"), [("old", "quiet"), ("young", "noisy")])

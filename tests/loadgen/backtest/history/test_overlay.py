@@ -100,8 +100,11 @@ def test_a_crash_adds_no_series_of_an_exporter_that_the_history_lacks(tmp_path):
 
 def test_a_given_limit_replaces_the_historys_so_that_a_ratio_is_not_flattered(tmp_path):
     incident, _ = overlaid(tmp_path, pod("a"), limit=5 * 10**9)
-    (limit,) = (one for one in incident.series if one.metric == LIMIT)
-    assert (incident.fault, limit.samples[1][-1]) == (CRASH - 2000, 5e9)
+    assert incident.fault == CRASH - 2000
+    # A limit that changed at the fault would itself set off an alert on the ratio.
+    for series in (incident.series, incident.control):
+        (limit,) = (one for one in series if one.metric == LIMIT)
+        assert set(limit.samples[1]) == {5e9}
 
 
 def test_a_peak_of_the_pods_own_brings_the_crash_forward(tmp_path):

@@ -15,6 +15,7 @@ import pytest
 from support.backtest import EPOCH, alert, prometheus_version, rule_set, unheard
 from support.processes import wait_for
 from support.tools import require
+from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.engine import Engine
@@ -37,6 +38,9 @@ SERIES = [
     series("level", TIMES),
     series("limit", 1.0, id="old"),
     series("limit", np.where((TIMES > 1200) & (TIMES < 1400), 1, np.nan), id="new"),
+    series("twice", np.where(TIMES > 1200, 1, np.nan), id="new"),
+    series("twice", 1.0, id="old"),
+    series("named", TIMES, name='tab\t, quote" and \u200b'),
     series("ends", np.where(TIMES < 600, 1, np.nan)),
     series("stops", 1.0, TIMES[TIMES < 600]),
     series("huge", np.where(TIMES < 600, -1e300, np.where(TIMES < 900, np.inf, -np.nan))),
@@ -67,6 +71,8 @@ GROUPS = [
         alert("Dated", f"minute() == 20 and on () timestamp(level) > {EPOCH}"),
         alert("Extremes", "huge < -1e299 or huge == Inf or huge != huge"),
     ],
+    [record("stuck", "level / on () twice"), record("copy", "named")],
+    [alert("OnAFailingRecord", "stuck > 1000"), alert("OddLabel", "copy > 1000 and named")],
     [alert("First", BURST), alert("OnAlerts", 'count(ALERTS{alertname="First"})')],
 ]
 EXPECTED = {
@@ -90,6 +96,8 @@ EXPECTED = {
     "FailsForAWhile": [(1440, END)],
     "Dated": [(1200, 1260)],
     "Extremes": [(30, END)],
+    "OnAFailingRecord": [(1020, 1500)],
+    "OddLabel": [(1020, END)],
     "OnAlerts": [(1020, 1140)],
 }
 
@@ -120,6 +128,14 @@ def test_a_history_that_is_cut_into_batches_has_no_seams():
     rule = alert("Long", "level > 500", "2m")
     found = firings([[rule]], Incident(fleet, 30, 15, 3600), batch_slots=3000)
     assert found == {"Long": [(660, END)] * 2}
+
+
+@pytest.mark.slow
+def test_a_record_with_more_series_than_can_be_read_back_is_refused():
+    fleet = [series("level", 9.0, TIMES[:2], pod=str(number)) for number in range(4000)]
+    rules = [record("wide"), alert("OnePod", 'wide{pod="1"} > 5')]
+    with pytest.raises(BadInputError, match=r"wide: .* too many samples.* --label"):
+        firings([rules], Incident(fleet, 30, 15, 60))
 
 
 def test_a_kill_leaves_no_promtool_and_no_folder(tmp_path):
