@@ -80,10 +80,10 @@ class LeakGrowth:
 def find_container(history: Incident, limit: int | None) -> LeakingContainer:
     """`limit` is that of --memory-limit."""
     crash = history.end - history.interval - AFTERMATH_SECONDS
-    if history.series and crash <= 0:
+    if history.series and crash <= history.start:
         raise BadInputError(
-            f"--history has {format_duration(history.end)} of samples, and the crash comes an hour"
-            " before its end: give a longer --range or a longer history"
+            f"--history has {format_duration(history.end - history.start)} of samples, and the"
+            " crash comes an hour before its end: give a longer --range or a longer history"
         )
     given = history.labels.items()
     chosen = [s for s in history.series if given <= s.labels.items() and not _is_pause(s.labels)]
@@ -135,7 +135,7 @@ def overlay(
 ) -> Incident:
     """`lookback` is how much healthy history the rules need before the fault."""
     fault, notes = container.crash - growth.seconds, list(container.notes)
-    born = max(0.0, min(one.samples[0][0] for one in container.memory))
+    born = max(history.start, min(one.samples[0][0] for one in container.memory))
     if fault < max(born, lookback):
         raise BadInputError(
             f"the leak takes {format_duration(growth.seconds)} to meet the limit, the rules look"

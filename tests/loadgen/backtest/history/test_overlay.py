@@ -48,9 +48,9 @@ def pod(name, times=TIMES):
     ]
 
 
-def overlaid(tmp_path, series, labels=None, limit=None, rules=RULES, rate=1e6):
+def overlaid(tmp_path, series, labels=None, limit=None, rules=RULES, rate=1e6, range=None):
     rules = Dependencies(rule_set(rules))
-    config = history_config(history_file(tmp_path / "history.om", series), labels)
+    config = history_config(history_file(tmp_path / "history.om", series), labels, range)
     history = read_history(config, rules, overlay.NEEDED, unheard)
     container = overlay.find_container(history, limit)
     growth = overlay.LeakGrowth((container.limit - container.baseline) / rate, lambda s: rate * s)
@@ -122,6 +122,9 @@ def test_a_peak_of_the_pods_own_brings_the_crash_forward(tmp_path):
         (pod("a")[:-1], {}, "no memory limit .* --memory-limit"),
         (pod("a"), {"limit": 10**9}, "higher --memory-limit"),
         (pod("a"), {"rate": 1e4}, "longer --range"),
+        # What comes before --range is read only to fill the rules' windows.
+        (pod("a"), {"range": 3300}, "longer --range"),
+        (pod("a"), {"range": 4200}, "longer --range"),
         (pod("a", TIMES[:99]), {}, "longer --range"),
     ],
 )
