@@ -59,9 +59,7 @@ def why_no_data(incident: Incident, missing: Sequence[VectorSelector]) -> str:
     """It names the first missing selector's label that differs, if its metric is there."""
     if not missing:
         return "it reads only what it writes itself" if incident.series else "the history is empty"
-    names = selector_texts(missing)
-    more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
-    cause = f"nothing matches {', '.join(names[:_SHOWN])}{more}"
+    cause = f"nothing matches {listed(selector_texts(missing))}"
     same_metric = [one.labels for one in incident.series if one.metric == missing[0].name]
     for label, *test in expressions.matchers(missing[0]) if same_metric else ():
         values = sorted({labels.get(label, "") for labels in same_metric})
@@ -69,6 +67,10 @@ def why_no_data(incident: Incident, missing: Sequence[VectorSelector]) -> str:
             found = " or ".join(f'"{value}"' for value in values[:_SHOWN])
             return f"{cause}: here its label {label} is {found}"
     return cause
+
+
+def listed(items: Sequence[str], shown: int = _SHOWN) -> str:
+    return ", ".join(items[:shown]) + f" and {len(items) - shown} more" * (len(items) > shown)
 
 
 def selector_texts(selectors: Sequence[VectorSelector]) -> list[str]:

@@ -18,7 +18,7 @@ from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, timeliness
 _OTHER_TIMINGS = (Timing(0.25, 0.9), Timing(0.5, 0.1), Timing(0.75, 0.9))
 # Only this many scrapes before the deadline are evaluated again. An earlier alert is safely early.
 _APPROACH_SCRAPES = 500
-# An evaluation follows its scrape, so a scrape at the very crash is too late.
+# An evaluation follows its scrape by at least this, so a scrape at the very crash is too late.
 _AT_ONCE_SECONDS = 0.001
 
 
@@ -148,9 +148,9 @@ class Scorer:
 
     def _at_all_timings(self, firsts: Mapping[Rule, float | None]) -> dict[Rule, Timings]:
         """`firsts` has when each alert fired at the usual timing."""
-        unsettled = [rule for rule, fired in firsts.items() if not self._is_settled(rule, fired)]
-        since = self._approach - max(map(self._margin, unsettled), default=0)
-        others = self._map(lambda engine: engine.evaluate(unsettled, since), self._others)
+        close = [rule for rule, fired in firsts.items() if not self._is_safely_early(rule, fired)]
+        since = self._approach - max(map(self._margin, close), default=0)
+        others = self._map(lambda engine: engine.evaluate(close, since), self._others)
         return {rule: self._timings(rule, fired, others) for rule, fired in firsts.items()}
 
     def _timings(self, rule: Rule, fired: float | None, others: Sequence[Outputs]) -> Timings:
@@ -181,13 +181,14 @@ class Scorer:
 
     @property
     def _approach(self) -> float:
+        """Where the evaluations at the other timings begin."""
         fault, crash, step = self.incident.fault or 0, self.incident.crash, self.incident.interval
         if crash is None:
             return fault - 2 * step
         deadline = crash - self.min_lead
         return min(max(fault, deadline - _APPROACH_SCRAPES * step), deadline) - 2 * step
 
-    def _is_settled(self, rule: Rule, fired: float | None) -> bool:
+    def _is_safely_early(self, rule: Rule, fired: float | None) -> bool:
         return fired is not None and fired < self._approach - self._margin(rule)
 
     def _margin(self, rule: Rule) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tensorsoak_judge.support import BadInputError, decode, read_bytes
-from tensorsoak_loadgen.scenario.model import ArmAction, Scenario
+from tensorsoak_loadgen.scenario.model import Scenario
 
 MAX_BYTES = 2**20
 _BUILT_IN = files(__package__) / "built_in"
@@ -45,10 +45,10 @@ def load_scenarios(
 ) -> list[LoadedScenario]:
     """`variant` applies only to the scenarios that arm a fault."""
     written = {source: load_scenario(source) for source in sources}
-    any_arms = any(map(_arms_a_fault, written.values()))
+    any_arms = any(scenario.arms_a_fault for scenario in written.values())
     loaded: dict[str, LoadedScenario] = {}
     for source, scenario in written.items():
-        its_variant = variant if _arms_a_fault(scenario) or not any_arms else None
+        its_variant = variant if scenario.arms_a_fault or not any_arms else None
         shortened = (duration or scenario.duration) < scenario.duration
         try:
             one = LoadedScenario(
@@ -73,7 +73,7 @@ def parse_scenario(data: bytes) -> Scenario:
 
 def adapted(scenario: Scenario, duration: float | None, variant: str | None) -> Scenario:
     """With `--duration` and `--variant` applied."""
-    if variant and not _arms_a_fault(scenario):
+    if variant and not scenario.arms_a_fault:
         raise BadInputError("--variant is for a scenario that arms a fault")
     fields = scenario.model_dump()
     fields["duration"] = duration or scenario.duration
@@ -86,10 +86,6 @@ def adapted(scenario: Scenario, duration: float | None, variant: str | None) -> 
         return _validated(fields)
     except BadInputError as error:
         raise BadInputError(f"with that --duration, {error}") from None
-
-
-def _arms_a_fault(scenario: Scenario) -> bool:
-    return any(isinstance(action, ArmAction) for action in scenario.timeline)
 
 
 def _read(name_or_path: str) -> bytes:

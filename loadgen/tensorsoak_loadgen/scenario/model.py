@@ -183,6 +183,10 @@ class Scenario(ScenarioSection):
                 )
         return self
 
+    @property
+    def arms_a_fault(self) -> bool:
+        return any(isinstance(action, ArmAction) for action in self.timeline)
+
     def action_times(self) -> list[float]:
         times = [0.0]
         for action in self.timeline:
@@ -205,9 +209,13 @@ class Scenario(ScenarioSection):
 
     def skip_reason(self, policy: Policy, on_program: bool = False) -> str | None:
         """Why the scenario does not apply to the policy, or to a real tfjs-node program."""
-        return (
-            self._skip_reason_on_program(policy) if on_program else self._skip_reason_under(policy)
-        )
+        if on_program:
+            return self._skip_reason_on_program(policy)
+        jumps = any(isinstance(action, JumpAction) for action in self.timeline)
+        if policy == "pool" and (jumps or self.service.start_id is not None):
+            return "pool has no counter to jump"
+        patches = any(isinstance(action, PatchAction) and action.policy for action in self.timeline)
+        return f"{policy} cannot be hot-patched" if patches and policy not in PATCHABLE else None
 
     def _skip_reason_on_program(self, policy: Policy) -> str | None:
         if policy not in ("legacy", "fixed"):
@@ -219,10 +227,3 @@ class Scenario(ScenarioSection):
         ]
         needs += self.service.model_dump(exclude_none=True, exclude={"policy"})
         return f"its {needs[0]} needs the simulator" if needs else None
-
-    def _skip_reason_under(self, policy: Policy) -> str | None:
-        jumps = any(isinstance(action, JumpAction) for action in self.timeline)
-        if policy == "pool" and (jumps or self.service.start_id is not None):
-            return "pool has no counter to jump"
-        patches = any(isinstance(action, PatchAction) and action.policy for action in self.timeline)
-        return f"{policy} cannot be hot-patched" if patches and policy not in PATCHABLE else None

@@ -11,7 +11,7 @@ from tensorsoak_loadgen.soak.report.files import run_case, run_result, write_fil
 from tensorsoak_loadgen.soak.report.pages import comparison_page
 from tensorsoak_loadgen.soak.report.text import comparison_text, describe_run, describe_stored_run
 from tensorsoak_loadgen.soak.results import (
-    ComparisonResult,
+    PoliciesResult,
     RunOutcome,
     RunResult,
     SoakResult,
@@ -83,10 +83,10 @@ class ComparisonOutput(SoakOutput):
     def _folder_of(self, out: Path, entry: ScheduleEntry) -> Path:
         return out / entry.policy if self._compares else out
 
-    def _comparison(self) -> ComparisonResult:
+    def _comparison(self) -> PoliciesResult:
         loaded = self._entries[0].loaded
         outcome = RunOutcome.worst(result.outcome for result in self._results)
-        return ComparisonResult(
+        return PoliciesResult(
             outcome=outcome,
             passed=outcome.is_good,
             scenario=loaded.name,

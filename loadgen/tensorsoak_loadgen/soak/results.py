@@ -122,7 +122,7 @@ class RunResult(SoakResult):
         return {name: value for name, value in fields.items() if name in self.model_fields_set}
 
 
-class ComparisonResult(SoakResult):
+class PoliciesResult(SoakResult):
     scenario: str
     description: str = ""
     runs: list[RunResult]
@@ -153,6 +153,6 @@ class RoundsResult(SoakResult):
 
 def stored_runs(out: Path) -> list[RunResult]:
     """The runs that the result.json of a soak of one scenario lists."""
-    if comparison := ComparisonResult.read(out / RESULT):
+    if comparison := PoliciesResult.read(out / RESULT):
         return comparison.runs
     return [run] if (run := RunResult.read(out / RESULT)) else []

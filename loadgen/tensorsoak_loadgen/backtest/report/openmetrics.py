@@ -27,10 +27,5 @@ def write_openmetrics(file: TextIO, series: Sequence[TimeSeries], start: float) 
 
 
 def _number(value: float) -> str:
-    return (
-        repr(float(value))
-        .removesuffix(".0")
-        .replace("-inf", "-Inf")
-        .replace("inf", "+Inf")
-        .replace("nan", "NaN")
-    )
+    text = repr(float(value)).removesuffix(".0")
+    return {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}.get(text, text)

@@ -1,16 +1,14 @@
 """A backtest in words, for the terminal and the page."""
 
 from collections import Counter
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from tensorsoak_judge.support import aligned, format_duration, format_size, printable
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident
+from tensorsoak_loadgen.backtest.notes import listed
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, Suggestion
 from tensorsoak_loadgen.backtest.rules.expressions import on_one_line
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
-
-_SHOWN_SELECTORS, _SHOWN_NAMES = 2, 3
 
 
 def describe(result: BacktestResult, incident: Incident) -> str:
@@ -36,10 +34,8 @@ def without_data(result: BacktestResult) -> str:
     if len(lacking) <= 1:
         return "".join(f"{name}: {alert.why}" for name, alert in lacking)
     selectors = Counter(selector for _, alert in lacking for selector in alert.missing)
-    names = _listed([name for name, _ in lacking], _SHOWN_NAMES)
-    return (
-        f"{names}: nothing matches {_listed([s for s, _ in selectors.most_common()], _SHOWN_NAMES)}"
-    )
+    names = listed([name for name, _ in lacking])
+    return f"{names}: nothing matches {listed([each for each, _ in selectors.most_common()])}"
 
 
 def suggested(alert: AlertResult) -> str:
@@ -103,7 +99,7 @@ def detail(incident: Incident, alert: AlertResult) -> str:
         parts.append(f"fires at {alert.timings.fired} of {tried} timings")
     parts.append(alert.why or "")
     if alert.missing and alert.outcome is not AlertOutcome.NO_DATA:
-        parts.append(f"nothing matches {_listed(alert.missing, _SHOWN_SELECTORS)}")
+        parts.append(f"nothing matches {listed(alert.missing, shown=2)}")
     return "; ".join(filter(None, parts))
 
 
@@ -159,7 +155,3 @@ def _story(incident: Incident) -> list[str]:
         return [heading, f"{line}, and there is no crash."]
     later = f"{format_duration(incident.crash - incident.fault)} later"
     return [heading, f"{line}, and the crash {', '.join(filter(None, [later, cause(incident)]))}."]
-
-
-def _listed(items: Sequence[str], shown: int) -> str:
-    return ", ".join(items[:shown]) + f" and {len(items) - shown} more" * (len(items) > shown)

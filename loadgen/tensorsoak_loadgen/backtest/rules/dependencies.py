@@ -15,7 +15,7 @@ _LABEL_MAKERS = ("label_replace", "label_join")
 
 
 class Dependencies:
-    """It also answers for a changed copy of a rule, which no other rule reads."""
+    """Its methods also take a changed copy of a rule, such as a suggestion or a probe."""
 
     def __init__(self, rule_set: RuleSet) -> None:
         self.all, self.alerts, self.notes = rule_set.rules, rule_set.alerts, rule_set.notes

@@ -21,7 +21,6 @@ from tensorsoak_judge.support import FetchError, Note
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.measurement import HANDLES, NEXT_ID, Measurement
-from tensorsoak_loadgen.backtest.simulate.scenarios import arms_a_fault
 from tensorsoak_loadgen.scenario.model import Scenario
 from tensorsoak_loadgen.target.client import Target
 from tensorsoak_loadgen.target.launch import launched
@@ -85,10 +84,10 @@ class _MeasuredRun:
         is_control: bool,
         command: Command | None,
     ) -> None:
-        """`command` is the user's program, whose pace is its own, or None for the simulator."""
+        """`command` is the user's program, which sets its own rate, or None for the simulator."""
         self._command = command
         self._scenario, self._target, self._page = scenario, target, page
-        self._may_be_faint = arms_a_fault(scenario) and not is_control
+        self._may_be_faint = scenario.arms_a_fault and not is_control
         self._timeline = Timeline(scenario, target)
         self._recorder = Recorder(Series, None)
         self._samples = self._answers()

@@ -32,7 +32,7 @@ _ROUNDING = 1e-6
 _POSITION = "position"
 _SCORE = "tensorsoak_episode_return"
 _SHORTCUTS = [f'tensorsoak_events_total{{kind="{k}"}}' for k in ("jump", "fast_forward", "reset")]
-"""They saved the measured run time, and are no part of the projected one."""
+"""These events only shortened the measured run, so the projected one has none."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The scenarios that are measured: the user's, cut short, and its control."""
 
 from tensorsoak_loadgen.scenario.model import (
+    HARMED_BY_A_WRAP,
     Action,
     ArmAction,
     FastForwardAction,
@@ -10,11 +11,9 @@ from tensorsoak_loadgen.scenario.model import (
     Scenario,
 )
 
-HARMFUL: tuple[Policy, ...] = ("legacy", "workaround")
-"""The policies that a wrap, or a return to ID 0, can harm."""
 HEALTHY_SECONDS = 2.0
 SHORTEST_TAIL_SECONDS = 6.0
-# A fault's pace may bend, as when a cache fills, so its scenario's own duration counts up to this.
+# A fault's slope may change, as when a cache fills, so it is measured for up to this long.
 LONGEST_TAIL_SECONDS = 30.0
 _RUN_UP_IDS = 2000
 
@@ -23,10 +22,6 @@ def is_about_the_counter(scenario: Scenario) -> bool:
     service = scenario.service
     moves = any(isinstance(action, JumpAction | FastForwardAction) for action in scenario.timeline)
     return moves or service.start_id is not None or (service.id_bits or 32) < 32
-
-
-def arms_a_fault(scenario: Scenario) -> bool:
-    return any(isinstance(action, ArmAction) for action in scenario.timeline)
 
 
 def shortened(scenario: Scenario, policy: Policy) -> Scenario:
@@ -41,7 +36,7 @@ def shortened(scenario: Scenario, policy: Policy) -> Scenario:
     actions = [_at(time - first + HEALTHY_SECONDS, _as_jump(action)) for time, action in timed]
     if actions and isinstance(final := actions[-1], JumpAction) and final.next_id is None:
         actions[-1] = _at(final.at or 0, _jump_to_boundary(scenario, from_below_zero=False))
-    longest = LONGEST_TAIL_SECONDS if arms_a_fault(scenario) else SHORTEST_TAIL_SECONDS
+    longest = LONGEST_TAIL_SECONDS if scenario.arms_a_fault else SHORTEST_TAIL_SECONDS
     tail = min(max(scenario.duration - last, SHORTEST_TAIL_SECONDS), longest)
     return scenario.model_copy(
         update={
@@ -66,7 +61,7 @@ def with_next_boundary(scenario: Scenario, from_below_zero: bool) -> Scenario:
 def cured(scenario: Scenario) -> Scenario:
     """Each fault in its fixed variant, and the fixed policy if the counter is what goes wrong."""
     service, about_the_counter = scenario.service, is_about_the_counter(scenario)
-    if about_the_counter and service.policy in HARMFUL:
+    if about_the_counter and service.policy in HARMED_BY_A_WRAP:
         service = service.model_copy(update={"policy": "fixed"})
 
     def cure(action: Action) -> Action:

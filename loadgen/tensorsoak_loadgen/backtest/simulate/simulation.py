@@ -22,6 +22,7 @@ from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
 from tensorsoak_loadgen.backtest.simulate.measure import measure
 from tensorsoak_loadgen.backtest.simulate.pod import Pod
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
+from tensorsoak_loadgen.scenario.model import HARMED_BY_A_WRAP
 
 LONGEST_WAIT_SECONDS = 86400
 _METHOD = (
@@ -115,7 +116,7 @@ def on_typical_cluster(
 
 def _boundary_to_measure(projection: Projection) -> str | None:
     """What a boundary does to the process cannot be projected."""
-    if projection.policy not in scenarios.HARMFUL or not (ahead := projection.next_boundary()):
+    if projection.policy not in HARMED_BY_A_WRAP or not (ahead := projection.next_boundary()):
         return None
     time, boundary = ahead
     if projection.crash is not None:

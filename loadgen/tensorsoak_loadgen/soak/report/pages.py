@@ -27,7 +27,7 @@ from tensorsoak_loadgen.scenario.model import HARMED_BY_A_WRAP, Expectation, Pol
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.report.text import opening, report_tables
-from tensorsoak_loadgen.soak.results import ComparisonResult, RunOutcome, RunResult
+from tensorsoak_loadgen.soak.results import PoliciesResult, RunOutcome, RunResult
 
 _COMPARED = {Role.NATIVE: "Native tensors", Role.MEMORY: "Resident memory"}
 
@@ -57,7 +57,7 @@ def run_page(run: ScoredRun) -> Page:
     )
 
 
-def comparison_page(config: SoakConfig, comparison: ComparisonResult, out: Path) -> Page:
+def comparison_page(config: SoakConfig, comparison: PoliciesResult, out: Path) -> Page:
     """Uses only the results and the samples on disk, which an earlier runner may have left."""
     runs, scenario = comparison.runs, config.scenarios[0].scenario
     harms = {run.policy: _coming_harm(run, scenario) for run in runs}

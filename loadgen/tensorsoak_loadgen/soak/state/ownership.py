@@ -9,7 +9,7 @@ from pathlib import Path
 from tensorsoak_judge.report import RESULT
 from tensorsoak_judge.support import BadInputError, claim_folder, make_folder
 from tensorsoak_loadgen.soak.config import SoakConfig
-from tensorsoak_loadgen.soak.results import ComparisonResult
+from tensorsoak_loadgen.soak.results import PoliciesResult
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.manifest import Manifest
 
@@ -55,7 +55,7 @@ def claimed(config: SoakConfig, out: Path, manifest: Manifest) -> Iterator[None]
 def _clear_earlier_soak(config: SoakConfig, out: Path, own: Sequence[Path]) -> None:
     """Its files would pass for this soak's. Without --overwrite, they are a reason to refuse."""
     # A folder that only shares a policy's name, and is not in the earlier result, is the user's.
-    comparison = ComparisonResult.read(out / RESULT)
+    comparison = PoliciesResult.read(out / RESULT)
     earlier = [out / run.policy for run in comparison.runs] if comparison else []
     stale = [folder for folder in earlier if folder not in own and folder.is_dir()]
     for folder in [*own, *stale]:
