@@ -64,7 +64,7 @@ TWINS = [
     alert("Twin", HALF, labels={"severity": "warning"}),
     alert("Twin", "up == 2", labels={"severity": "critical"}),
 ]
-pytestmark = pytest.mark.xdist_group("backtest outcomes")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("backtest outcomes")]
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +149,6 @@ def test_where_no_threshold_would_do_that_is_said(alerts):
     assert alerts["Half"].suggestion is None
 
 
-@pytest.mark.slow
 def test_an_alert_with_less_than_the_least_lead_is_late_and_its_suggestion_is_not():
     result, *_ = backtest_of(rule_set([alert("Waits", HALF, "2m")]), min_lead=200)
     assert result.alerts[0].outcome == "late"

@@ -57,6 +57,7 @@ def overlaid(tmp_path, series, labels=None, limit=None, rules=RULES, rate=1e6, r
     return overlay.overlay(history, container, growth, 300), rules
 
 
+@pytest.mark.slow
 def test_the_leads_agree_with_arithmetic_and_the_history_is_the_control(tmp_path):
     result, *_ = try_rules(*overlaid(tmp_path, pod("a") + pod("b"), {"pod": "a"}))
     assert (result.fault_seconds, result.crash_seconds) == (CRASH - 1000, CRASH)

@@ -138,6 +138,7 @@ def test_a_record_with_more_series_than_can_be_read_back_is_refused():
         firings([rules], Incident(fleet, 30, 15, 60))
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_no_promtool_and_no_folder(tmp_path):
     require("promtool")
     code = """
