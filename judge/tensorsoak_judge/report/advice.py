@@ -9,7 +9,7 @@ from tensorsoak_judge.report.sites import advice_on
 from tensorsoak_judge.verdict.findings import Judgement, Kind
 
 _TRACEABLE = re.compile(r"python|node|pytest|torchrun|npm|MainThread")
-_PROOF = "To prove a fix, keep this run with --out DIR, and run it again with --compare DIR."
+_PROOF = "To prove a fix, run it again with --compare DIR, where DIR is this run's --out."
 _CURES = {
     Kind.COPY_ON_WRITE: (
         "forked workers copy their parent's pages, as Python does whenever it counts a reference."

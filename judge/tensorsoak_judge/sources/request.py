@@ -73,7 +73,8 @@ class Request:
             if getattr(self, flag.name) is not None and flag.name not in _FLAGS[self.kind]:
                 suits = " or ".join(kind for kind in _FLAGS if flag.name in _FLAGS[kind])
                 name = flag.name.replace("_", "-")
-                raise BadInputError(f"--{name} is for {suits}, not for {self.kind}")
+                hint = " (a URL starts with http://)" * (self.kind == FILE and PAGE in suits)
+                raise BadInputError(f"--{name} is for {suits}, not for {self.kind}{hint}")
         if self.kind == PROMETHEUS and not (self.query and self.range):
             raise BadInputError("Prometheus needs both --query and --range, such as --range 12h")
         if self.after is not None and self.skip is not None:

@@ -25,7 +25,10 @@ def overflow(series: Series) -> Symptom | None:
     if not is_over.any():
         return None
     when = float(times[is_over.argmax()])
-    what = "has frozen, as a float32 cannot count past" if series.counter.freezes else "overflowed"
+    what = "overflowed"
+    if series.counter.freezes:
+        state = "has frozen" if values[-1] == values[-2:].min() else "loses counts"
+        what = f"{state}, as a float32 cannot count by ones past"
     evidence = f"{series.name} {what} {limit:,.0f}, by {wording.moment(when, series)}"
     return Symptom(Kind.OVERFLOW, evidence, when, target=series.target)
 

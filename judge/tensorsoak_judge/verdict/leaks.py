@@ -57,9 +57,11 @@ def find_leak(
         reading, values = _before_exit(series, reader, threshold, reading)
 
     def shows(rate: float) -> bool:
-        added = values + rate * (times[: len(values)] - times[0])
+        # The restarts are settled again, since a leak can hide the falls that show them.
+        at = times[: len(values)]
+        trial = replace(series, times=at, values=values + rate * (at - at[0]), role=Role.MEMORY)
         step = len(times) // _MOST_IN_A_TRIAL + 1
-        return reader.read(added, len(values), step).verdict is Verdict.LEAK
+        return SeriesReader(trial, threshold, process).read(step=step).verdict is Verdict.LEAK
 
     if reading.verdict is Verdict.LEAK:
         found = _leak(series, reading.leaking, thresholds.limit, pinned is not None)

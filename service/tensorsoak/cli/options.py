@@ -34,10 +34,14 @@ def span(text: str) -> float:
 class TakesCommand(TyperCommand):
     """Sets aside what follows `--`, which would otherwise be taken for an argument."""
 
+    allow_extra_args = True
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--" in args:
             args, ctx.meta[_COMMAND] = args[: args.index("--")], args[args.index("--") + 1 :]
-        return super().parse_args(ctx, args)
+        if extra := super().parse_args(ctx, args):
+            ctx.fail(f"{extra[0]} is one argument too many; a command to run goes after --")
+        return []
 
 
 def command_of(context: typer.Context) -> list[str] | None:

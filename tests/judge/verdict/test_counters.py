@@ -102,3 +102,7 @@ def test_a_frozen_float32_is_found_in_a_file_that_rounds_it():
 def test_after_a_rollover_growth_below_the_logical_count_is_a_leak():
     counter = Series("next", T, 20 * T - 2**31, Role.NEXT_ID)
     assert judge([*tensors(20 * T), counter]).diagnosis == "native_leak"
+
+
+def test_a_float32_that_still_rises_past_its_precision_is_not_called_frozen():
+    assert "loses counts" in result(2e9 + 50_000 * T, "float32")["summary"]
