@@ -99,6 +99,8 @@ def test_an_earlier_run_is_replaced_only_on_request(judge):
         ("absent.csv", "absent.csv: No such file"),
         (".", "Is a directory"),
         ("127.0.0.1:9/metrics", "did you mean http://127.0.0.1:9/metrics"),
+        ("127.0.0.1:9/metrics --duration 3s", "a URL starts with http://"),
+        ("python train.py", "goes after --"),
         ("ftp://127.0.0.1/x", "not a valid http"),
         ("http://", "not a valid http"),
         (

@@ -48,7 +48,7 @@ def test_a_broken_leak_shows_in_its_own_gauges_and_stays_until_a_reset(bench, na
     simulation.reset()
     after = simulation.snapshot()
     assert (held(after), after.native_bytes) == (held(fresh), fresh.native_bytes)
-    assert after.faults[name] == (None, 0, leaked.faults[name].fired, None)
+    assert after.faults[name] == (None, 0, leaked.faults[name].fired, None, False)
 
 
 @pytest.mark.parametrize("policy", list(Policy))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tensorsoak_judge.model.recording import Floats
@@ -76,19 +75,19 @@ def deepest_fall(values: Floats) -> float:
 def _are_troughs(lows: Floats, tolerance: float) -> NDArray[np.bool_]:
     """A block that has just fallen as far as any earlier fall has no more to give back."""
     fifth = round(len(lows) / 5)
-    drops = sliding_window_view(np.pad(lows, (fifth, 0), "edge"), fifth + 1).max(axis=1) - lows
-    before = np.pad(np.maximum.accumulate(drops), (fifth, 0))[: len(lows)]
+    recent = np.maximum(np.arange(len(lows))[:, None] - np.arange(fifth + 1), 0)
+    drops = lows[recent].max(axis=1) - lows
+    before = np.append(np.zeros(fifth), np.maximum.accumulate(drops))[: len(lows)]
     return np.asarray((np.abs(drops - before) <= tolerance / 2) & (before > tolerance))
 
 
 def _deepest_falls(lows: Floats) -> Floats:
-    falls = np.zeros(len(lows) + 1)
     # A run that begins above its envelope began part of the way through a cycle. The rise that
     # came before the first sample is taken to mirror the first fall.
     first_fall = lows[: lows.argmin() + 1]
-    held = np.concatenate([first_fall[np.flatnonzero(first_fall >= lows[0])[-1] :][::-1], lows])
-    after = lasting_minimum(held)
-    for length in range(1, len(lows)):
-        falls[length] = max(0, (held[:-1] - after[length:]).max())
-        held = np.minimum(held[:-1], held[1:])
-    return falls
+    levels = np.concatenate([first_fall[np.flatnonzero(first_fall >= lows[0])[-1] :][::-1], lows])
+    # A row for each first block, and a column for each number of blocks.
+    last = np.minimum(np.arange(len(levels))[:, None] + np.arange(len(lows) - 1), len(levels) - 1)
+    held = np.minimum.accumulate(levels[last], axis=1)
+    after = np.append(lasting_minimum(levels), np.inf)[last + 1]
+    return np.concatenate([[0], (held - after).max(axis=0, initial=0), [0]])

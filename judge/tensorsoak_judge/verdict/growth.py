@@ -58,10 +58,11 @@ def read_segment(
 ) -> Segment:
     # Under a slow sawtooth the envelope rests on few troughs, each sampled up to one step late.
     tooth = round(LONG_TOOTH * min(BLOCKS, len(times))) + 1
-    tooth_height = find_envelope(times, values, threshold).falls[tooth]
-    tolerance = float(np.clip(np.median(np.diff(values[len(values) // 2 :])), 0, tooth_height))
-    threshold += tolerance
     envelope = find_envelope(times, values, threshold)
+    usual_step = float(np.median(np.diff(values[len(values) // 2 :])))
+    if tolerance := max(0.0, min(usual_step, float(envelope.falls[tooth]))):
+        threshold += tolerance
+        envelope = find_envelope(times, values, threshold)
     is_few = len(times) < MIN_SAMPLES
     grows = (
         _climbs_plainly(envelope, threshold) if is_few else _grows(envelope, threshold, tolerance)
