@@ -89,7 +89,9 @@ class Scorer:
         """From a scrape to the alert, if each group is evaluated just before its next input."""
         step = self.incident.interval
         others = {each.group for each in self.rules.needed_by([rule])} - {rule.group}
-        return step + sum(max(step, group.interval) for group in others)
+        # The timings try a slow group at each quarter of its interval, and it may come between.
+        own = step * math.ceil(self._every(rule) / step / (len(_OTHER_TIMINGS) + 1))
+        return own + sum(max(step, group.interval) for group in others)
 
     def filled_at(self, rule: Rule) -> float:
         """Before this its windows hold only part of what a server's would."""

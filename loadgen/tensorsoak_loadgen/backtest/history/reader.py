@@ -72,7 +72,8 @@ def read_history(
             raise BadInputError(f"--label {name}={value} selects no series that the rules read")
     history = _to_incident(replace(raw, rows=rows), config, title)
     for rule in rules.alerts_with_data(history.series):
-        if (needs := rules.lookback(rule) + rule.for_seconds) >= history.end:
+        slowest = max(each.group.interval for each in rules.needed_by([rule]))
+        if (needs := rules.lookback(rule) + rule.for_seconds + slowest) >= history.end:
             raise BadInputError(
                 f"--history has {format_duration(history.end)} of samples, and {rule.name} needs"
                 f" over {format_duration(needs)}: give a longer --range or a longer history"

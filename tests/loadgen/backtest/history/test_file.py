@@ -43,6 +43,21 @@ def test_a_firing_that_may_be_older_than_the_history_does_not_catch_an_incident(
         tried(tmp_path, [alert("Always", "held > 0", "15m")], incident=(600, 3600))
 
 
+def test_a_history_shorter_than_a_groups_interval_is_refused(tmp_path):
+    rules = Dependencies(rule_set({"interval": "6h", "rules": [alert("Rare", "held > 0")]}))
+    with pytest.raises(BadInputError, match="Rare needs over 6 h"):
+        read(tmp_path, {"a": TIMES}, rules)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("begins", [3000, 3060])
+def test_a_slow_group_is_not_sure_to_catch_what_is_over_within_its_interval(tmp_path, begins):
+    rules = Dependencies(rule_set({"interval": "5m", "rules": [alert("New", "count(held) > 1")]}))
+    history = read(tmp_path, {"a": TIMES, "b": TIMES[begins // 30 :]}, rules)
+    history = with_real_incident(history, (EPOCH + begins, EPOCH + begins + 250))
+    assert not try_rules(history, rules)[0].alerts[0].is_always_caught
+
+
 def test_no_alert_is_quiet_in_an_empty_history(tmp_path):
     result, _ = tried(tmp_path, [alert("Errors", "(sum(errors) or vector(0)) > 5")])
     assert result.alerts[0].outcome == "no_data"
