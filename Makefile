@@ -44,10 +44,11 @@ test-lowest: $(LOWEST)/installed
 ci-waiting: setup
 	$(BIN)/pytest -m waits -n 6 $(SHARING)
 
+# These give way to the waiting tests, which run in real time.
 ci-computing: setup $(LOWEST)/installed
-	$(BIN)/pytest -m 'slow and not waits' -n 3 $(SHARING)
-	$(BIN)/pytest -n 3
-	$(LOWEST)/bin/pytest -n 3 $(LOWEST_TESTS)
+	nice $(BIN)/pytest -m 'slow and not waits' -n 3 $(SHARING)
+	nice $(BIN)/pytest -n 3
+	nice $(LOWEST)/bin/pytest -n 3 $(LOWEST_TESTS)
 
 # The product's own dependencies at their lower bounds, and the test tools at any version that fits.
 $(LOWEST)/installed: pyproject.toml $(C_SOURCES) $(C_HEADERS) | $(UV)

@@ -81,7 +81,7 @@ def follow(stream: Samples, recorder: Recorder, request: Request, note: Note) ->
     duration, elapsed = request.duration or DEFAULT_DURATION, 0.0
     stream = until(stream, duration, ends_when_down=request.pid is not None)
     try:
-        with Interruption(), progress(duration, note) as show:
+        with Interruption() as stop, stop.allowed(), progress(duration, note) as show:
             for taken, (elapsed, values) in enumerate(stream, 1):
                 show(elapsed, f"sample {taken:,}" + ("" if values["up"] else ", no answer"))
     except KeyboardInterrupt:

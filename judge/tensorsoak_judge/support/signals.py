@@ -53,6 +53,11 @@ class Interruption:
         try:
             self.release()
             yield
+        except Exception as error:
+            # A library may wrap the KeyboardInterrupt in an error of its own, as pydantic does.
+            if self.requested:
+                raise KeyboardInterrupt from error
+            raise
         finally:
             self.held = True
 

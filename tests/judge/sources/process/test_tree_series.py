@@ -201,7 +201,7 @@ def test_growth_that_is_hard_to_see_is_not_clean(run, size):
     assert run(Fake(size), seconds=40).verdict != "clean"
 
 
-@pytest.mark.parametrize("at_once", [1, 2, 8])
+@pytest.mark.parametrize("at_once", [1, 2, pytest.param(8, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("turns", [1, 2, 5, 10])
 def test_a_leak_that_is_split_over_children_is_never_clean(run, turns, at_once):
     each = max(60 / turns / at_once, 2)
@@ -246,6 +246,7 @@ def test_a_young_node_process_may_be_sizing_its_heap(run, mebibytes, seconds, ve
     assert ("sizing its heap" in sentence(judgement)) == (seconds == 40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("memory", "verdict"), [(job, "clean"), (leaking, "leak")])
 def test_a_day_of_short_workers_leaves_few_histories(run, memory, verdict):
     workers = [Fake(memory, n / 3000, (n + 4) / 3000) for n in range(3000)]
