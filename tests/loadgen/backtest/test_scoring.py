@@ -128,9 +128,10 @@ def test_a_cliff_shorter_than_the_interval_is_said_to_depend_on_the_timing(run, 
     ("name", "expression", "wait"),
     [
         # The last scrape that is in time at every timing comes 59 s before the crash, at 542 MB.
-        ("Brink", f"{USED} > 0.9", "0s"),
-        ("TooHigh", f"{BYTES} > 5.4e8", "0s"),
-        ("Flipped", f"540 * 1000^2 < {BYTES}", "0s"),
+        # A hundredth of the leak's 600 MB is kept in hand, for the error of its measured slope.
+        ("Brink", f"{USED} > 0.89", "0s"),
+        ("TooHigh", f"{BYTES} > 5.3e8", "0s"),
+        ("Flipped", f"530 * 1000^2 < {BYTES}", "0s"),
         ("WaitsTooLong", HALF, "3m"),
         ("Equal", f"({BYTES} > bool 3e8) == 1", "3m"),
         # The healthy process holds 1 MB, which is 977 times 2^10.

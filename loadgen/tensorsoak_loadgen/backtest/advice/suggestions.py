@@ -18,6 +18,8 @@ from tensorsoak_loadgen.scenario.lead_time import lead_seconds
 
 _USUAL_WAITS = (0, 5, 10, 15, 30, 60, 120, 180, 300, 600, 900, 1800, 3600, 7200, 6 * 3600)
 _MARGINS = 8
+_SLOPE_ERROR = 0.01
+"""A leak's measured slope differs from run to run, and a suggestion must hold in the next too."""
 _WAIT_WEIGHT = 0.15
 """Halving or doubling `for` is as far as moving the threshold by about a tenth."""
 
@@ -99,7 +101,7 @@ def _candidates(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> list[Rule
     delay = latest - scorer.incident.interval / 2 + rule.group.query_offset
     nearest = set()
     for spare in np.arange(_MARGINS) * max(every, latest / 3):
-        failing = failing_levels(scorer, measured, delay + spare)
+        failing = _less_slope_error(scorer, failing_levels(scorer, measured, delay + spare), every)
         changes = {
             (threshold, wait)
             for wait, count in counts.items()
@@ -110,6 +112,16 @@ def _candidates(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> list[Rule
         replace(rule, expression=_with_threshold(rule, measured, threshold), for_seconds=wait)
         for threshold, wait in sorted(nearest, key=distance)
     ]
+
+
+def _less_slope_error(scorer: Scorer, levels: Floats, every: float) -> Floats:
+    """Each level of a projected failure, or the one a little earlier if that is lower."""
+    incident = scorer.incident
+    if not (incident.measured and incident.crash and len(levels)):
+        return levels
+    times, cliff = every * np.arange(len(levels)), incident.crash - (incident.fault or 0)
+    earlier = np.interp(times - _SLOPE_ERROR * cliff, times, levels)
+    return np.minimum(levels, np.where(np.isnan(earlier), -np.inf, earlier))
 
 
 def _highest_sustained(levels: Floats, count: int) -> float:
