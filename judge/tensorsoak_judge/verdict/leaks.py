@@ -125,9 +125,10 @@ def _unless_heap_sizing(found: SeriesFinding, reading: Reading) -> SeriesFinding
     ):
         return replace(found, reason=f"{found.reason}, some of which may be V8 sizing its heap")
     what = found.reason if found.verdict is Verdict.LEAK else "has not settled"
+    other = "" if series.traced else ", or add --where"
     longer = wording.length(2 * HEAP_SIZING_SECONDS, series)
     return _unknown(
-        series, f"{what}, but V8 may still be sizing its heap: run it for {longer}, or add --where"
+        series, f"{what}, but V8 may still be sizing its heap: run it for {longer}{other}"
     )
 
 

@@ -53,6 +53,8 @@ class Trace:
         self.worker = self.error = ""
         self.is_partial = self.has_rolled_over = self.had_pile = False
         self.closed_at = self.exited_at = math.inf
+        self.heap_sizing = 0
+        """The most that V8 had committed and did not count as resident, though it may be."""
         self.garbage = 0
         """The bytes that the tracer's own collections freed."""
         self.times = array("d")
@@ -71,6 +73,7 @@ class Trace:
     def add(self, now: float, message: Message) -> None:
         self.worker = message.get("worker", self.worker)
         self.error = message.get("error", self.error)
+        self.heap_sizing = max(self.heap_sizing, message.get("heap_sizing", 0))
         self.garbage += message.get("garbage", 0)
         self.has_rolled_over |= message.get("has_rolled_over", False)
         if "seconds_since_exit" in message:

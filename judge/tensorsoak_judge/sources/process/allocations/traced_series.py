@@ -158,7 +158,7 @@ class _Process:
             role=role,
             unit=unit,
             is_collected=False,
-            heap_sizing=0.0,
+            heap_sizing=self.trace.heap_sizing * (traced.pool is Pool.OUTSIDE_HEAP),
             worker=self.worker,
             traced=traced,
         )

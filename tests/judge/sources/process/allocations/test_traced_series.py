@@ -78,6 +78,18 @@ def test_growth_beside_a_site_is_unaccounted_for():
     assert (len(found.sites), [one.cause for one in found.unaccounted]) == (1, ["unseen"])
 
 
+@pytest.mark.parametrize(("rate", "verdict"), [(300 * KIB, "inconclusive"), (MIB, "leak")])
+def test_growth_outside_v8s_heap_must_outdo_its_young_generation(rate, verdict):
+    trace, heap = Trace(7, "node"), {"total": MIB, "amounts": [], "stacks": []}
+    for now in TIMES:
+        trace.add(now, {"bytes": heap, "outside_heap": MIB + rate * now, "heap_sizing": 32 * MIB})
+    name = 'memory_bytes{pid="7",program="node a.js"}'
+    memory = Series(
+        name, TIMES, MIB + rate * TIMES, Role.MEMORY, Unit.BYTES, "pid 7", heap_sizing=1
+    )
+    assert judge(with_allocations(Recording([memory]), [trace], {7: "node"}, [])).verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("seen", "closed_at", "resident", "verdict"),
     [

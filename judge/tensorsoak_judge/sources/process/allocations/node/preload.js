@@ -19,9 +19,14 @@ function install() {
   session.post("HeapProfiler.startSampling", { samplingInterval: SAMPLING_INTERVAL_BYTES });
 
   function read() {
-    const { used_heap_size: used, total_physical_size: resident } = v8.getHeapStatistics();
-    const tfjs = /** @type {any} */ (process)[READ_TENSORS]?.();
-    return JSON.stringify({ used, resident, buffers: process.memoryUsage().arrayBuffers, tfjs });
+    const heap = v8.getHeapStatistics();
+    return JSON.stringify({
+      used: heap.used_heap_size,
+      resident: heap.total_physical_size,
+      committed: heap.total_heap_size,
+      buffers: process.memoryUsage().arrayBuffers,
+      tfjs: /** @type {any} */ (process)[READ_TENSORS]?.(),
+    });
   }
   // The profiler stops if its session is collected.
   Object.defineProperty(process, READ, { value: Object.assign(read, { session }) });

@@ -146,6 +146,7 @@ async function snapshot() {
     bytes: { ...heapStacks.encode(live), total: sum("used"), step: workerData.interval },
     buffers: sum("buffers"),
     outside_heap: resident - sum("resident") - v8.getHeapStatistics().total_physical_size,
+    heap_sizing: sum("committed") - sum("resident"),
     ...(engines.length && {
       tensors: {
         ...tensorStacks.encode(engines.flatMap(({ live }) => live)),
