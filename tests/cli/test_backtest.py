@@ -59,7 +59,7 @@ def on_history(tmp_path):
     return run
 
 
-HIGH, NEVER, UNKNOWN = alert("High", "held > 5"), alert("Never", "held > 10"), alert("Other", "jvm")
+HIGH, NEVER, UNKNOWN = alert("High", "held > 5"), alert("Never", "held > 1024"), alert("Other", "jvm")
 
 
 def test_a_history_tells_how_often_each_alert_would_have_paged(on_history):
@@ -69,7 +69,7 @@ def test_a_history_tells_how_often_each_alert_would_have_paged(on_history):
     assert (status, high["outcome"], high["false_pages"]) == (1, "noisy", 2)
     assert high["firings"] == [[1215, 1515], [6015, 6315]]
     assert (never["outcome"], unknown["outcome"]) == ("quiet", "no_data")
-    assert never["why"] == "its value peaks at 9, against a threshold of 10"
+    assert never["why"] == "its value peaks at 9, against a threshold of 1024"
     # In a file, a series ends five minutes after its last sample.
     assert gone["fired_seconds"] == 570 + 300 + 15
     assert [note for note in new["notes"] if "not counted" in note]

@@ -20,8 +20,6 @@ from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.scoring import AlertScore, Scorer
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
-_NO_SUGGESTION = "no nearby rule was found"
-
 
 def advise(
     scorer: Scorer, scores: Mapping[Rule, AlertScore]
@@ -40,8 +38,15 @@ def advise(
         failing = None if score.firings else scorer.why_mostly_failing(rule, score.output)
         cause = failing or causes.get(rule) or _why_missed(scorer, rule, score, tests.get(rule))
         is_hopeless = has_failure and rule in tests and rule not in suggestions
-        causes[rule] = "; ".join(filter(None, [cause, _NO_SUGGESTION * is_hopeless]))
+        causes[rule] = "; ".join(filter(None, [cause, _no_suggestion(scorer) * is_hopeless]))
     return causes, suggestions
+
+
+def _no_suggestion(scorer: Scorer) -> str:
+    fault, crash = scorer.incident.fault, scorer.incident.crash
+    if fault is not None and crash is not None and crash - fault < scorer.min_lead:
+        return "--min-lead is longer than the failure, so only a forecast of the fault can meet it"
+    return "no nearby rule was found"
 
 
 def _measure_tests(scorer: Scorer, misses: Mapping[Rule, AlertScore]) -> dict[Rule, MeasuredTest]:

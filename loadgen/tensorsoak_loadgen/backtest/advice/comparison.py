@@ -49,12 +49,13 @@ class ThresholdTest:
             "_bytes" in self.level and abs(self.threshold) >= 1e5 and digits == 3 and not self.unit
         )
 
-        def shown(number: float) -> str:
+        def shown(number: float, digits: int) -> str:
             if is_size and np.isfinite(number):
                 return format_size(number)
             return written_number(float(f"{number + 0.0:.{digits}g}")) + self.unit
 
-        return f"{subject} {verb} {shown(worst)}, against a threshold of {shown(self.threshold)}"
+        threshold = shown(self.threshold, 6)
+        return f"{subject} {verb} {shown(worst, digits)}, against a threshold of {threshold}"
 
 
 def written_number(number: float) -> str:

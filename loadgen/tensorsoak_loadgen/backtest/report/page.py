@@ -176,9 +176,11 @@ def _alert_table(result: BacktestResult, incident: Incident) -> Iterator[Table]:
         {
             "Alert": name,
             "Outcome": Cell(alert.outcome, tone=alert.outcome),
-            "Rule": _rule(alert.expr, alert.wait),
+            "Rule": on_one_line(alert.expr),
+            "For": alert.wait,
             "Why": "; ".join(filter(None, [wording.detail(incident, alert), *alert.notes])),
-            "Change to": _rule(fix.expr, fix.wait) if (fix := alert.suggestion) else "",
+            "Change to": on_one_line(fix.expr) if (fix := alert.suggestion) else "",
+            "With for": fix.wait if fix else "",
             "Then": wording.suggested_lead(fix) if fix else "",
         }
         for name, alert in wording.with_data(result)
@@ -193,7 +195,3 @@ def _no_data_table(result: BacktestResult) -> Iterator[Table]:
     named = wording.named(result)
     if rows := [[name, a.why] for name, a in named if a.lacks_series]:
         yield Table("Alerts with no data", ["Alert", "Why"], rows)
-
-
-def _rule(expression: str, wait: str) -> str:
-    return on_one_line(expression) + f"\nfor: {wait}" * (wait != "0s")

@@ -97,6 +97,9 @@ def detail(incident: Incident, alert: AlertResult) -> str:
         parts.append(f"caught at {alert.timings.caught} of {tried} timings")
     elif 0 < alert.timings.fired < tried:
         parts.append(f"fires at {alert.timings.fired} of {tried} timings")
+    elif alert.outcome is AlertOutcome.CAUGHT and (latest := alert.timings.latest_seconds):
+        worst = relative(incident, latest)
+        parts.append(f"{worst} at the worst timing" * (not parts[0].startswith(worst)))
     parts.append(alert.why or "")
     if alert.missing and alert.outcome is not AlertOutcome.NO_DATA:
         parts.append(f"nothing matches {listed(alert.missing, shown=2)}")

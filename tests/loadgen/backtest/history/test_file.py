@@ -86,8 +86,8 @@ def test_a_rule_is_shown_as_it_can_be_pasted(tmp_path):
     rule = alert("New", 'held{pod!="a  1"} # not the old one\n  and on () held', "1h")
     result, history = tried(tmp_path, [rule], incident=(2900, 3600))
     table = backtest_page(result, history, []).sections[0]
-    shown = table.rows[0][table.header.index("Change to")]
-    assert shown == 'held{pod!="a  1"} and on () held\nfor: 5m'
+    shown = [table.rows[0][table.header.index(name)] for name in ("For", "Change to", "With for")]
+    assert shown == ["1h", 'held{pod!="a  1"} and on () held', "5m"]
 
 
 @pytest.mark.parametrize("source", ["htp://me:secret@127.0.0.1:1", "me:secret@127.0.0.1:1"])
