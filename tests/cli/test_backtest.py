@@ -59,7 +59,11 @@ def on_history(tmp_path):
     return run
 
 
-HIGH, NEVER, UNKNOWN = alert("High", "held > 5"), alert("Never", "held > 1024"), alert("Other", "jvm")
+HIGH, NEVER, UNKNOWN = (
+    alert("High", "held > 5"),
+    alert("Never", "held > 1024"),
+    alert("Other", "jvm"),
+)
 
 
 def test_a_history_tells_how_often_each_alert_would_have_paged(on_history):

@@ -12,7 +12,7 @@ PAGE = (ROOT / "docs/find-the-leak.md").read_text()
 
 def assert_prints(shown, run):
     """Rates, times and pids vary."""
-    varying = r'[\d.]+ (?:\w*B/\w+|s\b)|pid="\d+"'
+    varying = r'[\d.]+ (?:\w*B/\w+|m?s\b)|pid="\d+"'
     for line in re.sub(varying, "#", shown).splitlines()[1:]:
         assert line.removesuffix(".") in re.sub(varying, "#", run.text)
 
@@ -31,3 +31,8 @@ def test_the_example_names_its_line_and_proves_its_fix(tmp_path):
     after = traced(tmp_path, "python", "train.py", flags=["--compare", "before"], out="after")
     assert after.status == 0, after.text
     assert_prints(proof, after)
+
+    (tmp_path / "train.py").write_text(program.replace("render", "draw"))
+    moved = traced(tmp_path, "python", "train.py", flags=["--compare", "before"], out="moved")
+    assert moved.status == 1
+    assert "fixed" not in [each["outcome"] for each in moved.result["comparison"]]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.budget import MARGIN
 from tensorsoak_judge.verdict.findings import Comparison, Fix, Judgement, SeriesFinding, Verdict
@@ -14,10 +15,14 @@ PROOF = 0.1
 
 
 def compare_runs(judgement: Judgement, earlier_leaks: Sequence[SeriesFinding]) -> Judgement:
-    return replace(judgement, comparison=tuple(_compare(old, judgement) for old in earlier_leaks))
+    known = {old.series.identity for old in earlier_leaks}
+    leaking = (found.series for found in judgement.series if found.verdict is Verdict.LEAK)
+    new_sites = [series for series in leaking if series.site and series.identity not in known]
+    comparison = (_compare(old, judgement, new_sites) for old in earlier_leaks)
+    return replace(judgement, comparison=tuple(comparison))
 
 
-def _compare(old: SeriesFinding, judgement: Judgement) -> Comparison:
+def _compare(old: SeriesFinding, judgement: Judgement, new_sites: Sequence[Series]) -> Comparison:
     """Workers that share a program cannot be told apart between runs, so the worst one counts."""
     pairs = [found for found in judgement.series if found.series.identity == old.series.identity]
     if leaks := [found for found in pairs if found.verdict is Verdict.LEAK]:
@@ -34,6 +39,9 @@ def _compare(old: SeriesFinding, judgement: Judgement) -> Comparison:
         return Comparison(old, new, Fix.INCONCLUSIVE, f"now {new.reason}")
     if (new.series.unit, new.series.by_row) != (old.series.unit, old.series.by_row):
         reason = "has another unit or clock in this run: give both the same --unit and --interval"
+        return Comparison(old, new, Fix.INCONCLUSIVE, reason)
+    if new.series.site and new_sites:
+        reason = f"is clean, but may only have moved: {new_sites[0].name} now leaks"
         return Comparison(old, new, Fix.INCONCLUSIVE, reason)
     least = wording.rate(shown, new.series)
     if (shortfall := shown / (PROOF * (old.rate_per_second or 0))) > 1:
