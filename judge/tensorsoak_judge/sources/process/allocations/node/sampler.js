@@ -168,7 +168,8 @@ async function main() {
     new Promise((done) => judge.write(`${JSON.stringify(message)}\n`, done));
   await send({ runtime: "node" });
   for (let taken = 1, pause = SHORTEST_TICK_MS; ; taken++) {
-    await sleep(pause);
+    // Even ticks would drift slowly through a periodic program's cycle, and show a trend.
+    await sleep(pause * (0.5 + Math.random()));
     const { message, cost } = await snapshot();
     await send(message);
     const wanted = Math.max(SHORTEST_TICK_MS, performance.now() / TICKS_PER_RUN);

@@ -177,7 +177,9 @@ class Tracer:
             gc.freeze()  # a collection would copy the pages that it shares with its parent
         while True:
             age = monotonic() - start
-            sleep(min(max(SHORTEST_TICK, age / TICKS_PER_RUN), LONGEST_TICK))
+            # Even ticks would drift slowly through a periodic program's cycle, and show a trend.
+            jitter = 0.5 + os.urandom(1)[0] / 255
+            sleep(jitter * min(max(SHORTEST_TICK, age / TICKS_PER_RUN), LONGEST_TICK))
             if len(sys.modules) > modules + LARGE_IMPORT_MODULES:
                 self._pause()
                 _wait_for_imports()
