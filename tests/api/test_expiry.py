@@ -42,12 +42,12 @@ def test_a_fault_expires_whatever_the_trainer_is_doing(service, disturb):
 def test_the_same_put_renews_the_expiry_and_restarts_nothing(service):
     service.put(STALL, json={"steps_left": 20, "expires_in_seconds": 100})
     wait_for(lambda: fault(service, STALL)["fired"])
-    step, events = service.get("/v1/handles").json()["step"], service.events()
+    step, events = service.status()["step"], service.events()
     body = {"steps_left": 20, "variant": "broken"}
     renewed = service.put(STALL, json=body | {"expires_in_seconds": 500}).json()
     assert 100 < renewed["expires_in_seconds"] <= 500
     assert service.put(STALL, json=body).json()["expires_in_seconds"] is None
-    assert (service.get("/v1/handles").json()["step"], service.events()) == (step, events)
+    assert (service.status()["step"], service.events()) == (step, events)
 
 
 def test_other_parameters_arm_it_afresh_without_the_old_expiry(service):
