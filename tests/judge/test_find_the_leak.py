@@ -27,7 +27,8 @@ def test_the_example_names_its_line_and_proves_its_fix(tmp_path):
     assert before.status == 1
     assert_prints(finding, before)
 
-    (tmp_path / "train.py").write_text(f"# Every line moves.\n{program}    frames.clear()\n")
+    fixed = program.replace("frames = []", re.search(r"`(frames = .*?)`", PAGE)[1])
+    (tmp_path / "train.py").write_text(f"import collections  # Every line moves.\n{fixed}")
     after = traced(tmp_path, "python", "train.py", flags=["--compare", "before"], out="after")
     assert after.status == 0, after.text
     assert_prints(proof, after)
