@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 MIB = 1 << 20
 
 
+@pytest.mark.slow
 def test_a_fresh_set_holds_the_installed_runtimes_and_is_never_overwritten(tmp_path):
     tools, out = tmp_path / "bin", tmp_path / "set"
     tools.mkdir()

@@ -63,6 +63,7 @@ def test_nothing_fires_without_a_fault_though_every_fourth_scrape_fails(tmp_path
     verify(tmp_path, cases, every=every, rules=generated(tmp_path, every))
 
 
+@pytest.mark.slow
 def test_each_leak_fires_only_its_own_alert_and_a_reset_does_not_take_it_back(tmp_path):
     cases = {}
     for alert, gains in LEAKS.items():
@@ -127,6 +128,7 @@ def test_hours_of_slow_uploads_are_no_faint_leak(tmp_path):
     verify(tmp_path, cases, every=60, rules=generated(tmp_path, 60))
 
 
+@pytest.mark.slow
 def test_the_other_alerts_fire_and_clear(tmp_path):
     collision = "OrphanedTensors LifetimeErrors TrainingFailed"
     scripts = {
@@ -198,6 +200,7 @@ def test_the_default_rules_still_catch_the_faults_with_a_scrape_every_15_s(tmp_p
     verify(tmp_path, cases, every=15, evaluate_every=1)
 
 
+@pytest.mark.slow
 def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
     def case(script, firing):
         return Case(scrapes(script, 100 * MINUTE, 30, lossy=True), firing)
@@ -229,6 +232,7 @@ def test_a_faint_leak_is_caught_over_the_long_window(tmp_path):
     verify(tmp_path, cases, every=30, evaluate_every=MINUTE, rules=generated(tmp_path, 30))
 
 
+@pytest.mark.slow
 def test_a_reset_after_a_faint_leak_blames_no_bytes_and_leaves_the_true_rate(tmp_path):
     script = {0: change(gains={k: v / 100 for k, v in OWNERLESS.items()}), 72 * MINUTE: reset()}
     cases = {"a": Case(scrapes(script, 79 * MINUTE, 15), {71 * MINUTE: "NativeLeak"})}
@@ -258,6 +262,7 @@ INCIDENT_RATE = 22_377
 INCIDENT_WRAP = HALF // INCIDENT_RATE  # 26.7 hours
 
 
+@pytest.mark.slow
 def test_the_incident_at_true_scale_is_forecast_by_six_hours(tmp_path):
     # Each check reads the last evaluation before it, which is up to 5 minutes old.
     firing = {

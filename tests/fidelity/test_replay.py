@@ -157,6 +157,7 @@ DAMAGED = st.one_of(
 )
 
 
+@pytest.mark.slow
 @given(DAMAGED)
 def test_any_input_gives_a_result_or_a_clear_error(tmp_path_factory, content):
     try:

@@ -107,6 +107,7 @@ def test_a_healthy_tree_is_clean(run, name):
     assert run(*HEALTHY[name]).verdict == "clean"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in HEALTHY if len(HEALTHY[name]) > 1])
 def test_workers_raise_no_alarm_in_a_run_that_is_stopped(run, name):
     assert run(*HEALTHY[name], ended_normally=False).verdict == "clean"
@@ -181,6 +182,7 @@ def test_processes_that_pile_up_are_a_leak(run, count, size, kind):
     assert run(Fake(), *pile).diagnosis == kind
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [8, 30, 300])
 @pytest.mark.parametrize("rise", [3, 4.5, 8])
 @pytest.mark.parametrize("seconds", [20, 120])
@@ -201,7 +203,8 @@ def test_growth_that_is_hard_to_see_is_not_clean(run, size):
     assert run(Fake(size), seconds=40).verdict != "clean"
 
 
-@pytest.mark.parametrize("at_once", [1, 2, pytest.param(8, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("at_once", [1, 2, 8])
 @pytest.mark.parametrize("turns", [1, 2, 5, 10])
 def test_a_leak_that_is_split_over_children_is_never_clean(run, turns, at_once):
     each = max(60 / turns / at_once, 2)

@@ -203,6 +203,7 @@ def kubelet(pods, metrics=("container_memory_working_set_bytes",)):
     )
 
 
+@pytest.mark.slow
 def test_a_kubelets_containers_are_separate_targets_without_their_parents_and_pauses():
     def page(n):
         root = f'container_memory_working_set_bytes{{container="",id="/",name=""}} {n * MIB}\n'

@@ -42,6 +42,7 @@ def test_a_result_reads_its_own_json(folder):
     assert BacktestResult.model_validate_json(text).to_json() == text.strip()
 
 
+@pytest.mark.slow
 def test_the_judge_finds_the_leak_and_the_crash_in_the_metrics(folder):
     judgement = tensorsoak_judge.judge(folder / "metrics.om", only=[BYTES])
     assert judgement.diagnosis == "crash"

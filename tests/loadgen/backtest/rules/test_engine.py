@@ -110,6 +110,7 @@ def firings(groups, incident, **settings):
     return {rule.name: output.spans("firing") for rule, output in outputs.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("major", [2, pytest.param(3, marks=pytest.mark.slow)])
 def test_each_group_is_evaluated_as_a_server_would(major):
     with prometheus_version(major):

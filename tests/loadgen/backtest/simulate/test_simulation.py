@@ -19,7 +19,12 @@ from tensorsoak_loadgen.backtest import forms
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.simulate.simulation import project
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(400), pytest.mark.xdist_group("measured")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.waits,
+    pytest.mark.timeout(400),
+    pytest.mark.xdist_group("measured"),
+]
 
 WRAP, LAP, LEAD_IN = 2**31 / 20_000, 2**32 / 20_000, 4200
 # When the fault comes, and how the process dies. Other tests run rollover, and `cliff` and

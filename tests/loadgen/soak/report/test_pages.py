@@ -162,6 +162,7 @@ def test_a_comparison_that_was_cut_short_is_amber_and_has_no_dead_link(tab, tmp_
     assert (colour(tab), tab.get_by_role("link").all_inner_texts()) == ("amber", ["legacy"])
 
 
+@pytest.mark.slow
 def test_overwrite_removes_the_earlier_runs_policies_and_nothing_else(tmp_path):
     soak(tmp_path / "wide", ["wide"])  # another run, that only shares the name
     soak(tmp_path, ["legacy", "fixed", "pool"])
