@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from tensorsoak_judge.support.errors import BadInputError
+from tensorsoak_judge.support.printing import shortened
 
 # OpenTelemetry's label names have dots, and Prometheus 3 puts such a name in quotes.
 _LABEL_NAME = r'"?\b(\w[\w./-]*+)"?'
@@ -69,8 +70,7 @@ def suggest(wanted: str, names: Iterable[str]) -> str:
     containing = [name for name in names if split_name(wanted)[0].lower() in name.lower()]
     if near := containing[:4] or difflib.get_close_matches(wanted, names, n=3):
         return f"did you mean {', '.join(near)}?"
-    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
-    return f"it has {', '.join(names[:6]) or 'none'}{more}"
+    return f"it has {shortened(names, 6) or 'none'}"
 
 
 @lru_cache(maxsize=8192)

@@ -9,6 +9,7 @@ from tensorsoak_judge.model.recording import DEFAULT_MIN_BYTES, Role, Series, Un
 from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.problems import Problem, problems
 from tensorsoak_judge.report.sites import by_place, companions, describe
+from tensorsoak_judge.support.printing import shortened
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import (
     FAILURES,
@@ -33,7 +34,7 @@ KIND_TITLES = {
     None: "Leak",
 }
 LIMIT = "Meets the limit"
-_MOST_LISTED = 5
+_MOST_LISTED = 4
 MOST_SITES = 3
 _TRACED_KINDS = (Kind.LOGICAL_LEAK, Kind.NATIVE_LEAK, Kind.HOST_LEAK, None)
 
@@ -166,11 +167,8 @@ def _problem(problem: Problem, clock: Clock, several: bool) -> Statement:
     first = problem.leaks[0].series if problem.leaks else Series("")
     where += f"{first.worker}: " if first.worker else ""
     title = "GPU memory leak" if first.is_on_gpu else KIND_TITLES[problem.kind]
-    others = ", ".join(
-        f"{found.series.name} ({_rate(found)})" for found in problem.leaks[1:_MOST_LISTED]
-    )
-    if (more := len(problem.leaks) - _MOST_LISTED) > 0:
-        others += f" and {more} more"
+    rates = [f"{found.series.name} ({_rate(found)})" for found in problem.leaks[1:]]
+    others = shortened(rates, _MOST_LISTED)
     return Statement(
         f"{title}: {where}{problem.evidence}.",
         list(_facts(problem, clock)),

@@ -17,6 +17,7 @@ from .junit import write_junit as write_junit
 from .printing import Note as Note
 from .printing import aligned as aligned
 from .printing import printable as printable
+from .printing import shortened as shortened
 from .progress_line import progress as progress
 from .redaction import redact_command as redact_command
 from .redaction import without_credentials as without_credentials

@@ -22,6 +22,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
 
 
+def shortened(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Such as `a, b and 3 more`."""
+    return separator.join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+
+
 def printable(text: str) -> str:
     """A name must not move a terminal's cursor, or reverse the text after it."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

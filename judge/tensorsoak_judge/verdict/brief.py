@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tensorsoak_judge.model.recording import Role, Series
+from tensorsoak_judge.support.printing import shortened
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 from tensorsoak_judge.verdict.growth import MIN_SAMPLES
@@ -162,5 +163,4 @@ def _notes(left_out: Sequence[Series]) -> Iterator[str]:
         yield f"{len(children)} processes lived too briefly to judge, and did not keep growing"
     others = (one for one in left_out if not one.is_child and one.role is not Role.PSS)
     if targets := list(dict.fromkeys(one.target or one.name for one in others)):
-        more = f" and {len(targets) - MOST_NAMED} more" if len(targets) > MOST_NAMED else ""
-        yield f"left out, as seen too briefly to judge: {'; '.join(targets[:MOST_NAMED])}{more}"
+        yield f"left out, as seen too briefly to judge: {shortened(targets, MOST_NAMED, '; ')}"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from tensorsoak_judge.model.recording import SIGNAL_ROLES, UNDECIDED, Recording, Series, Unit
+from tensorsoak_judge.support.printing import shortened
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import SeriesFinding
 from tensorsoak_judge.verdict.thresholds import Thresholds, may_be_bytes
@@ -50,5 +51,4 @@ def names_of(series: Sequence[Series], listed: int = 3) -> str:
     names = [one.name for one in series]
     if len(names) > listed:
         names = list(dict.fromkeys(one.metric or one.name for one in series))
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
+    return shortened(names, _MOST_NAMES)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from promql_parser import AggModifierType, AggregateExpr, Expr, VectorSelector
 
-from tensorsoak_judge.support import format_duration
+from tensorsoak_judge.support import format_duration, shortened
 from tensorsoak_loadgen.backtest.incident import Incident
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
@@ -70,7 +70,7 @@ def why_no_data(incident: Incident, missing: Sequence[VectorSelector]) -> str:
 
 
 def listed(items: Sequence[str], shown: int = _SHOWN) -> str:
-    return ", ".join(items[:shown]) + f" and {len(items) - shown} more" * (len(items) > shown)
+    return shortened(items, shown)
 
 
 def selector_texts(selectors: Sequence[VectorSelector]) -> list[str]:
