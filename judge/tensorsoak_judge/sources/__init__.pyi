@@ -1,3 +1,4 @@
+from .classify.containers import LOOKBACK_SECONDS as LOOKBACK_SECONDS
 from .classify.known_metrics import FAILED as FAILED
 from .classify.known_metrics import RESIDENT as RESIDENT
 from .classify.known_metrics import START_TIME as START_TIME
