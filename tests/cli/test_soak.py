@@ -38,12 +38,13 @@ def test_policies_are_compared_and_each_leaves_its_files(tmp_path):
     flags = ["--policy", "legacy", "--policy", "pool,wide", "--http-rate", 20, "--out", out]
     soak = run_cli("soak", path, *flags)
     assert soak.returncode == 0, soak.stdout + soak.stderr
-    legacy, pool, wide = (" ".join(row.split()) for row in soak.stdout.splitlines()[-3:])
-    assert legacy == "legacy leak (native_leak) leak (native_leak) passed"
-    assert (pool, wide) == (
-        "pool - - not applicable: pool has no counter to jump",
-        "wide clean clean passed",
-    )
+    assert [" ".join(row.split()) for row in soak.stdout.splitlines()[-5:]] == [
+        "legacy passed native leak native leak",
+        "pool not applicable",
+        "wide passed clean clean",
+        "",
+        "Not applicable under pool: pool has no counter to jump.",
+    ]
 
     result = result_in(out / "legacy")
     assert (result["passed"], result["verdict"], result["diagnosis"]) == (

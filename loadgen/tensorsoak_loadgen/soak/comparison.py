@@ -7,9 +7,9 @@ from tensorsoak_judge.report import REPORT, RESULT
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.output import SoakOutput
+from tensorsoak_loadgen.soak.report.comparison import comparison_page, comparison_text
 from tensorsoak_loadgen.soak.report.files import run_case, run_result, write_files, write_run
-from tensorsoak_loadgen.soak.report.pages import comparison_page
-from tensorsoak_loadgen.soak.report.text import comparison_text, describe_run, describe_stored_run
+from tensorsoak_loadgen.soak.report.run import describe_run, describe_stored_run
 from tensorsoak_loadgen.soak.results import (
     PoliciesResult,
     RunOutcome,
@@ -56,7 +56,7 @@ class ComparisonOutput(SoakOutput):
             return self._results[0]
         if self._out:
             self._context.log(f"the report that compares them is {self._out / REPORT}")
-        self._context.show(comparison_text(self._results))
+        self._context.show(comparison_text(self._results, self._entries[0].scenario))
         return self._comparison()
 
     def _load(self, out: Path) -> None:

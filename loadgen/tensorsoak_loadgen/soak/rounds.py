@@ -10,7 +10,7 @@ from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.output import SoakOutput
 from tensorsoak_loadgen.soak.report.files import run_result, write_files, write_run
-from tensorsoak_loadgen.soak.report.pages import run_page
+from tensorsoak_loadgen.soak.report.run import run_page
 from tensorsoak_loadgen.soak.report.summary import (
     count_in_words,
     describe_round,

@@ -43,12 +43,8 @@ def score(evidence: Evidence) -> tuple[RunOutcome, str]:
     return RunOutcome.PASSED, f"{_in_words(expected)}, as expected{to_limit}"
 
 
-def verdict_in_words(verdict: str, diagnosis: Kind | None) -> str:
-    return f"{verdict} ({diagnosis})" if diagnosis else str(verdict)
-
-
 def _in_words(what: Expectation | Judgement) -> str:
-    return verdict_in_words(what.verdict, what.diagnosis)
+    return f"{what.verdict} ({what.diagnosis})" if what.diagnosis else str(what.verdict)
 
 
 def _kinds(judgement: Judgement) -> list[Kind]:

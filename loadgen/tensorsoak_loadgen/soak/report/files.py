@@ -7,8 +7,7 @@ from tensorsoak_judge.report import FORMAT, REPORT, RESULT, Page, as_json, write
 from tensorsoak_judge.support import JUNIT, JUnitCase, JUnitStatus, printable, write_junit
 from tensorsoak_judge.verdict import Verdict
 from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
-from tensorsoak_loadgen.soak.report.pages import run_page
-from tensorsoak_loadgen.soak.report.text import describe_run, what_happened
+from tensorsoak_loadgen.soak.report.run import describe_run, run_page, what_happened
 from tensorsoak_loadgen.soak.results import PerformedAction, RunOutcome, RunResult, SoakResult
 from tensorsoak_loadgen.soak.state import folders
 

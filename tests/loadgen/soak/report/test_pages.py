@@ -1,6 +1,7 @@
 """A soak's files and text, from runs made by hand. tests/cli/test_soak.py has real ones."""
 
 import json
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -15,7 +16,7 @@ from tensorsoak_loadgen.scenario.model import POLICIES, Expectation
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
 from tensorsoak_loadgen.soak.report.files import run_result, write_run
-from tensorsoak_loadgen.soak.report.text import describe_run
+from tensorsoak_loadgen.soak.report.run import describe_run
 from tensorsoak_loadgen.soak.results import RunOutcome
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 from tensorsoak_loadgen.target.program import NodeProgram
@@ -119,7 +120,14 @@ def forecasting(policy):
 
 
 def test_a_policy_that_only_delays_the_harm_is_not_shown_like_the_cure(tab, tmp_path):
-    soak(tmp_path, ["workaround", "fixed"], forecasting)
+    shown = []
+    soak(tmp_path, ["workaround", "fixed"], forecasting, show=shown.append)
+    assert [re.split("  +", row) for row in shown[-1].splitlines()[1:]] == [
+        ["workaround", "passed", "clean", "clean for now"],
+        ["fixed", "passed", "clean", "clean"],
+        [""],
+        ["Under workaround, the counter does this under workaround."],
+    ]
     tab.goto((tmp_path / "report.html").as_uri())
     assert tab.inner_text("h1") == "Clean for now under workaround. Clean under fixed."
     for part in ("header", "table"):

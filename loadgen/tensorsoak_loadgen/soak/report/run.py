@@ -1,17 +1,28 @@
-"""A run's sentences and tables, for the terminal and the page."""
+"""One run, as text for the terminal and as a page."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from tensorsoak_judge.report import LIMIT, Statement, Table, as_text, findings, table_lines
+from tensorsoak_judge.report import (
+    KIND_TITLES,
+    LIMIT,
+    Fact,
+    Page,
+    Statement,
+    Table,
+    as_text,
+    findings,
+    judgement_page,
+    table_lines,
+)
 from tensorsoak_judge.support import format_duration, format_size, printable
-from tensorsoak_judge.verdict import Verdict
+from tensorsoak_judge.verdict import Kind, Verdict
+from tensorsoak_loadgen.scenario.model import Expectation
 from tensorsoak_loadgen.soak.drill import DrillAlert
 from tensorsoak_loadgen.soak.evidence import Evidence, ScoredRun
 from tensorsoak_loadgen.soak.results import RunOutcome, RunResult
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
-from tensorsoak_loadgen.soak.scoring import verdict_in_words
 from tensorsoak_loadgen.target.client import Json
 
 SHOWN_ROWS = 8
@@ -49,7 +60,7 @@ def describe_run(run: ScoredRun) -> str:
     if run.evidence:
         verdict = Verdict.INCONCLUSIVE if run.outcome is RunOutcome.INCONCLUSIVE else ""
         parts = [as_text(run.evidence.judgement, opening(run), verdict)]
-        parts += map(_as_text, _findings(run.evidence))
+        parts += ["\n".join(table_lines(table)) for table in _findings(run.evidence)]
     last_line = f"{run.outcome.in_words.upper()}: {run.entry.title}: {run.reason}"
     return "\n\n".join([*parts, printable(last_line)])
 
@@ -59,29 +70,41 @@ def describe_stored_run(entry: ScheduleEntry, result: RunResult) -> str:
     return f"{printable(result.summary)}\n\n{last_line}".lstrip()
 
 
-def comparison_text(runs: Sequence[RunResult]) -> str:
-    def row(run: RunResult) -> list[str]:
-        if not (run.expected and run.blind_verdict):
-            return [run.policy, "-", "-", f"{run.outcome.in_words}: {run.reason}"]
-        expected = verdict_in_words(run.expected.verdict, run.expected.diagnosis)
-        found = verdict_in_words(run.blind_verdict, run.diagnosis)
-        return [run.policy, expected, found, run.outcome.in_words]
-
-    return _as_text(Table("", ["Policy", "Expected", "Found", "Outcome"], list(map(row, runs))))
-
-
-def report_tables(evidence: Evidence) -> list[Table]:
-    settings = {
-        label: write(value)
-        for name, (label, write) in _SETTINGS.items()
-        if (value := evidence.settings.get(name)) is not None
-    }
+def run_page(run: ScoredRun) -> Page:
+    entry, description = run.entry, run.entry.scenario.description
+    if not (evidence := run.evidence):
+        return Page(
+            entry.title, run.outcome, opening(run), [], entry.command(), description=description
+        )
+    page = judgement_page(
+        evidence.judgement,
+        entry.title,
+        entry.command(),
+        evidence.annotations,
+        evidence.before_patch,
+    )
+    about = [Fact("Variant", entry.loaded.variant)] if entry.loaded.variant else []
+    about += [Fact("Expected", expectation_title(evidence.expectation)), *page.about]
     forensics = _forensics(evidence.forensics) if evidence.forensics else ()
-    return [
-        *_findings(evidence),
-        *forensics,
-        Table("Settings", [*settings], [[*settings.values()]]),
-    ]
+    return replace(
+        page,
+        outcome=run.outcome,
+        remark="It went as the scenario expects." if run.outcome is RunOutcome.PASSED else "",
+        description=description,
+        statements=opening(run),
+        about=about,
+        sections=[*page.sections, *_findings(evidence), *forensics, _settings(evidence.settings)],
+    )
+
+
+def expectation_title(expectation: Expectation) -> str:
+    return verdict_title(expectation.verdict, expectation.diagnosis, expectation.before_patch)
+
+
+def verdict_title(verdict: str, diagnosis: Kind | None, before_patch: Kind | None) -> str:
+    if before_patch and not diagnosis:
+        return f"{KIND_TITLES[before_patch].lower()} until the patch"
+    return KIND_TITLES[diagnosis].lower() if diagnosis else verdict
 
 
 def _found(evidence: Evidence) -> list[Statement]:
@@ -98,8 +121,13 @@ def _found(evidence: Evidence) -> list[Statement]:
     return [*patched, *findings(judgement)]
 
 
-def _as_text(table: Table) -> str:
-    return "\n".join(table_lines(table))
+def _settings(settings: Json) -> Table:
+    shown = {
+        label: write(value)
+        for name, (label, write) in _SETTINGS.items()
+        if (value := settings.get(name)) is not None
+    }
+    return Table("Settings", [*shown], [[*shown.values()]])
 
 
 def _alert_row(alert: DrillAlert) -> list[str]:
