@@ -65,6 +65,8 @@ def classify_columns(columns: Sequence[Series], note: Note) -> list[Series]:
         is_size = one.unit is Unit.BYTES
         if is_by_name and not column.left_out and name_patterns.may_be_held(one.name, is_size):
             return GUESSED
+        if reason == COUNTER and name_patterns.may_be_memory(one.name):
+            return GUESSED  # An exporter may have declared a gauge to be a counter.
         if reason or one.role in SIGNAL_ROLES:
             return reason
         if beside_memory and _is_secondary(one):

@@ -46,7 +46,7 @@ _HELD = _words(
 # A size that is named with one of these is an amount that was moved, and not one that is held.
 _TRAFFIC = _words(
     "io read reads write writes written sent recv received rx tx net network transferred"
-    " downloaded uploaded cumulative processed served freed jitted"
+    " downloaded uploaded cumulative processed served freed jitted promoted transmit receive"
 )
 _WORK = _TRAFFIC | _words(
     "requests request req reqs success successes ok errors error failures ops operations items"
@@ -55,6 +55,7 @@ _WORK = _TRAFFIC | _words(
     " closed started accepted frees mallocs allocs allocations collections gcs faults minflt"
     " majflt switches hits misses evictions succeeded failed"
 )
+_WORK_OR_ALLOCATED = _WORK | _words("alloc allocated")
 _LEVELS = _RESOURCES | _words("buffer cache queue flight len length")
 _FLOWS = _words("per rate irate deriv throughput speed bandwidth")
 _MEASURES = _words(
@@ -186,9 +187,12 @@ def is_work(name: str) -> bool:
 
 def is_counter(name: str) -> bool:
     """It is named as a running total. `heap_total` is a sum of parts, and is none."""
-    words = words_of(name)
-    sums_memory = _names_memory(name) and not _has(name, _WORK | _words("alloc allocated"))
-    return bool(_COUNTER.fullmatch("_".join(words))) and not sums_memory
+    return bool(_COUNTER.fullmatch("_".join(words_of(name)))) and not may_be_memory(name)
+
+
+def may_be_memory(name: str) -> bool:
+    """It has a word for memory, and none for work: `heap_count`, but not `heap_allocs`."""
+    return _names_memory(name) and not _has(name, _WORK_OR_ALLOCATED)
 
 
 def is_held(name: str) -> bool:
@@ -198,14 +202,21 @@ def is_held(name: str) -> bool:
 def may_be_held(name: str, is_size: bool) -> bool:
     """Whether a name with a word of work or of a measure can still be that of a level.
 
-    `net_sockets`, `frames_mb` and `memory_per_batch` can; `sockets_opened` and `sent_mb` cannot.
+    `net_sockets`, `frames_mb`, `memory_per_batch` and `gpu_bytes_total` can. `sockets_opened`,
+    `sent_mb` and `cache_hits_total` cannot.
     """
     words = [word for word in words_of(name) if word not in ("total", "count", "bytes")]
     if _LEVELS.intersection(words[-1:]):
         return True
     if _has(name, _FLOWS):
         return _names_memory(name)
-    return is_size and not (_has(name, _TRAFFIC) or is_counter(name))
+    if not is_counter(name):
+        return is_size and not _has(name, _TRAFFIC)
+    if _names_memory(name):
+        return not _has(name, _WORK)  # PyTorch's `memory_allocated` is a level.
+    # A total may be one of parts, and not one over time, unless a word says what is counted.
+    is_level = is_size or (_has(name, _HELD - _LEVELS) and not is_measure(name))
+    return is_level and "total" in words_of(name) and not _has(name, _WORK_OR_ALLOCATED)
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -11,6 +11,8 @@ import promql_parser as ast
 
 from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Role, Unit
+from tensorsoak_judge.sources.classify import name_patterns
+from tensorsoak_judge.sources.classify.columns import GUESSED
 from tensorsoak_judge.sources.classify.metrics import describe_metric
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
@@ -36,7 +38,6 @@ _OPPOSITES = {
 }
 _LEAKING_ROLES = {*_OPPOSITES, Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.NATIVE_BYTES}
 _CAPACITY = re.compile(r"(?i)limit|max_|_max|total_bytes|fb_total|capacity|allocatable|machine_")
-_COUNTER = re.compile(r".*_(total|sum|bucket|seconds_count)")
 _ALWAYS_ONE = re.compile(r".*(_info|_labels|_annotations|_owner|:relabel)|kube_pod_status_\w+")
 _BYTES_PER_UNIT = [1000**tens * 1024**twos for tens in range(5) for twos in range(5)]
 
@@ -49,7 +50,8 @@ class Quantity:
     """A value times this is in `unit`."""
     is_capacity: bool = False
     """A limit or a total. Subtracting the used amount from it gives the free amount."""
-    is_counter: bool = False
+    left_out: str = ""
+    """Why it is not judged, if it is a counter or a sum of counters."""
     is_change: bool = False
     """The rate or the change of something that may leak. A steady leak makes this flat."""
 
@@ -153,8 +155,8 @@ class PromQuery:
             return 1.0
         meaning = describe_metric(join_name(metric, labels))
         quantity = Quantity(meaning.role, meaning.unit, meaning.scale)
-        if _COUNTER.fullmatch(metric) and meaning.role in (Role.MEMORY, Role.OTHER):
-            return replace(quantity, role=Role.OTHER, is_counter=True)
+        if name_patterns.is_counter(metric) and meaning.left_out:
+            return replace(quantity, role=Role.OTHER, left_out=meaning.left_out)
         quantity = replace(quantity, is_capacity=bool(_CAPACITY.search(metric)))
         if meaning.unit is Unit.PERCENT:
             return replace(quantity, unit=Unit.RATIO, scale=meaning.scale / 100)
@@ -221,12 +223,14 @@ def _with_number(symbol: str, quantity: Quantity, number: float) -> Quantity:
 def _of_two(symbol: str, left: Quantity, right: Quantity) -> Quantity:
     same_unit = left.unit is right.unit and left.unit is not Unit.UNKNOWN
     role = _role_of_two(symbol, left, right)
-    is_counter = symbol == "+" and left.is_counter and right.is_counter
+    left_out = ""
+    if symbol == "+" and left.left_out and right.left_out:
+        left_out = left.left_out if left.left_out == right.left_out else GUESSED
     if symbol == "/" and same_unit:
         return Quantity(role, Unit.RATIO, left.scale / right.scale)
     if symbol in "+-" and same_unit and math.isclose(left.scale, right.scale):
-        return Quantity(role, left.unit, left.scale, is_counter=is_counter)
-    return Quantity(role, is_counter=is_counter)
+        return Quantity(role, left.unit, left.scale, left_out=left_out)
+    return Quantity(role, left_out=left_out)
 
 
 def _role_of_two(symbol: str, left: Quantity, right: Quantity) -> Role:

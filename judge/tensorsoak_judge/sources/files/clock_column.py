@@ -113,7 +113,8 @@ def _candidates(
             return 0 if is_time_name(cells.name) else None if words & _DURATION_WORDS else 2
         if is_time_name(cells.name) and (cells.mostly(is_number) or cells.mostly(is_duration)):
             return 1 if words & _TIME_WORDS else 3
-        if words & _DURATION_WORDS or name_patterns.role_of(cells.name) is not Role.OTHER:
+        has_role = name_patterns.role_of(cells.name) is not Role.OTHER
+        if words & _DURATION_WORDS or has_role or name_patterns.may_be_memory(cells.name):
             return None
         in_words = words & _TIME_WORDS and cells.mostly(is_number)
         if in_words or _are_epochs(cells) or cells.mostly(_is_duration_with_unit):

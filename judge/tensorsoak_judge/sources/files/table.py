@@ -239,7 +239,8 @@ def _check_first_column(
     steps = np.diff(first.values)
     if not (is_unknown and rest and len(steps) and (steps > 0).all()):
         return recording
-    if name_patterns.is_held(first.name) or request.selection.includes(first.name):
+    is_level = name_patterns.is_held(first.name) or name_patterns.may_be_memory(first.name)
+    if is_level or request.selection.includes(first.name):
         return recording
     is_index = starts_from_zero(first.values) and (not table.has_header or (steps == 1).all())
     if not is_index and clock.times is not None:

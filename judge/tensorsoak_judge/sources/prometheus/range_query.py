@@ -164,7 +164,7 @@ def _series(query: PromQuery, quantity: Quantity, row: MatrixRow) -> Series:
         quantity.unit,
         target_of(name),
         quantity.scale,
-        left_out="it looks like a counter (--metric includes it)" if quantity.is_counter else "",
+        left_out=quantity.left_out,
     )
 
 

@@ -70,8 +70,8 @@ def test_the_change_of_a_level_is_told_from_a_level(query, is_change):
 
 
 def test_a_sum_of_counters_is_a_counter_and_their_difference_is_not():
-    assert PromQuery("sum(read_bytes_total + written_bytes_total) / 1024").quantity().is_counter
-    assert not PromQuery("opened_total - closed_total").quantity().is_counter
+    assert PromQuery("sum(read_bytes_total + written_bytes_total) / 1024").quantity().left_out
+    assert not PromQuery("opened_total - closed_total").quantity().left_out
 
 
 def test_selectors_are_written_out_again_with_their_escapes():

@@ -253,3 +253,20 @@ def test_flat_processes_are_clean_unless_they_pile_up(is_alive, verdict):
         f"{60 * t},{100 + pid},80\n" for t in range(80) for pid in range(20) if is_alive(pid, t)
     ]
     assert judge(recording_of("".join(["time,pid,rss_mb\n", *rows]))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "name", ["gpu_bytes_total", "native_bytes_total", "memory_allocated_total", "open_files_total"]
+)
+def test_total_alone_does_not_make_a_size_or_a_level_a_count_of_work(name):
+    recording = recording_of(csv(f"time,rss_mb,{name}", ROWS, FLAT, RISING * 10**6))
+    assert [warning.split()[0] for warning in recording.warnings] == [name]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [1_500_000_000 + 1000 * ROWS, ROWS],
+    ids=["like epoch seconds", "like an index"],
+)
+def test_a_column_named_for_memory_is_not_taken_for_the_clock(first):
+    assert judge(recording_of(csv("heap_count,rss_mb", first, [200] * 40))).verdict != "clean"

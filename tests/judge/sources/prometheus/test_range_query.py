@@ -18,6 +18,7 @@ from tensorsoak_judge.verdict import overall as verdict
 HOUR, MIB = 3600, 1 << 20
 END = int(time.time()) // HOUR * HOUR - 6 * HOUR
 MINUTES = range(240)
+TOTALS = {"rss_bytes_total": "leak", "gpu_bytes_total": "inconclusive", "sent_bytes_total": "clean"}
 
 
 def tensors(kind, pod, minute):
@@ -38,6 +39,7 @@ def others():
 
     return {
         'leaky_bytes{job="a"}': {m: (100 + 5 * m) * MIB for m in MINUTES},
+        **{name: {m: m * MIB for m in MINUTES} for name in TOTALS},
         'memory_limit_bytes{job="a"}': dict.fromkeys(MINUTES, 2048 * MIB),
         "node_memory_MemAvailable_bytes": {m: (29 * 1024 - 120 * m) * MIB for m in MINUTES},
         'DCGM_FI_DEV_FB_USED{gpu="0"}': {m: 1000 + 2 * m for m in MINUTES},
@@ -153,6 +155,12 @@ def test_a_leak_is_found_at_its_true_rate_however_it_is_scaled(url, query, unit,
     (finding,) = judged(url, query).series
     assert (finding.verdict, finding.series.unit) == ("leak", unit)
     assert finding.rate_per_second == pytest.approx(per_minute / 60, rel=0.02)
+
+
+@pytest.mark.parametrize("form", ["{}", "sum({}) / 1024"])
+@pytest.mark.parametrize("metric", TOTALS)
+def test_a_total_that_grows_is_excused_only_if_it_counts_work(url, metric, form):
+    assert judged(url, form.format(metric), "memory_limit_bytes").verdict == TOTALS[metric]
 
 
 def test_the_flat_slope_of_a_leak_is_not_clean(url):
