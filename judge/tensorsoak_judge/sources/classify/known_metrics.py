@@ -1,6 +1,8 @@
 """The metrics of the common clients and exporters: what each means, and which are watched."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import Role, Unit
@@ -137,7 +139,25 @@ def known(name: str) -> KnownMetric | None:
     return next((_ALL[selector] for selector in selectors if selects(selector, name)), None)
 
 
-def why_skipped(name: str) -> str | None:
-    """The group of series that it belongs to, if that group is not judged by default."""
+def skipped_among(names: Iterable[str]) -> dict[str, str]:
+    """The series that are not judged by default, each with the group that it belongs to.
+
+    One is skipped only if another stands for it: a series of its metric, and of its pod if it
+    has one. So a pod's cgroup is judged if its containers are missing.
+    """
+    groups = {name: _group_of(name) for name in names}
+    judged = {_metric_and_pod(name) for name, group in groups.items() if not group}
+    judged |= {(metric, ()) for metric, _ in judged}
+    return {n: group for n, group in groups.items() if group and _metric_and_pod(n) in judged}
+
+
+@lru_cache(maxsize=8192)
+def _group_of(name: str) -> str | None:
     groups = _SKIPPED.items()
     return next((group for group, which in groups if any(selects(s, name) for s in which)), None)
+
+
+def _metric_and_pod(name: str) -> tuple[str, tuple[str | None, ...]]:
+    metric, labels = split_name(name)
+    pod = labels.get("pod") or labels.get("pod_name")
+    return metric, (labels.get("cluster"), labels.get("namespace"), pod) if pod else ()

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import SIGNAL_ROLES
-from tensorsoak_judge.sources.classify.known_metrics import SIGNALS, WATCHED, known, why_skipped
+from tensorsoak_judge.sources.classify.known_metrics import SIGNALS, WATCHED, known, skipped_among
 from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
@@ -30,7 +30,7 @@ class Watchlist:
         self._ranks = {metric: rank for rank, metric in enumerate(dict.fromkeys(metrics))}
         self._metrics = {*metrics, *filter(None, (split_name(s)[0] for s in selection.ignored))}
         self._defaults = list(WATCHED)
-        self._never_skipped: set[str] = set()
+        self._skipped: dict[str, str] = {}
         self._is_watched: dict[str, bool] = {}
         self._is_target_watched: dict[str, bool] = {}
 
@@ -39,18 +39,18 @@ class Watchlist:
 
     def choose(self, names: Collection[str]) -> None:
         """From the page as it is at the start, choose a list that stays within the limit."""
-        # Skip none of a metric's series if that would skip all, as on a host with no containers.
-        usual = {split_name(name)[0] for name in names if not why_skipped(name)}
-        self._never_skipped = {split_name(name)[0] for name in names} - usual
+        self._skipped = skipped_among(names)
         while len(wanted := list(filter(self._is_wanted, names))) > MAX_SERIES:
             self._drop_a_metric(wanted)
         self.pick(names)
         left_out = (n for n in names if split_name(n)[0] in WATCHED and not self._is_watched[n])
-        for reason, count in Counter(filter(None, map(why_skipped, left_out))).items():
+        for reason, count in Counter(filter(None, map(self._skipped.get, left_out))).items():
             self.notes.append(f"{count} series not watched: {reason} (--metric includes them)")
 
     def pick(self, names: Collection[str]) -> list[str]:
         new = [name for name in names if name not in self._is_watched]
+        if new:
+            self._skipped = skipped_among(names)
         # A signal follows the gauges of its target, so it is decided after them.
         for name in sorted(new, key=is_signal):
             self._is_watched[name] = self._admit(name)
@@ -75,8 +75,7 @@ class Watchlist:
             return False
         if _any_selects(self._named, name):
             return True
-        metric = split_name(name)[0]
-        return metric in self._defaults and (metric in self._never_skipped or not why_skipped(name))
+        return split_name(name)[0] in self._defaults and name not in self._skipped
 
     def _drop_a_metric(self, wanted: Collection[str]) -> None:
         counts = Counter(split_name(n)[0] for n in wanted if not _any_selects(self._named, n))

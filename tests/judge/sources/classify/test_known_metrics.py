@@ -1,4 +1,4 @@
-from tensorsoak_judge.sources.classify.known_metrics import why_skipped
+from tensorsoak_judge.sources.classify.known_metrics import skipped_among
 from tensorsoak_judge.sources.dispatch import gather
 from tensorsoak_judge.sources.request import Request
 
@@ -18,6 +18,5 @@ def test_a_known_metric_means_the_same_in_a_file(tmp_path):
 
 def test_only_the_pause_image_itself_makes_a_pause_container():
     name = 'container_memory_working_set_bytes{{container="a",image="{}"}}'.format
-    assert why_skipped(name("registry.k8s.io/pause:3.9"))
-    assert why_skipped(name("k8s.gcr.io/pause-amd64:3.1"))
-    assert not why_skipped(name("shop/pause-service:1"))
+    pauses = [name("registry.k8s.io/pause:3.9"), name("k8s.gcr.io/pause-amd64:3.1")]
+    assert [*skipped_among([*pauses, name("shop/pause-service:1")])] == pauses

@@ -54,6 +54,30 @@ def test_counters_garbage_and_states_leave_a_healthy_service_clean():
     assert judge(recording_of(text)).verdict == "clean"
 
 
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        *((name, "inconclusive") for name in ("memory_total", "rss_bytes_total", "heap_count")),
+        ("jvm_gc_memory_allocated_bytes_total", "clean"),
+        ("jvm_gc_memory_promoted_bytes_total", "clean"),
+        ("http_connections_total", "clean"),
+    ],
+)
+def test_memory_that_is_declared_a_counter_may_still_be_the_leak(name, verdict):
+    text = f"# TYPE {name.removesuffix('_total')} counter\n" + lines(name, leak)
+    assert judge(recording_of(text + lines(RSS, lambda n: 200 * MIB))).verdict == verdict
+
+
+def test_a_pods_cgroup_is_judged_only_if_its_containers_are_missing():
+    name = 'container_memory_working_set_bytes{{container="{}",pod="{}"}}'.format
+    text = lines(name("app", "api"), lambda n: 90 * MIB) + lines(name("", "api"), lambda n: MIB)
+    judgement = judge(recording_of(text + lines(name("", "db"), leak)))
+    assert {found.series.name: found.verdict for found in judgement.series} == {
+        name("app", "api"): "clean",
+        name("", "db"): "leak",
+    }
+
+
 def test_picking_a_pod_by_label_does_not_judge_its_counters():
     text = lines('rss_bytes{pod="a"}', lambda n: 200 * MIB) + lines('rss_bytes{pod="b"}', leak)
     text += lines('sent_bytes_total{pod="a"}', leak)

@@ -216,6 +216,15 @@ def test_a_kubelets_containers_are_separate_targets_without_their_parents_and_pa
     assert symptom.target == "namespace=shop,pod=db,container=app"
 
 
+@pytest.mark.parametrize("first", [0, 5], ids=["from the start", "later"])
+def test_a_pods_cgroup_is_watched_if_its_containers_are_missing(first):
+    def page(n):
+        return kubelet(2) + container("db", (100 + n) * MIB, name="") * (n >= first)
+
+    judgement = replayed(page, scrapes=30)
+    assert [found.verdict for found in judgement.series] == ["clean", "clean", "leak"]
+
+
 def test_a_crowded_page_keeps_its_memory_and_says_what_it_shed():
     page = kubelet(150, ["container_memory_working_set_bytes", "container_threads"])
     judgement = replayed(lambda _: page, scrapes=1)

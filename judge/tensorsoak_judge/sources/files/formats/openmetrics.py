@@ -11,7 +11,7 @@ import numpy as np
 from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Recording, Series
 from tensorsoak_judge.sources.classify.columns import COUNTER, classify_columns
-from tensorsoak_judge.sources.classify.known_metrics import known, why_skipped
+from tensorsoak_judge.sources.classify.known_metrics import known, skipped_among
 from tensorsoak_judge.sources.classify.metrics import target_of
 from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, head_of, lines_of
 from tensorsoak_judge.sources.prometheus import matrix
@@ -54,10 +54,10 @@ def read(text: str, request: Request, note: Note) -> Recording:
             f"it has {len(columns):,} series with a number, and 1 to {MAX_COLUMNS:,} can be judged:"
             " pick some by label, as in --only '{namespace=\"shop\"}'"
         )
-    usual = {one.metric for one in columns if not why_skipped(one.name)}
+    skipped = skipped_among(one.name for one in columns)
 
     def why_left_out(one: Series) -> str:
-        if one.metric in usual and (group := why_skipped(one.name)):
+        if group := skipped.get(one.name):
             return f"it is among {group} (--metric includes it)"
         return COUNTER if one.metric in counters and not known(one.name) else ""
 
