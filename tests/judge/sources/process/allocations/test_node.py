@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from support.prometheus import free_port
 from support.tfjs import tfjs_variables
 from support.tools import require
 from support.where import traced, write_program
+from tensorsoak_judge.model.storage import load
 
 pytestmark = [pytest.mark.slow, pytest.mark.waits]
 
@@ -30,12 +32,22 @@ def test_a_module_and_its_busy_worker_are_traced_under_npm(tmp_path):
         folder / "worker.cjs",
         "function inWorker() { kept.push(new Array(5000).fill(1)); }\n"
         "const never = new Int32Array(new SharedArrayBuffer(4));\n"
-        "for (;;) { inWorker(); Atomics.wait(never, 0, 0, 50); }\n",
+        "for (let n = 0; ; n++) {\n"
+        "  if (n % 2 === 0) inWorker();\n"
+        "  new Array(n % 4 * 150000).fill(n); Atomics.wait(never, 0, 0, 25);\n"
+        "}\n",
     )
     (folder / "package.json").write_text(json.dumps({"scripts": {"start": "node main.mjs"}}))
     run = traced(folder, "npm", "start", "--offline", "--no-update-notifier")
     found = [(site["file"], site["line"], site["function"]) for site in run.result["sites"]]
     assert found == [("main.mjs", 6, "inMain"), ("worker.cjs", 5, "inWorker")]
+    assert run.result["unaccounted"] == []
+    # The live heap holds none of the worker's garbage, and so moves only with the two sites.
+    target = run.result["sites"][0]["target"]
+    own = [one for one in load(run.out / "samples.csv").series if one.target == target]
+    (heap,) = (one.values for one in own if one.metric == "live_bytes")
+    rest = heap - sum(one.values for one in own if one.site)
+    assert np.ptp(np.quantile(rest, [0.15, 0.85])) < 2**20
 
 
 def test_buffers_are_reported_as_buffers(tmp_path):

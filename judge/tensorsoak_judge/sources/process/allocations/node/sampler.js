@@ -78,26 +78,25 @@ async function threadsOf(session) {
   /** @type {Post} */
   const post = (method, params) =>
     new Promise((resolve) => session.post(method, params, (_, result) => resolve(result)));
-  /** @type {Map<string, (result?: unknown) => void>} */
+  /** @type {Map<string, ((result?: unknown) => void)[]>} By worker, which answers in order. */
   const waiting = new Map();
   const threads = [post];
   session.on("NodeWorker.attachedToWorker", ({ params: { sessionId } }) => {
-    waiting.set(sessionId, () => {});
+    waiting.set(sessionId, []);
     threads.push(
       (method, params) =>
         new Promise((resolve) => {
-          if (!waiting.has(sessionId)) return resolve(undefined);
-          waiting.set(sessionId, resolve);
+          if (!waiting.get(sessionId)?.push(resolve)) return resolve(undefined);
           const message = JSON.stringify({ id: 1, method, params });
           session.post("NodeWorker.sendMessageToWorker", { sessionId, message });
         }),
     );
   });
   session.on("NodeWorker.receivedMessageFromWorker", ({ params: { sessionId, message } }) => {
-    waiting.get(sessionId)?.(JSON.parse(message).result);
+    waiting.get(sessionId)?.shift()?.(JSON.parse(message).result);
   });
   session.on("NodeWorker.detachedFromWorker", ({ params: { sessionId } }) => {
-    waiting.get(sessionId)?.();
+    for (const resolve of waiting.get(sessionId) ?? []) resolve();
     waiting.delete(sessionId);
   });
   await post("NodeWorker.enable", { waitForDebuggerOnStart: false });
@@ -109,11 +108,11 @@ async function readThread(post) {
   const read = async () =>
     JSON.parse((await post("Runtime.evaluate", READ))?.result.value ?? "null");
   if (!(await read())) return undefined;
-  // V8 collects all garbage before it gives the profile. The counts are asked for at once, so
-  // that the program makes little new garbage in between.
+  // V8 collects all garbage before it gives the profile. The request for the counts is queued
+  // behind that one, so that the thread runs no code, and makes no new garbage, in between.
   const [start, cpuBefore] = [performance.now(), process.cpuUsage()];
-  const profile = (await post("HeapProfiler.getSamplingProfile"))?.profile;
-  const counts = await read();
+  const [sampled, counts] = await Promise.all([post("HeapProfiler.getSamplingProfile"), read()]);
+  const profile = sampled?.profile;
   const { user, system } = process.cpuUsage(cpuBefore);
   const cost = Math.min(performance.now() - start, (user + system) / 1000);
   await sleep(SWEEP_MS);
