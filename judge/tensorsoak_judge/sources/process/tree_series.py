@@ -113,6 +113,8 @@ class TreeSeries:
             return "the parent process"
         if member.program.rank and sum(one.program == member.program for one in alike) == 1:
             return f"rank {member.program.rank}"
+        if len(workers) == 1:
+            return "the child process"
         return f"worker {workers.index((member.first_seen, member.pid)) + 1} of {len(workers)}"
 
     def _sum(self, measure: Measure, series: Sequence[Series]) -> list[Series]:

@@ -238,6 +238,11 @@ def test_a_worker_that_leaks_is_told_from_its_siblings_and_from_their_sum(run):
     assert len(judgement.symptoms) == 1
 
 
+def test_an_only_worker_is_told_from_its_parent_and_has_no_number(run):
+    headline = sentence(run(Fake(), Fake(leaking)))
+    assert headline.startswith(f"Host leak: pid {ROOT + 1}: the child process: ")
+
+
 @pytest.mark.parametrize(
     ("mebibytes", "seconds", "verdict"),
     [(40, 40, "inconclusive"), (400, 40, "leak"), (40, 600, "leak")],
