@@ -54,6 +54,18 @@ def test_a_fix_is_proved_only_by_a_run_that_could_show_a_tenth(
     assert [child.tag for child in case] == [junit] * bool(junit)
 
 
+def test_a_fix_that_is_proved_only_in_part_is_headlined_as_inconclusive(tmp_path):
+    rows = "".join(f"{360 * n},{300 + 2 * n},{200 + 2 * n}\n" for n in range(101))
+    (tmp_path / "both.csv").write_text(f"seconds,rss_mib,heap_mib\n{rows}")
+    run_cli("judge", tmp_path / "both.csv", "--out", tmp_path / "before")
+    done = run_cli("judge", write(tmp_path / "rss.csv", 0), "--compare", tmp_path / "before")
+    headline, own, unproved, fixed, *_, last = done.stdout.splitlines()
+    assert headline.startswith("Inconclusive: no fix is proved for 1 of the 2 series")
+    assert own.startswith("  This run alone: No leak")
+    assert (unproved[:22], fixed[:14]) == ("Inconclusive: heap_mib", "Fixed: rss_mib")
+    assert (done.returncode, last) == (3, "verdict: inconclusive")
+
+
 @pytest.mark.parametrize(
     ("flags", "said"),
     [

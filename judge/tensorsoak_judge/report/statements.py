@@ -13,6 +13,7 @@ from tensorsoak_judge.support.printing import shortened
 from tensorsoak_judge.verdict import wording
 from tensorsoak_judge.verdict.findings import (
     FAILURES,
+    Fix,
     Forecast,
     Judgement,
     Kind,
@@ -68,6 +69,8 @@ def findings(judgement: Judgement) -> list[Statement]:
     if judgement.attributions:
         stated = _with_attributions(judgement, clock, several)
     stated = stated or [Statement(_no_problem(judgement), list(_period(clock)))]
+    if judgement.verdict is Verdict.CLEAN and judgement.outcome is not Verdict.CLEAN:
+        stated[0] = _not_proved(judgement, stated[0])
     # The user asked about a counter, so its forecast belongs in the headline.
     asked = [_forecast(one, judgement) for one in _soonest_first(judgement) if one.series]
     if asked and not any(symptom.kind is Kind.OVERFLOW for symptom in judgement.symptoms):
@@ -100,13 +103,24 @@ def _with_attributions(judgement: Judgement, clock: Clock, several: bool) -> lis
     return stated + [_problem(one, clock, several) for one in others]
 
 
+def _not_proved(judgement: Judgement, own: Statement) -> Statement:
+    """A run that is clean by itself is no good news while an earlier leak may remain."""
+    unproved = sum(one.outcome is not Fix.FIXED for one in judgement.comparison)
+    text = (
+        f"Inconclusive: no fix is proved for {unproved} of the {len(judgement.comparison)} series"
+        " that leaked in the earlier run."
+    )
+    return Statement(text, own.facts, f"This run alone: {own.text}")
+
+
 def comparisons(judgement: Judgement) -> list[Statement]:
+    """What is not fixed comes first."""
     return [
         Statement(
             f"{one.outcome.replace('_', ' ').capitalize()}: {one.earlier.series.name} leaked"
             f" {_rate(one.earlier)} in the earlier run, and {one.reason}."
         )
-        for one in judgement.comparison
+        for one in sorted(judgement.comparison, key=lambda one: one.outcome is Fix.FIXED)
     ]
 
 
