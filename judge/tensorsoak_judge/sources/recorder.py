@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_judge.model.recording import Recording, Series
-from tensorsoak_judge.model.storage import as_line, save
+from tensorsoak_judge.model.storage import as_line, description_of, save
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.units import format_duration
 
@@ -56,6 +56,12 @@ class Recorder:
         if self._columns:
             last = max((pairs[-2] for _, pairs in self._columns.values() if pairs), default=0)
             self._write(last, "", syncs=True)
+
+    def discard(self) -> None:
+        """Removes its files, which would keep the next try of a refused run out of the folder."""
+        if self._path:
+            self._path.unlink(missing_ok=True)
+            description_of(self._path).unlink(missing_ok=True)
 
     def recording(self) -> Recording:
         series = [

@@ -64,6 +64,7 @@ def _record_command(request: Request, samples: Path | None) -> Recording:
             with interruption.allowed():
                 for _ in until(probe.samples(duration, command.wait), duration):
                     if collector and collector.refusal:
+                        probe.recorder.discard()
                         raise BadInputError(collector.refusal)
         except KeyboardInterrupt:
             notes.append(f"the command was stopped after {format_duration(probe.elapsed)}")

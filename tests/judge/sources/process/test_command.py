@@ -56,11 +56,16 @@ def family(folder):
     return [int(pid) for pid in wait_for(lambda: path.exists() and path.read_text().split())]
 
 
+def hear_hang_ups():
+    """The tests themselves may run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @contextmanager
 def judging(folder, shell, *before, **options):
     command = [*before, *COMMAND, "judge", "--json", "--out", "out", "--", "sh", "-c", shell]
     options = {"stdout": subprocess.PIPE, "stdin": subprocess.DEVNULL} | options
-    with subprocess.Popen(command, cwd=folder, **options) as process:
+    with subprocess.Popen(command, cwd=folder, preexec_fn=hear_hang_ups, **options) as process:
         try:
             wait_for((folder / "out" / "samples.csv").exists)
             yield process
@@ -161,9 +166,9 @@ def test_its_output_goes_to_stderr_and_its_samples_are_judged_the_same_again(tmp
     ],
 )
 def test_a_command_that_cannot_start_is_bad_input(tmp_path, arguments, said):
-    done = run_cli("judge", *arguments.split(), cwd=tmp_path)
+    done = run_cli("judge", "--out", "out", *arguments.split(), cwd=tmp_path)
     assert (done.returncode, said in done.stderr) == (2, True)
-    assert not (tmp_path / "ran").exists()
+    assert [path.name for path in tmp_path.rglob("*")] == ["out"]
 
 
 def test_a_normal_end_leaves_no_process_behind(tmp_path, monkeypatch):

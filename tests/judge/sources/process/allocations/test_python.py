@@ -58,6 +58,7 @@ def test_an_interpreter_without_memray_is_stopped_before_it_runs(tmp_path):
     assert run.status == 2
     assert f"{python} -m pip install memray" in run.output
     assert not (tmp_path / "ran").exists()
+    assert not any(run.out.iterdir())
 
 
 def test_where_is_refused_for_a_file(tmp_path):
