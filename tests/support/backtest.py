@@ -14,9 +14,9 @@ from tensorsoak_judge.model import join_name
 from tensorsoak_judge.support import NO_AUTH
 from tensorsoak_loadgen.backtest import forms
 from tensorsoak_loadgen.backtest.history.reader import HistoryConfig
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.files import parse_rules
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.runner import backtest
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.measurement import Measurement

@@ -13,7 +13,7 @@ from tensorsoak_loadgen.backtest.history.reader import (
     with_real_incident,
 )
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident, Span
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.simulation import on_typical_cluster, project
 

@@ -7,9 +7,9 @@ from promql_parser import AggModifierType, AggregateExpr, Expr, VectorSelector
 from tensorsoak_judge.support import format_duration, shortened
 from tensorsoak_loadgen.backtest.incident import Incident
 from tensorsoak_loadgen.backtest.rules import expressions
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.engine import evaluation_interval
 from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.scoring import AlertScore
 
 _SHOWN = 3

@@ -11,10 +11,10 @@ from tensorsoak_loadgen.backtest.advice.adviser import advise
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.notes import notes_on_alert, selector_texts, why_no_data
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, BacktestSettings
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.expressions import written_duration
 from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.scoring import Scorer
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds
 

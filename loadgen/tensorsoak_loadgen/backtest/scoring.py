@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.result import Timings
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.engine import Engine, Outputs, Timing, evaluation_interval
 from tensorsoak_loadgen.backtest.rules.expressions import parse
 from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, timeliness
 
 _OTHER_TIMINGS = (Timing(0.25, 0.9), Timing(0.5, 0.1), Timing(0.75, 0.9))

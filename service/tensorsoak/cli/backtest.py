@@ -120,10 +120,10 @@ def backtest(
     from tensorsoak_loadgen.backtest.history.reader import USUAL_INTERVAL, HistoryConfig
     from tensorsoak_loadgen.backtest.report import files, wording
     from tensorsoak_loadgen.backtest.requirements import AlertRequirements, overall_outcome
-    from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
     from tensorsoak_loadgen.backtest.rules.engine import Engine
     from tensorsoak_loadgen.backtest.rules.files import load_rules, parse_rules
     from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+    from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
     from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
     from tensorsoak_loadgen.scenario.loader import load_scenario
     from tensorsoak_loadgen.target.program import own_policy

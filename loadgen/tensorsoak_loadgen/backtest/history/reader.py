@@ -25,8 +25,8 @@ from tensorsoak_loadgen.backtest.incident import (
     TimeSeries,
     is_stale,
 )
-from tensorsoak_loadgen.backtest.rules.dependencies import ALERT_METRICS, Dependencies
 from tensorsoak_loadgen.backtest.rules.expressions import matchers
+from tensorsoak_loadgen.backtest.rules.rule_set import ALERT_METRICS, Dependencies
 
 USUAL_INTERVAL = 30
 DEFAULT_RANGE = 7 * 86400

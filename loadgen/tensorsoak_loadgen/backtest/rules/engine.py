@@ -15,11 +15,11 @@ import promql_parser as promql
 from tensorsoak_loadgen.backtest.incident import LOOKBACK_SECONDS, Incident, TimeSeries
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.batch import Batch
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.files import Rule, RuleGroup
 from tensorsoak_loadgen.backtest.rules.inputs import InputSeries, grid_spacing
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 _MOST_EVALUATIONS_A_SCRAPE = 4
 # promtool needs about 60 bytes for each slot of its input, and four times that for each sample.

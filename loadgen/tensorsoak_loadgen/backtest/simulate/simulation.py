@@ -14,12 +14,12 @@ from tensorsoak_loadgen.backtest.incident import (
     Incident,
     TimeSeries,
 )
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.simulate import scenarios
 from tensorsoak_loadgen.backtest.simulate.cluster import TypicalCluster
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
-from tensorsoak_loadgen.backtest.simulate.measure import measure
+from tensorsoak_loadgen.backtest.simulate.live_run import measure
 from tensorsoak_loadgen.backtest.simulate.pod import Pod
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
 from tensorsoak_loadgen.scenario.model import HARMED_BY_A_WRAP

@@ -17,7 +17,7 @@ from tensorsoak_loadgen.backtest.history import selection
 from tensorsoak_loadgen.backtest.history.reader import read_history, with_real_incident
 from tensorsoak_loadgen.backtest.report import wording
 from tensorsoak_loadgen.backtest.report.page import backtest_page
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = np.arange(0, 7201, 30)
 RULES = Dependencies(rule_set([alert("New", "held unless held offset 10m")]))

@@ -16,7 +16,7 @@ from support.backtest import (
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.history import overlay
 from tensorsoak_loadgen.backtest.history.reader import read_history
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = np.arange(0, 3 * 3600 + 1, 30)
 CRASH = 2 * 3600

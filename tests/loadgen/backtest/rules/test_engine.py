@@ -17,9 +17,9 @@ from support.processes import wait_for
 from support.tools import require
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
 from tensorsoak_loadgen.backtest.rules.engine import Engine
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = np.arange(15, 3600, 30.0)
 END = 3630

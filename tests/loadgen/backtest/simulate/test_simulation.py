@@ -16,7 +16,7 @@ from support.backtest import (
     unheard,
 )
 from tensorsoak_loadgen.backtest import forms
-from tensorsoak_loadgen.backtest.rules.dependencies import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.simulate.simulation import project
 
 pytestmark = [
