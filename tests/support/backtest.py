@@ -16,7 +16,6 @@ from tensorsoak_loadgen.backtest import forms
 from tensorsoak_loadgen.backtest.history.reader import HistoryConfig
 from tensorsoak_loadgen.backtest.rules.files import parse_rules
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.runner import backtest
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.measurement import Measurement
@@ -94,7 +93,7 @@ def simulation_config(name, **settings):
 
 def simulated(name, alerts, **settings):
     """It runs the real service. Gives the incident and the rules."""
-    rules = Dependencies(rule_set(alerts))
+    rules = rule_set(alerts)
     return forms.simulated(simulation_config(name, **settings), rules, unheard), rules
 
 
@@ -108,7 +107,6 @@ def backtest_of(rules, *, cliff=600, leak=LEAK_BYTES, min_lead=0, **settings):
         Projection(measured(each, policy="fixed"), config.memory_limit, config.lead_in, is_control)
         for each, is_control in ((leak, False), (0, True))
     )
-    rules = Dependencies(rules)
     return try_rules(on_typical_cluster(config, *projections, rules), rules, min_lead)
 
 

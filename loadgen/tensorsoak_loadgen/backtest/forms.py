@@ -13,16 +13,16 @@ from tensorsoak_loadgen.backtest.history.reader import (
     with_real_incident,
 )
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident, Span
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.simulation import on_typical_cluster, project
 
 
-def simulated(config: SimulationConfig, rules: Dependencies, note: Note) -> Incident:
+def simulated(config: SimulationConfig, rules: RuleSet, note: Note) -> Incident:
     return on_typical_cluster(config, *project(config, note), rules)
 
 
-def recorded(source: HistoryConfig, span: Span | None, rules: Dependencies, note: Note) -> Incident:
+def recorded(source: HistoryConfig, span: Span | None, rules: RuleSet, note: Note) -> Incident:
     history = read_history(source, rules, (), note)
     return with_real_incident(history, span) if span else history
 
@@ -31,7 +31,7 @@ def overlaid(
     config: SimulationConfig,
     source: HistoryConfig,
     limit: int | None,
-    rules: Dependencies,
+    rules: RuleSet,
     note: Note,
 ) -> Incident:
     history = read_history(source, rules, overlay.NEEDED, note)

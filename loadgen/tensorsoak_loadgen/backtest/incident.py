@@ -17,8 +17,6 @@ OUT_OF_MEMORY = "out_of_memory"
 AFTERMATH_SECONDS = 3600
 RESTART_SECONDS = 10.0
 """From a crash until the service answers again, unless the kubelet backs off."""
-LOOKBACK_SECONDS = 300
-"""How long Prometheus keeps using a sample that no stale marker follows."""
 MAX_SCRAPES = 250_000
 
 

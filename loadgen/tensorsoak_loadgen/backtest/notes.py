@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from promql_parser import AggModifierType, AggregateExpr, Expr, VectorSelector
+from promql_parser import AggModifierType, AggregateExpr, Call, Expr
 
 from tensorsoak_judge.support import format_duration, shortened
 from tensorsoak_loadgen.backtest.incident import Incident
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.engine import evaluation_interval
-from tensorsoak_loadgen.backtest.rules.files import Rule
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule import Rule
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet, read_by
+from tensorsoak_loadgen.backtest.rules.selector import Selector, may_match
 from tensorsoak_loadgen.backtest.scoring import AlertScore
 
-_SHOWN = 3
+SHOWN = 3
+"""How many items of a long list are named."""
 _LINGERS = (
     "on many clusters a dead container's series lingers for up to 5 min, which can make the alert"
     " fire, or fire later, after the crash"
@@ -20,14 +22,16 @@ _LINGERS = (
 
 
 def notes_on_alert(
-    incident: Incident, rules: Dependencies, rule: Rule, score: AlertScore
+    incident: Incident, rules: RuleSet, rule: Rule, score: AlertScore
 ) -> Iterator[str]:
     needed = rules.needed_by([rule])
-    read = rules.read_by(needed, incident.series)
+    read = read_by(needed, incident.series)
+    nodes = [node for each in needed for node in each.nodes]
+    functions = {node.func.name for node in nodes if isinstance(node, Call)}
     yield from dict.fromkeys(one.caveat for one in read if one.caveat)
     crash = incident.crash or 0
     is_cut_short = any(start < crash < end for start, end in score.output.spans("pending"))
-    sees_absence = any(name.startswith(("absent", "time")) for name in rules.functions(needed))
+    sees_absence = any(name.startswith(("absent", "time")) for name in functions)
     if crash and (is_cut_short or sees_absence) and any(one.may_linger for one in read):
         yield _LINGERS
     if score.uncounted:
@@ -39,9 +43,9 @@ def notes_on_alert(
         yield f"evaluated every {format_duration(step)}, though the group asks for far more often"
     if any(map(rules.unread_by, needed)):
         yield "its groups read each other in a circle, so the earlier one does not see the later"
-    if incident.epoch is not None and any(_merges_pods(n, incident) for n in rules.nodes(needed)):
+    if incident.epoch is not None and any(_merges_pods(n, incident) for n in nodes):
         yield "it aggregates over pods, and sees only those that --label selects"
-    if incident.epoch is None and rules.functions(needed) & expressions.CALENDAR:
+    if incident.epoch is None and functions & expressions.CALENDAR:
         yield "the timeline starts at midnight UTC on Thursday 1 January 1970"
 
 
@@ -55,25 +59,15 @@ def _merges_pods(node: Expr, history: Incident) -> bool:
     return "pod" in merged and bool(merged & set(history.labels))
 
 
-def why_no_data(incident: Incident, missing: Sequence[VectorSelector]) -> str:
+def why_no_data(incident: Incident, missing: Sequence[Selector]) -> str:
     """It names the first missing selector's label that differs, if its metric is there."""
     if not missing:
         return "it reads only what it writes itself" if incident.series else "the history is empty"
-    cause = f"nothing matches {listed(selector_texts(missing))}"
-    same_metric = [one.labels for one in incident.series if one.metric == missing[0].name]
-    for label, *test in expressions.matchers(missing[0]) if same_metric else ():
+    cause = f"nothing matches {shortened(list(map(str, missing)), SHOWN)}"
+    same_metric = [one.labels for one in incident.series if one.metric == missing[0].metric]
+    for label, *test in missing[0].matchers if same_metric else ():
         values = sorted({labels.get(label, "") for labels in same_metric})
-        if not any(expressions.may_match(value, *test) for value in values):
-            found = " or ".join(f'"{value}"' for value in values[:_SHOWN])
+        if not any(may_match(value, *test) for value in values):
+            found = " or ".join(f'"{value}"' for value in values[:SHOWN])
             return f"{cause}: here its label {label} is {found}"
     return cause
-
-
-def listed(items: Sequence[str], shown: int = _SHOWN) -> str:
-    return shortened(items, shown)
-
-
-def selector_texts(selectors: Sequence[VectorSelector]) -> list[str]:
-    return list(
-        dict.fromkeys(expressions.selector_text(expressions.matchers(s)) for s in selectors)
-    )

@@ -9,18 +9,18 @@ from tensorsoak_judge.model import join_name
 from tensorsoak_judge.support import Note, format_duration
 from tensorsoak_loadgen.backtest.advice.adviser import advise
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
-from tensorsoak_loadgen.backtest.notes import notes_on_alert, selector_texts, why_no_data
+from tensorsoak_loadgen.backtest.notes import notes_on_alert, why_no_data
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, BacktestSettings
 from tensorsoak_loadgen.backtest.rules.expressions import written_duration
-from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule import Rule
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.backtest.scoring import Scorer
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds
 
 
 def backtest(
-    incident: Incident, rules: Dependencies, promtool: Promtool, min_lead: float, note: Note
+    incident: Incident, rules: RuleSet, promtool: Promtool, min_lead: float, note: Note
 ) -> tuple[BacktestResult, list[TimeSeries]]:
     """The result, and the series that the alerts wrote."""
     labels = [one.labels for one in incident.series]
@@ -40,7 +40,7 @@ def backtest(
             name=rule.name,
             expr=rule.expression.strip(),
             wait=written_duration(rule.for_seconds),
-            missing=selector_texts(missing),
+            missing=list(map(str, missing)),
             labels=rule.labels,
             file=rule.file,
             line=rule.line,
@@ -111,7 +111,7 @@ def _on_pages(alerts: Sequence[AlertResult], incident: Incident) -> str:
     )
 
 
-def _notes(incident: Incident, rules: Dependencies, alerts: Sequence[AlertResult]) -> Iterator[str]:
+def _notes(incident: Incident, rules: RuleSet, alerts: Sequence[AlertResult]) -> Iterator[str]:
     names: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for alert in alerts:
         for note in alert.notes:
@@ -119,7 +119,7 @@ def _notes(incident: Incident, rules: Dependencies, alerts: Sequence[AlertResult
     yield from (f"{', '.join(about)}: {note}" for note, about in names.items())
     if incident.epoch is None and any(alert.suggestion for alert in alerts):
         yield "the healthy memory here is level, and yours is not: check each change with --history"
-    metrics = {one.metric for one in incident.series} | {rule.name for rule in rules.all}
+    metrics = {one.metric for one in incident.series} | {rule.name for rule in rules.rules}
     missing = {selector.partition("{")[0] for alert in alerts for selector in alert.missing}
     if incident.epoch is None and metrics & missing:
         labels = join_name("", incident.labels)

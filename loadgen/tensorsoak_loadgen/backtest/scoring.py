@@ -9,10 +9,10 @@ from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.result import Timings
 from tensorsoak_loadgen.backtest.rules.engine import Engine, Outputs, Timing, evaluation_interval
 from tensorsoak_loadgen.backtest.rules.expressions import parse
-from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule import Rule
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, timeliness
 
 _OTHER_TIMINGS = (Timing(0.25, 0.9), Timing(0.5, 0.1), Timing(0.75, 0.9))
@@ -40,7 +40,7 @@ class AlertScore:
 
 class Scorer:
     def __init__(
-        self, promtool: Promtool, rules: Dependencies, incident: Incident, min_lead: float
+        self, promtool: Promtool, rules: RuleSet, incident: Incident, min_lead: float
     ) -> None:
         self.rules, self.incident, self.min_lead = rules, incident, min_lead
         self.engine = Engine(promtool, rules, incident)

@@ -123,13 +123,13 @@ def backtest(
     from tensorsoak_loadgen.backtest.rules.engine import Engine
     from tensorsoak_loadgen.backtest.rules.files import load_rules, parse_rules
     from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-    from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+    from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
     from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
     from tensorsoak_loadgen.scenario.loader import load_scenario
     from tensorsoak_loadgen.target.program import own_policy
 
-    def shipped(interval: float) -> Dependencies:
-        return Dependencies(parse_rules(rules_yaml(job, interval, None), SHIPPED))
+    def shipped(interval: float) -> RuleSet:
+        return parse_rules(rules_yaml(job, interval, None), SHIPPED)
 
     def simulation(name: str) -> SimulationConfig:
         written, program = load_scenario(name), program_of(command_of(context))
@@ -166,18 +166,18 @@ def backtest(
         with Interruption(), Promtool(log) as promtool:
             if rule_set:
                 promtool.check(rule_set.rules)
-            tried = Dependencies(rule_set) if rule_set else shipped(interval)
+            tried = rule_set or shipped(interval)
             if not config:
                 found = forms.recorded(source, real_incident, tried, log)
             elif history:
                 found = forms.overlaid(config, source, memory_limit, tried, log)
             else:
                 found = forms.simulated(config, tried, log)
-            tried = tried if rule_set else shipped(found.interval)
+            tried = rule_set or shipped(found.interval)
             result, from_rules = runner.backtest(found, tried, promtool, min_lead, log)
             if out and not history:  # the dashboards read what the shipped rules record
                 ours = shipped(interval)
-                records = [rule for rule in ours.all if not rule.is_alert]
+                records = [rule for rule in ours.rules if not rule.is_alert]
                 from_rules += Engine(promtool, ours, found).written_by(records)
     except (InconclusiveError, KeyboardInterrupt) as error:
         log(f"inconclusive: {str(error) or 'interrupted'}")

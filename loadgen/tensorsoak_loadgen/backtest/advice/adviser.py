@@ -16,7 +16,7 @@ from tensorsoak_loadgen.backtest.advice.suggestions import (
 )
 from tensorsoak_loadgen.backtest.result import Suggestion
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText
-from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.scoring import AlertScore, Scorer
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 

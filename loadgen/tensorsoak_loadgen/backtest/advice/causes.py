@@ -15,8 +15,8 @@ from tensorsoak_loadgen.backtest.advice.comparison import (
 from tensorsoak_loadgen.backtest.incident import Labels
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText
-from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
+from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.scoring import Scorer
 
 _NEVER = "its condition never holds"
@@ -55,7 +55,7 @@ def _search_rule(scorer: Scorer, rule: Rule, readers: Sequence[Rule]) -> Search:
 
 def _search(scorer: Scorer, text: ExpressionText, node: promql.Expr, rules: list[Rule]) -> Search:
     """`node` is empty. It is a part of the last of `rules`, which the others read."""
-    if expressions.selector_of(node):
+    if isinstance(node, promql.VectorSelector):
         return (yield from _search_selector(scorer, text.text(node), rules))
     if isinstance(node, promql.ParenExpr | promql.UnaryExpr):
         return (yield from _search(scorer, text, node.expr, rules))
@@ -92,8 +92,7 @@ def _search(scorer: Scorer, text: ExpressionText, node: promql.Expr, rules: list
 
 
 def _search_selector(scorer: Scorer, written: str, rules: list[Rule]) -> Search:
-    selector = expressions.selector_of(expressions.parse(written))
-    assert selector
+    (selector,) = as_probe(rules[-1], written).selectors
     for writer in scorer.rules.writers(selector):
         if not writer.is_alert and writer not in rules:
             (output,) = yield [presence_test(writer).probe(writer)]
@@ -108,11 +107,8 @@ def _search_selector(scorer: Scorer, written: str, rules: list[Rule]) -> Search:
 def _instant_vector(node: promql.Expr) -> promql.Expr | None:
     if isinstance(node, promql.StringLiteral) or expressions.is_scalar(node):
         return None
-    return (
-        node.expr
-        if isinstance(node, promql.SubqueryExpr)
-        else expressions.selector_of(node) or node
-    )
+    is_range = isinstance(node, promql.SubqueryExpr | promql.MatrixSelector)
+    return expressions.children(node)[0] if is_range else node
 
 
 def _range_of(node: promql.Expr) -> float:

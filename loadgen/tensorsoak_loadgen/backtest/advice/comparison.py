@@ -10,8 +10,8 @@ import promql_parser as promql
 from tensorsoak_judge.model import Floats
 from tensorsoak_judge.support import format_size
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText, as_vector, is_scalar
-from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
+from tensorsoak_loadgen.backtest.rules.rule import Rule
 
 _DIRECTIONS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 

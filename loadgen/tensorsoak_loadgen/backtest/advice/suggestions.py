@@ -11,8 +11,8 @@ from tensorsoak_judge.model import Floats
 from tensorsoak_loadgen.backtest.advice.comparison import ThresholdTest, levels_of, written_number
 from tensorsoak_loadgen.backtest.result import Suggestion
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText, written_duration
-from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
+from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.scoring import Scorer
 from tensorsoak_loadgen.scenario.lead_time import lead_seconds
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from tensorsoak_judge.model import split_name
-from tensorsoak_judge.sources import MatrixRow, read_openmetrics
+from tensorsoak_judge.sources import LOOKBACK_SECONDS, MatrixRow, read_openmetrics
 from tensorsoak_judge.support import BadInputError, Note, without_credentials
 from tensorsoak_loadgen.backtest.history.selection import (
     HistorySelection,
     RawHistory,
     refuse_if_large,
 )
-from tensorsoak_loadgen.backtest.incident import LOOKBACK_SECONDS, Labels, as_samples
+from tensorsoak_loadgen.backtest.incident import Labels, as_samples
 
 _SIZE_PROBES = 1000
 _LONGEST_LINE = 2**16

@@ -8,12 +8,10 @@ from functools import partial
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_judge.sources import RESIDENT, START_TIME
+from tensorsoak_judge.sources import LOOKBACK_SECONDS, RESIDENT, START_TIME
 from tensorsoak_judge.support import BadInputError, format_duration, format_size
-from tensorsoak_loadgen.backtest.history.selection import Matchers
 from tensorsoak_loadgen.backtest.incident import (
     AFTERMATH_SECONDS,
-    LOOKBACK_SECONDS,
     OUT_OF_MEMORY,
     RESTART_SECONDS,
     Incident,
@@ -21,6 +19,7 @@ from tensorsoak_loadgen.backtest.incident import (
     TimeSeries,
     is_stale,
 )
+from tensorsoak_loadgen.backtest.rules.selector import Selector
 
 _MEMORY = (
     *("container_memory_working_set_bytes", "container_memory_usage_bytes"),
@@ -44,9 +43,9 @@ _UNCHANGED = (
     "the overlay does not change this series: it adds only memory, the crash and the restart"
 )
 
-NEEDED: Sequence[Matchers] = [
-    *((("__name__", "=", metric),) for metric in (*_MEMORY, *_LIMITS[1:], _RESTARTS)),
-    (("__name__", "=", _LIMITS[0]), ("resource", "=", "memory")),
+NEEDED = [
+    *(Selector((("__name__", "=", metric),)) for metric in (*_MEMORY, *_LIMITS[1:], _RESTARTS)),
+    Selector((("__name__", "=", _LIMITS[0]), ("resource", "=", "memory"))),
 ]
 """What the overlay reads, whatever the rules do."""
 

@@ -10,14 +10,13 @@ from datetime import UTC, datetime
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_judge.sources import Prometheus
+from tensorsoak_judge.sources import LOOKBACK_SECONDS, Prometheus
 from tensorsoak_judge.support import BadInputError, HttpAuth, Note, format_duration
 from tensorsoak_loadgen.backtest.history.file import read_file
-from tensorsoak_loadgen.backtest.history.selection import HistorySelection, Matchers, RawHistory
+from tensorsoak_loadgen.backtest.history.selection import HistorySelection, RawHistory
 from tensorsoak_loadgen.backtest.history.server import TIMEOUT_SECONDS, ServerReader
 from tensorsoak_loadgen.backtest.incident import (
     AFTERMATH_SECONDS,
-    LOOKBACK_SECONDS,
     MAX_SCRAPES,
     Incident,
     Labels,
@@ -25,8 +24,8 @@ from tensorsoak_loadgen.backtest.incident import (
     TimeSeries,
     is_stale,
 )
-from tensorsoak_loadgen.backtest.rules.expressions import matchers
-from tensorsoak_loadgen.backtest.rules.rule_set import ALERT_METRICS, Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import ALERT_METRICS, RuleSet, selectors_of
+from tensorsoak_loadgen.backtest.rules.selector import Selector
 
 USUAL_INTERVAL = 30
 DEFAULT_RANGE = 7 * 86400
@@ -46,7 +45,7 @@ class HistoryConfig:
 
 
 def read_history(
-    config: HistoryConfig, rules: Dependencies, also: Sequence[Matchers], note: Note
+    config: HistoryConfig, rules: RuleSet, also: Sequence[Selector], note: Note
 ) -> Incident:
     """The series that the alerts need, and those that `also` selects."""
     if config.is_server:
@@ -55,7 +54,7 @@ def read_history(
     needed = rules.needed_by(rules.alerts)
     # What the rules write is computed afresh, since the server's own rules may differ.
     written = {*ALERT_METRICS, *(rule.name for rule in needed if not rule.is_alert)}
-    selectors = [tuple(matchers(s)) for s in rules.selectors(needed) if s.name not in written]
+    selectors = [each for each in selectors_of(needed) if each.metric not in written]
     lookback = max(map(rules.reach, rules.alerts)) + LOOKBACK_SECONDS
     selection = HistorySelection(
         [*selectors, *also], config.labels, config.range, config.end, lookback

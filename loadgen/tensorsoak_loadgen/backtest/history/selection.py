@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from tensorsoak_judge.sources import MatrixRow
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Labels
-from tensorsoak_loadgen.backtest.rules.expressions import selects
+from tensorsoak_loadgen.backtest.rules.selector import Selector
 
 MAX_SAMPLES = 30_000_000
 MAX_SERIES = 20_000
 
-Matchers = tuple[tuple[str, str, str], ...]
-
 
 @dataclass(frozen=True)
 class HistorySelection:
-    selectors: Sequence[Matchers]
+    selectors: Sequence[Selector]
     labels: Labels
     """A series that has one of these labels must have its value."""
     range: float | None
@@ -27,15 +25,15 @@ class HistorySelection:
 
     def keeps(self, labels: Labels) -> bool:
         return all(labels.get(name, value) == value for name, value in self.labels.items()) and any(
-            selects(selector, labels) for selector in self.selectors
+            selector.selects(labels) for selector in self.selectors
         )
 
-    def for_server(self) -> list[Matchers]:
+    def for_server(self) -> list[Selector]:
         """With the labels added, and without those whose series another one selects too."""
         narrowing = [(name, "=~", f"{_literal(value)}|") for name, value in self.labels.items()]
-        unique = {frozenset(selector): selector for selector in self.selectors}
+        unique = {frozenset(selector.matchers): selector for selector in self.selectors}
         widest = (one for key, one in unique.items() if not any(other < key for other in unique))
-        return [(*selector, *narrowing) for selector in widest]
+        return [Selector((*selector.matchers, *narrowing)) for selector in widest]
 
 
 @dataclass(frozen=True)

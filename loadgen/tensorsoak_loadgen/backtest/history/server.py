@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_judge.sources import MatrixRow, Prometheus, remarks_of, rows_of
+from tensorsoak_judge.sources import LOOKBACK_SECONDS, MatrixRow, Prometheus, remarks_of, rows_of
 from tensorsoak_judge.support import BadInputError, FetchError, Note
 from tensorsoak_loadgen.backtest.history.selection import (
     HistorySelection,
     RawHistory,
     refuse_if_large,
 )
-from tensorsoak_loadgen.backtest.incident import LOOKBACK_SECONDS, as_samples
-from tensorsoak_loadgen.backtest.rules.expressions import duration, selector_text
+from tensorsoak_loadgen.backtest.incident import as_samples
+from tensorsoak_loadgen.backtest.rules.expressions import duration
 
 TIMEOUT_SECONDS = 125
 """Just over Prometheus's own default, so that its message is the one that comes back."""
@@ -39,7 +39,7 @@ class ServerReader:
         start, end = max(0, selection.end - selection.range - selection.lookback), selection.end
         try:
             is_scraping = bool(self._range_query("count(up)", end, end, 1))
-            rows = self._read(list(map(selector_text, selection.for_server())), start, end)
+            rows = self._read(list(map(str, selection.for_server())), start, end)
             first = min((row.times[0] for row in rows), default=end) + 60
             # Series that were imported, or cut by retention, were not added by a scrape.
             is_new = self._range_query(

@@ -3,9 +3,9 @@
 from collections import Counter
 from datetime import UTC, datetime
 
-from tensorsoak_judge.support import aligned, format_duration, format_size, printable
+from tensorsoak_judge.support import aligned, format_duration, format_size, printable, shortened
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident
-from tensorsoak_loadgen.backtest.notes import listed
+from tensorsoak_loadgen.backtest.notes import SHOWN
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, Suggestion
 from tensorsoak_loadgen.backtest.rules.expressions import on_one_line
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
@@ -34,8 +34,9 @@ def without_data(result: BacktestResult) -> str:
     if len(lacking) <= 1:
         return "".join(f"{name}: {alert.why}" for name, alert in lacking)
     selectors = Counter(selector for _, alert in lacking for selector in alert.missing)
-    names = listed([name for name, _ in lacking])
-    return f"{names}: nothing matches {listed([each for each, _ in selectors.most_common()])}"
+    names = shortened([name for name, _ in lacking], SHOWN)
+    commonest = [each for each, _ in selectors.most_common()]
+    return f"{names}: nothing matches {shortened(commonest, SHOWN)}"
 
 
 def suggested(alert: AlertResult) -> str:
@@ -102,7 +103,7 @@ def detail(incident: Incident, alert: AlertResult) -> str:
         parts.append(f"{worst} at the worst timing" * (not parts[0].startswith(worst)))
     parts.append(alert.why or "")
     if alert.missing and alert.outcome is not AlertOutcome.NO_DATA:
-        parts.append(f"nothing matches {listed(alert.missing, shown=2)}")
+        parts.append(f"nothing matches {shortened(alert.missing, 2)}")
     return "; ".join(filter(None, parts))
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
-from tensorsoak_loadgen.backtest.rules.files import Rule
 from tensorsoak_loadgen.backtest.rules.inputs import InputSeries
 from tensorsoak_loadgen.backtest.rules.output import (
     MAX_BLOCK,
@@ -17,6 +16,7 @@ from tensorsoak_loadgen.backtest.rules.output import (
     with_values,
 )
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool, RuleFailedError, Vector
+from tensorsoak_loadgen.backtest.rules.rule import Rule
 
 _RULE = "backtest_rule"
 # promtool lets a query hold 10,000 samples, and an expression holds several vectors at once.

@@ -12,14 +12,15 @@ from dataclasses import dataclass
 
 import promql_parser as promql
 
-from tensorsoak_loadgen.backtest.incident import LOOKBACK_SECONDS, Incident, TimeSeries
+from tensorsoak_judge.sources import LOOKBACK_SECONDS
+from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.batch import Batch
-from tensorsoak_loadgen.backtest.rules.files import Rule, RuleGroup
 from tensorsoak_loadgen.backtest.rules.inputs import InputSeries, grid_spacing
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule import Rule, RuleGroup
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet, read_by
 
 _MOST_EVALUATIONS_A_SCRAPE = 4
 # promtool needs about 60 bytes for each slot of its input, and four times that for each sample.
@@ -53,7 +54,7 @@ class Engine:
     def __init__(
         self,
         promtool: Promtool,
-        rules: Dependencies,
+        rules: RuleSet,
         incident: Incident,
         timing: Timing = USUAL_TIMING,
         series: Sequence[TimeSeries] | None = None,
@@ -89,7 +90,7 @@ class Engine:
 
     def time_since_scrape(self, rule: Rule, time: float) -> float:
         """At an evaluation. In a history, some series are scraped later than the typical one."""
-        read = self._rules.read_by(self._rules.needed_by([rule]), self._series)
+        read = read_by(self._rules.needed_by([rule]), self._series)
         scrapes = (one.samples[0][one.samples[0] <= time] for one in read)
         newest = max((float(times[-1]) for times in scrapes if len(times)), default=-math.inf)
         return min(self.timing.phase * self._incident.interval, time - newest)
@@ -131,7 +132,7 @@ class Engine:
         warm_up = max(map(self._rules.reach, running)) + LOOKBACK_SECONDS + 2 * every
         inputs, lags = self._inputs(running, since - warm_up)
 
-        nodes = self._rules.nodes(running)
+        nodes = [node for rule in running for node in rule.nodes]
         ranges = (n.range.total_seconds() for n in nodes if isinstance(n, promql.MatrixSelector))
         # How many samples such a range holds depends on the time from a scrape to its evaluation.
         keep_phase = any(round(each * 1000) % round(scrape * 1000) for each in ranges)
@@ -189,7 +190,7 @@ class Engine:
             if lag := max(0, rule.group.query_offset - group.query_offset):
                 lags["ALERTS" if rule.is_alert else rule.name] = lag
             inputs += (InputSeries(one, lag, rule.group is group) for one in self._written[rule][1])
-        read = set(self._rules.read_by(running, (one.series for one in inputs)))
+        read = set(read_by(running, (one.series for one in inputs)))
         selected = {one.series.name: one for one in inputs if one.series in read}
         return [one for one in selected.values() if len(one.series.samples[0])], lags
 

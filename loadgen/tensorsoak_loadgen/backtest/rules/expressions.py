@@ -10,18 +10,8 @@ from datetime import timedelta
 
 import promql_parser as promql
 
-from tensorsoak_judge.model import matches
-from tensorsoak_judge.support import BadInputError
-from tensorsoak_loadgen.backtest.incident import Labels
-
 CALENDAR = {"minute", "hour", "month", "year", "days_in_month"}
 CALENDAR |= {"day_of_week", "day_of_month", "day_of_year"}
-_OPERATORS = (
-    (promql.MatchOp.Equal, "="),
-    (promql.MatchOp.NotEqual, "!="),
-    (promql.MatchOp.Re, "=~"),
-    (promql.MatchOp.NotRe, "!~"),
-)
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#.*""")
 _SUBQUERY = re.compile(r"\[\s*([^\]:\s]+)\s*:\s*([^\]\s]*)\s*\]")
 # The first alternatives skip digits that belong to a string, a duration or a name.
@@ -49,7 +39,7 @@ def written_duration(seconds: float) -> str:
 def parse(text: str) -> promql.Expr:
     hidden, strings = _hide_strings(text)
     # The parser wrongly looks for escapes between backticks.
-    quoted = [_quote(each[1:-1]) if each[0] == "`" else each for each in strings]
+    quoted = [json.dumps(s[1:-1], ensure_ascii=False) if s[0] == "`" else s for s in strings]
     return promql.parse(_restore_strings(hidden, quoted))
 
 
@@ -69,16 +59,13 @@ def children(node: promql.Expr) -> list[promql.Expr]:
             return [node.expr, *filter(None, [node.param])]
         case promql.ParenExpr() | promql.UnaryExpr() | promql.SubqueryExpr():
             return [node.expr]
+        case promql.MatrixSelector():
+            return [node.vector_selector]
     return []
 
 
 def walk(node: promql.Expr) -> list[promql.Expr]:
     return [node, *(below for child in children(node) for below in walk(child))]
-
-
-def selector_of(node: promql.Expr) -> promql.VectorSelector | None:
-    inner = node.vector_selector if isinstance(node, promql.MatrixSelector) else node
-    return inner if isinstance(inner, promql.VectorSelector) else None
 
 
 def is_scalar(node: promql.Expr) -> bool:
@@ -101,37 +88,9 @@ def is_absent_call(node: promql.Expr) -> bool:
 
 def lookback(node: promql.Expr) -> float:
     """How many seconds its ranges and offsets reach into the past."""
-    spans = (getattr(node, "range", None), getattr(selector_of(node) or node, "offset", None))
+    spans = (getattr(node, "range", None), getattr(node, "offset", None))
     own = sum(abs(span.total_seconds()) for span in spans if span)
     return float(own + max(map(lookback, children(node)), default=0))
-
-
-def matchers(selector: promql.VectorSelector) -> list[tuple[str, str, str]]:
-    """The label, operator and value of each, the metric's name included."""
-    given = [
-        (each.name, next(text for op, text in _OPERATORS if op == each.op), each.value)
-        for each in selector.matchers.matchers
-    ]
-    return [("__name__", "=", selector.name), *given] if selector.name else given
-
-
-def may_match(value: str, operator: str, wanted: str) -> bool:
-    try:
-        return matches(value, operator, wanted)
-    except BadInputError:
-        return True  # only Go can read this pattern, so Prometheus decides
-
-
-def selects(wanted: Sequence[tuple[str, str, str]], labels: Labels) -> bool:
-    return all(may_match(labels.get(label, ""), *test) for label, *test in wanted)
-
-
-def selector_text(wanted: Sequence[tuple[str, str, str]]) -> str:
-    metric = ""
-    if wanted[0][:2] == ("__name__", "=") and re.fullmatch(r"[\w:]+", wanted[0][2]):
-        metric, wanted = wanted[0][2], wanted[1:]
-    inner = ",".join(f"{label}{operator}{_quote(value)}" for label, operator, value in wanted)
-    return f"{metric}{{{inner}}}" if inner else metric
 
 
 def without_absent(text: str, is_unknown: Callable[[promql.Expr], bool]) -> str:
@@ -208,10 +167,6 @@ class ExpressionText:
         indexed = self._indexed.strip() if part is None else str(part).replace("{}", "")
         plain = _edit_numbers(indexed, lambda index: numbers.get(int(float(index)), index))
         return _restore_strings(plain, self._strings)
-
-
-def _quote(value: str) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _seconds(text: str) -> float:

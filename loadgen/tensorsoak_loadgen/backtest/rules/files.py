@@ -2,11 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import count
+from collections.abc import Sequence
 
 from tensorsoak_judge.support import BadInputError, decode, read_bytes
+from tensorsoak_loadgen.backtest.rules.rule import Rule, RuleGroup
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.backtest.rules.yaml_reader import YamlMistake, YamlSection, read_documents
 
 MAX_BYTES = 8 * 2**20
@@ -25,43 +25,6 @@ _GROUP_KEYS = (
 )
 """Prometheus's, then those of Thanos and Mimir, then those of VictoriaMetrics."""
 _GRAFANA_KEYS = {"condition", "grafana_alert"}
-
-
-@dataclass(frozen=True, eq=False)
-class RuleGroup:
-    name: str
-    interval: float
-    """0 where it has none of its own."""
-    query_offset: float
-
-
-@dataclass(frozen=True, eq=False)
-class Rule:
-    name: str
-    is_alert: bool
-    expression: str
-    for_seconds: float
-    keep_firing_seconds: float
-    labels: Mapping[str, str]
-    annotations: Mapping[str, str]
-    group: RuleGroup
-    file: str
-    line: int
-    position: int = field(default_factory=count().__next__)
-    """It sorts rules into the order in which they were read."""
-
-    def error(self, problem: str) -> BadInputError:
-        return BadInputError(f"{self.file}, line {self.line}: {self.name}: {problem}")
-
-
-@dataclass(frozen=True)
-class RuleSet:
-    rules: Sequence[Rule]
-    notes: Sequence[str] = field(default_factory=list)
-
-    @property
-    def alerts(self) -> list[Rule]:
-        return [rule for rule in self.rules if rule.is_alert]
 
 
 def load_rules(paths: Sequence[str]) -> RuleSet:

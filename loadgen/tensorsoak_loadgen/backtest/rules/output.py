@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorsoak_judge.model import Floats
+from tensorsoak_judge.sources import LOOKBACK_SECONDS
 from tensorsoak_loadgen.backtest.incident import (
-    LOOKBACK_SECONDS,
     Labels,
     Span,
     TimeSeries,

@@ -16,7 +16,7 @@ from typing import Any, Self, TypeVar
 from tensorsoak_judge.support import Note, format_duration
 from tensorsoak_loadgen.backtest.errors import PromtoolError
 from tensorsoak_loadgen.backtest.rules.expressions import duration
-from tensorsoak_loadgen.backtest.rules.files import Rule
+from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.rules.yaml_reader import RENDER_THE_CHART
 
 HOW_TO_GET_IT = (
@@ -93,7 +93,7 @@ class Promtool:
         return [future.result() for future in futures]
 
     def check(self, rules: Sequence[Rule]) -> None:
-        """Raises for the first rule that Prometheus would refuse."""
+        """Raises for the first rule that Prometheus would refuse, or that the parser here does."""
         status, output = self._run("check", "rules", self._rule_file(rules))
         if status and len(rules) > 1:
             self.check(rules[: len(rules) // 2])
@@ -104,6 +104,8 @@ class Promtool:
             problem = re.sub(r'^.*?group "backtest", rule \d+, ".*?": ', "", last_line.strip())
             hint = f"; {RENDER_THE_CHART}" * ("{{" in rules[0].expression)
             raise rules[0].error(problem.replace(self._folder.name, "") + hint)
+        for rule in rules:
+            _ = rule.nodes
 
     def evaluate(
         self,

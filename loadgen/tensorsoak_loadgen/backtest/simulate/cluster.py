@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from promql_parser import VectorSelector
 
 from tensorsoak_judge.model import Floats, split_name
 from tensorsoak_judge.sources import START_TIME
 from tensorsoak_loadgen.backtest.incident import Labels, TimeSeries
-from tensorsoak_loadgen.backtest.rules.expressions import matchers
+from tensorsoak_loadgen.backtest.rules.selector import Selector
 from tensorsoak_loadgen.backtest.simulate.pod import Pod
 from tensorsoak_loadgen.scenario.model import POLICIES
 
@@ -199,7 +198,7 @@ _PAUSE_BYTES = 256 * 1024
 class TypicalCluster:
     """Clusters name their exporters' jobs as they like, so these get the names that rules use."""
 
-    def __init__(self, job: str, given: Labels, selectors: Iterable[VectorSelector]) -> None:
+    def __init__(self, job: str, given: Labels, selectors: Iterable[Selector]) -> None:
         self._job, self._given, self._selectors = job, given, list(selectors)
         self.service_labels = self._labelled(
             {"job": job, "instance": f"{job}-0:8731"} | dict(given), "namespace", "pod", "container"
@@ -313,8 +312,8 @@ class TypicalCluster:
         values = Counter(
             value
             for selector in self._selectors
-            for name, operator, value in matchers(selector)
-            if (selector.name or "").startswith(prefix) and (name, operator) == (label, "=")
+            for name, operator, value in selector.matchers
+            if (selector.metric or "").startswith(prefix) and (name, operator) == (label, "=")
         )
         return {label: max(values, key=values.__getitem__, default=usual)}
 

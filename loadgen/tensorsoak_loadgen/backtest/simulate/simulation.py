@@ -14,7 +14,7 @@ from tensorsoak_loadgen.backtest.incident import (
     Incident,
     TimeSeries,
 )
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
+from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.backtest.simulate import scenarios
 from tensorsoak_loadgen.backtest.simulate.cluster import TypicalCluster
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
@@ -66,9 +66,11 @@ def project(
 
 
 def on_typical_cluster(
-    config: SimulationConfig, projection: Projection, control: Projection, rules: Dependencies
+    config: SimulationConfig, projection: Projection, control: Projection, rules: RuleSet
 ) -> Incident:
-    cluster = TypicalCluster(config.job, config.labels, rules.selectors(rules.all))
+    cluster = TypicalCluster(
+        config.job, config.labels, (s for r in rules.rules for s in r.selectors)
+    )
     alerts = rules.alerts_with_data(cluster.scrape(Pod(projection, np.empty(0), 0)))
     # With no crash, the timeline lasts until the slowest rule has had time to see the fault.
     wait = min(max(map(rules.reach, alerts), default=0), LONGEST_WAIT_SECONDS)

@@ -17,10 +17,9 @@ from tensorsoak_loadgen.backtest.history import selection
 from tensorsoak_loadgen.backtest.history.reader import read_history, with_real_incident
 from tensorsoak_loadgen.backtest.report import wording
 from tensorsoak_loadgen.backtest.report.page import backtest_page
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = np.arange(0, 7201, 30)
-RULES = Dependencies(rule_set([alert("New", "held unless held offset 10m")]))
+RULES = rule_set([alert("New", "held unless held offset 10m")])
 
 
 def read(tmp_path, pods, rules=RULES, **settings):
@@ -31,7 +30,7 @@ def read(tmp_path, pods, rules=RULES, **settings):
 
 def tried(tmp_path, rules, incident=None, **settings):
     """On two pods. Gives the result and the history."""
-    rules = Dependencies(rule_set(rules))
+    rules = rule_set(rules)
     history = read(tmp_path, {"a  1": TIMES, "b": TIMES[100:]}, rules, **settings)
     if incident:
         history = with_real_incident(history, [EPOCH + time for time in incident])
@@ -44,7 +43,7 @@ def test_a_firing_that_may_be_older_than_the_history_does_not_catch_an_incident(
 
 
 def test_a_history_shorter_than_a_groups_interval_is_refused(tmp_path):
-    rules = Dependencies(rule_set({"interval": "6h", "rules": [alert("Rare", "held > 0")]}))
+    rules = rule_set({"interval": "6h", "rules": [alert("Rare", "held > 0")]})
     with pytest.raises(BadInputError, match="Rare needs over 6 h"):
         read(tmp_path, {"a": TIMES}, rules)
 
@@ -52,7 +51,7 @@ def test_a_history_shorter_than_a_groups_interval_is_refused(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("begins", [3000, 3060])
 def test_a_slow_group_is_not_sure_to_catch_what_is_over_within_its_interval(tmp_path, begins):
-    rules = Dependencies(rule_set({"interval": "5m", "rules": [alert("New", "count(held) > 1")]}))
+    rules = rule_set({"interval": "5m", "rules": [alert("New", "count(held) > 1")]})
     history = read(tmp_path, {"a": TIMES, "b": TIMES[begins // 30 :]}, rules)
     history = with_real_incident(history, (EPOCH + begins, EPOCH + begins + 250))
     assert not try_rules(history, rules)[0].alerts[0].is_always_caught

@@ -16,7 +16,6 @@ from support.backtest import (
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.history import overlay
 from tensorsoak_loadgen.backtest.history.reader import read_history
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = np.arange(0, 3 * 3600 + 1, 30)
 CRASH = 2 * 3600
@@ -49,7 +48,7 @@ def pod(name, times=TIMES):
 
 
 def overlaid(tmp_path, series, labels=None, limit=None, rules=RULES, rate=1e6, range=None):
-    rules = Dependencies(rule_set(rules))
+    rules = rule_set(rules)
     config = history_config(history_file(tmp_path / "history.om", series), labels, range)
     history = read_history(config, rules, overlay.NEEDED, unheard)
     container = overlay.find_container(history, limit)

@@ -13,10 +13,9 @@ import pytest
 from support.backtest import EPOCH, alert, history_config, rule_set, unheard
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.history.reader import read_history
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = EPOCH + np.arange(0, 7200, 30)
-RULES = Dependencies(rule_set([alert("High", 'held{a=~"\\\\d"} > 1'), alert("Low", "held < 1")]))
+RULES = rule_set([alert("High", 'held{a=~"\\\\d"} > 1'), alert("Low", "held < 1")])
 
 
 @contextmanager

@@ -19,7 +19,6 @@ from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.rules.engine import Engine
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 
 TIMES = np.arange(15, 3600, 30.0)
 END = 3630
@@ -104,7 +103,7 @@ EXPECTED = {
 
 def firings(groups, incident, **settings):
     require("promtool")
-    rules = Dependencies(rule_set(*groups))
+    rules = rule_set(*groups)
     with Promtool(unheard) as promtool:
         outputs = Engine(promtool, rules, incident, **settings).evaluate(rules.alerts)
     return {rule.name: output.spans("firing") for rule, output in outputs.items()}

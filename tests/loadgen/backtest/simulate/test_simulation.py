@@ -16,7 +16,6 @@ from support.backtest import (
     unheard,
 )
 from tensorsoak_loadgen.backtest import forms
-from tensorsoak_loadgen.backtest.rules.rule_set import Dependencies
 from tensorsoak_loadgen.backtest.simulate.simulation import project
 
 pytestmark = [
@@ -66,7 +65,7 @@ def runs(tmp_path_factory):
         history = history_file(
             folder / "a.om", [(WORKING_SET, {"pod": "a"}, np.arange(0, 9000, 30), 3e9)]
         )
-        rules = Dependencies(rule_set([alert("Half", f"{WORKING_SET} > 6e9")]))
+        rules = rule_set([alert("Half", f"{WORKING_SET} > 6e9")])
         config = simulation_config("rollover")
         return forms.overlaid(config, history_config(history), 9 * 10**9, rules, unheard), rules
 
