@@ -102,3 +102,8 @@ class Incident:
     notes: Sequence[str] = ()
     method: Sequence[str] = ()
     """How the series were made, for the report."""
+
+    @cached_property
+    def series_in_range(self) -> list[TimeSeries]:
+        """Without those that end before `start`."""
+        return [s for s in self.series if not self.start or s.samples[0][-1] >= self.start]

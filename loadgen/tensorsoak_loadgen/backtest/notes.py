@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from promql_parser import AggModifierType, AggregateExpr, Call, Expr
 
 from tensorsoak_judge.support import format_duration, shortened
-from tensorsoak_loadgen.backtest.incident import Incident
+from tensorsoak_loadgen.backtest.incident import Incident, Labels
+from tensorsoak_loadgen.backtest.result import AlertResult
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.engine import evaluation_interval
 from tensorsoak_loadgen.backtest.rules.rule import Rule
-from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet, read_by
+from tensorsoak_loadgen.backtest.rules.rule_set import read_by
 from tensorsoak_loadgen.backtest.rules.selector import Selector, may_match
-from tensorsoak_loadgen.backtest.scoring import AlertScore
+from tensorsoak_loadgen.backtest.scoring import Scorer
 
 SHOWN = 3
 """How many items of a long list are named."""
@@ -21,23 +22,20 @@ _LINGERS = (
 )
 
 
-def notes_on_alert(
-    incident: Incident, rules: RuleSet, rule: Rule, score: AlertScore
-) -> Iterator[str]:
+def notes_on_alert(scorer: Scorer, rule: Rule, score: AlertResult) -> Iterator[str]:
+    incident, rules, output = scorer.incident, scorer.rules, scorer.outputs[rule]
     needed = rules.needed_by([rule])
     read = read_by(needed, incident.series)
     nodes = [node for each in needed for node in each.nodes]
     functions = {node.func.name for node in nodes if isinstance(node, Call)}
     yield from dict.fromkeys(one.caveat for one in read if one.caveat)
     crash = incident.crash or 0
-    is_cut_short = any(start < crash < end for start, end in score.output.spans("pending"))
+    is_cut_short = any(start < crash < end for start, end in output.spans("pending"))
     sees_absence = any(name.startswith(("absent", "time")) for name in functions)
     if crash and (is_cut_short or sees_absence) and any(one.may_linger for one in read):
         yield _LINGERS
-    if score.uncounted:
-        yield "a firing that was over before the rule's window had first filled is not counted"
-    if score.output.errors and (score.firings or score.false_pages):
-        yield score.output.failures
+    if output.errors and (score.firings or score.false_pages):
+        yield output.failures
     step = incident.interval
     if any(0 < each.group.interval < evaluation_interval(each.group, step) for each in needed):
         yield f"evaluated every {format_duration(step)}, though the group asks for far more often"
@@ -59,12 +57,12 @@ def _merges_pods(node: Expr, history: Incident) -> bool:
     return "pod" in merged and bool(merged & set(history.labels))
 
 
-def why_no_data(incident: Incident, missing: Sequence[Selector]) -> str:
+def why_no_data(series: Sequence[Labels], missing: Sequence[Selector]) -> str:
     """It names the first missing selector's label that differs, if its metric is there."""
     if not missing:
-        return "it reads only what it writes itself" if incident.series else "the history is empty"
+        return "it reads only what it writes itself" if series else "the history is empty"
     cause = f"nothing matches {shortened(list(map(str, missing)), SHOWN)}"
-    same_metric = [one.labels for one in incident.series if one.metric == missing[0].metric]
+    same_metric = [labels for labels in series if labels["__name__"] == missing[0].metric]
     for label, *test in missing[0].matchers if same_metric else ():
         values = sorted({labels.get(label, "") for labels in same_metric})
         if not any(may_match(value, *test) for value in values):

@@ -1,4 +1,4 @@
-"""Whether a backtest passes: as a whole, and under --require and --fail-on."""
+"""Whether each alert passes under --require and --fail-on."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,6 @@ from tensorsoak_judge.model import suggest
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
-
-
-def overall_outcome(result: BacktestResult) -> str:
-    """`passed`, `failed` or `inconclusive`."""
-    outcomes = {alert.outcome for alert in result.alerts}
-    if result.scenario or result.fault_seconds is not None:
-        return "passed" if result.caught else "failed"
-    if AlertOutcome.NOISY in outcomes:
-        return "failed"
-    return "passed" if AlertOutcome.QUIET in outcomes else "inconclusive"
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,9 @@ class Suggestion(BaseModel):
 
 
 class AlertResult(BaseModel):
-    """A field that release 0.2.0 did not write has a default."""
+    """Scoring and advice fill it in. A field that release 0.2.0 did not write has a default."""
 
-    model_config = ConfigDict(populate_by_name=True)
+    model_config = ConfigDict(populate_by_name=True, validate_assignment=True)
 
     name: str
     outcome: AlertOutcome
@@ -96,6 +96,16 @@ class BacktestResult(BaseModel):
     settings: BacktestSettings
     alerts: Sequence[AlertResult]
     notes: Sequence[str]
+
+    @property
+    def outcome(self) -> str:
+        """`passed`, `failed` or `inconclusive`."""
+        outcomes = {alert.outcome for alert in self.alerts}
+        if self.scenario or self.fault_seconds is not None:
+            return "passed" if self.caught else "failed"
+        if AlertOutcome.NOISY in outcomes:
+            return "failed"
+        return "passed" if AlertOutcome.QUIET in outcomes else "inconclusive"
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2, by_alias=True)

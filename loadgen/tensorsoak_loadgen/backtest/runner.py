@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import partial
 
 from tensorsoak_judge.model import join_name
 from tensorsoak_judge.support import Note, format_duration
@@ -11,55 +10,39 @@ from tensorsoak_loadgen.backtest.advice.adviser import advise
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.notes import notes_on_alert, why_no_data
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult, BacktestSettings
-from tensorsoak_loadgen.backtest.rules.expressions import written_duration
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
-from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
-from tensorsoak_loadgen.backtest.scoring import Scorer
-from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds
+from tensorsoak_loadgen.backtest.scoring import Scorer, unscored
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 
 def backtest(
     incident: Incident, rules: RuleSet, promtool: Promtool, min_lead: float, note: Note
 ) -> tuple[BacktestResult, list[TimeSeries]]:
     """The result, and the series that the alerts wrote."""
-    labels = [one.labels for one in incident.series]
     with_data = rules.alerts_with_data(incident.series)
     span = f"{format_duration(incident.end)}, {round(incident.end / incident.interval):,} scrapes"
     note(f"evaluating {len(with_data)} of {len(rules.alerts)} alerts over {span}")
     scorer = Scorer(promtool, rules, incident, min_lead)
-    scores = scorer.score(with_data)
+    # Samples from before --range can make an alert fire in it, and cannot show that it was quiet.
+    in_range = rules.alerts_with_data(incident.series_in_range)
+    scores = {
+        rule: score
+        for rule, score in scorer.score(with_data).items()
+        if rule in in_range or score.firings or score.false_pages
+    }
     if not all(score.is_always_caught for score in scores.values()):
         note("finding how near each alert came")
-    causes, suggestions = advise(scorer, scores)
-
-    def result_of(rule: Rule) -> AlertResult:
+    advise(scorer, scores)
+    alerts, labels = [], [one.labels for one in incident.series_in_range]
+    for rule in rules.alerts:
+        alerts.append(alert := scores.get(rule) or unscored(rule))
         missing = rules.missing(rule, labels)
-        about = partial(
-            AlertResult,
-            name=rule.name,
-            expr=rule.expression.strip(),
-            wait=written_duration(rule.for_seconds),
-            missing=list(map(str, missing)),
-            labels=rule.labels,
-            file=rule.file,
-            line=rule.line,
-        )
-        if not (score := scores.get(rule)):
-            return about(outcome=AlertOutcome.NO_DATA, why=why_no_data(incident, missing))
-        return about(
-            outcome=score.outcome,
-            why=causes.get(rule),
-            fired_seconds=score.fired,
-            lead_seconds=lead_seconds(score.fired, incident.crash),
-            false_pages=len(score.false_pages),
-            suggestion=suggestions.get(rule),
-            timings=score.timings,
-            firings=score.firings,
-            notes=list(notes_on_alert(incident, rules, rule, score)),
-        )
-
-    alerts = list(map(result_of, rules.alerts))
+        alert.missing = list(map(str, missing))
+        if rule in scores:
+            alert.notes = [*notes_on_alert(scorer, rule, alert), *alert.notes]
+        else:
+            alert.why = why_no_data(labels, missing)
     result = BacktestResult(
         scenario=incident.scenario,
         caught=any(alert.outcome is AlertOutcome.CAUGHT for alert in alerts),
@@ -81,7 +64,7 @@ def backtest(
         alerts=alerts,
         notes=[*incident.notes, *rules.notes, *_notes(incident, rules, alerts)],
     )
-    outputs = [score.output for score in scores.values()]
+    outputs = scorer.outputs.values()
     return result, [one for out in outputs for one in (*out.series("ALERTS"), *out.active_since())]
 
 

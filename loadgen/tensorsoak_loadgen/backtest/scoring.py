@@ -2,40 +2,36 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, Span
-from tensorsoak_loadgen.backtest.result import Timings
+from tensorsoak_loadgen.backtest.result import AlertResult, Timings
 from tensorsoak_loadgen.backtest.rules.engine import Engine, Outputs, Timing, evaluation_interval
-from tensorsoak_loadgen.backtest.rules.expressions import parse
+from tensorsoak_loadgen.backtest.rules.expressions import parse, written_duration
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
 from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
-from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, timeliness
+from tensorsoak_loadgen.scenario.lead_time import AlertOutcome, lead_seconds, timeliness
 
 _OTHER_TIMINGS = (Timing(0.25, 0.9), Timing(0.5, 0.1), Timing(0.75, 0.9))
 # Only this many scrapes before the deadline are evaluated again. An earlier alert is safely early.
 _APPROACH_SCRAPES = 500
 # An evaluation follows its scrape by at least this, so a scrape at the very crash is too late.
 _AT_ONCE_SECONDS = 0.001
+_UNCOUNTED = "a firing that was over before the rule's window had first filled is not counted"
 
 
-@dataclass(frozen=True)
-class AlertScore:
-    outcome: AlertOutcome
-    output: RuleOutput
-    fired: float | None
-    firings: Sequence[Span]
-    false_pages: Sequence[Span]
-    uncounted: int
-    """Firings that were over before the rule's window had first filled."""
-    timings: Timings = field(default_factory=Timings)
-
-    @property
-    def is_always_caught(self) -> bool:
-        return self.outcome is AlertOutcome.CAUGHT and self.timings.caught == self.timings.tried
+def unscored(rule: Rule) -> AlertResult:
+    return AlertResult(
+        name=rule.name,
+        outcome=AlertOutcome.NO_DATA,
+        expr=rule.expression.strip(),
+        wait=written_duration(rule.for_seconds),
+        labels=rule.labels,
+        file=rule.file,
+        line=rule.line,
+    )
 
 
 class Scorer:
@@ -49,8 +45,10 @@ class Scorer:
             self.control = Engine(promtool, rules, incident, series=incident.control)
         self._others = [Engine(promtool, rules, incident, timing) for timing in _OTHER_TIMINGS]
         self._map = promtool.map
+        self.outputs: Outputs = {}
+        """Of each alert that has been scored, with the failure."""
 
-    def score(self, alerts: Sequence[Rule]) -> dict[Rule, AlertScore]:
+    def score(self, alerts: Sequence[Rule]) -> dict[Rule, AlertResult]:
         shared = self.incident.diverges
         runs = [(self.engine, shared), *([(self.control, 0.0)] if self.control else [])]
         results = self._map(lambda run: run[0].evaluate(alerts, run[1]), runs)
@@ -58,19 +56,21 @@ class Scorer:
         for rule in alerts:
             failing, healthy = results[0][rule], results[-1][rule]
             parts = [healthy.within(-math.inf, shared), failing.within(shared, math.inf)]
-            scores[rule] = self._score(rule, RuleOutput.joined(parts), healthy)
+            self.outputs[rule] = RuleOutput.joined(parts)
+            scores[rule] = self._score(rule, healthy)
         if self.incident.window:
-            firsts = {rule: each.fired for rule, each in scores.items() if not each.false_pages}
+            firsts = {r: self._fired(r, self.outputs) for r in alerts if not scores[r].false_pages}
             for rule, timings in self._at_all_timings(firsts).items():
-                scores[rule] = replace(scores[rule], timings=timings)
+                scores[rule].timings = timings
         return scores
 
     def always_caught(self, alerts: Sequence[Rule]) -> dict[Rule, float]:
         """When each fires, of those that begin after the fault and in time at every timing."""
         fault, firsts = self.incident.fault or 0, {}
         since = fault - 2 * max(map(self._every, alerts), default=0)
-        for rule, output in self.engine.evaluate(alerts, since).items():
-            fired = _first(_firings(rule, output), self.incident.window)
+        outputs = self.engine.evaluate(alerts, since)
+        for rule in alerts:
+            fired = self._fired(rule, outputs)
             if fired is None or fired < fault or self._may_be_older(rule, fired):
                 continue
             if self._is_in_time(fired):
@@ -101,9 +101,9 @@ class Scorer:
         all_scraped = self.latest_delay(rule) + self._every(rule) * 2
         return all_scraped + self.rules.lookback(rule) * self.incident.is_excerpt
 
-    def why_mostly_failing(self, rule: Rule, output: RuleOutput) -> str | None:
+    def why_mostly_failing(self, rule: Rule) -> str | None:
         """If Prometheus fails most evaluations of it, or of a rule that it reads."""
-        outputs = self.engine.failed | {rule: output}
+        outputs = self.engine.failed | {rule: self.outputs[rule]}
         for each in self.rules.needed_by([rule]):
             found = outputs.get(each)
             if found and len(found.errors) * found.every > self.incident.end / 2:
@@ -121,27 +121,33 @@ class Scorer:
         settled = self.filled_at(rule) + rule.keep_firing_seconds + rule.group.query_offset
         return [s for s in false if s[1] > settled], {s for s in false if s[1] <= settled}
 
-    def _score(self, rule: Rule, output: RuleOutput, healthy: RuleOutput) -> AlertScore:
-        firings, window = _firings(rule, output), self.incident.window
+    def _score(self, rule: Rule, healthy: RuleOutput) -> AlertResult:
+        incident, score = self.incident, unscored(rule)
         counted, uncounted = self._false_firings(rule, healthy)
-        fired = _first(firings, window) if window else min(counted, default=[None])[0]
-        if counted:
-            outcome = AlertOutcome.NOISY
-        elif window:
-            outcome = timeliness(fired, self.incident.crash, self.min_lead)
-        elif self.why_mostly_failing(rule, output):
-            outcome = AlertOutcome.NO_DATA
+        if incident.window:
+            fired = self._fired(rule, self.outputs)
+            score.outcome = timeliness(fired, incident.crash, self.min_lead)
         else:
-            outcome = AlertOutcome.QUIET
-        if fired is not None and outcome is AlertOutcome.CAUGHT and self._may_be_older(rule, fired):
+            fired = counted[0][0] if counted else None
+            if not self.why_mostly_failing(rule):
+                score.outcome = AlertOutcome.QUIET
+        if counted:
+            score.outcome = AlertOutcome.NOISY
+        elif score.outcome is AlertOutcome.CAUGHT and self._may_be_older(rule, fired or 0):
             raise BadInputError(
                 f"--history begins too shortly before --incident to tell whether {rule.name} was"
                 " firing already: give a longer history"
             )
-        firings = [
-            span for span in firings if span not in uncounted and span[1] > self.incident.start
-        ]
-        return AlertScore(outcome, output, fired, firings, counted, len(uncounted))
+        score.fired_seconds, score.lead_seconds = fired, lead_seconds(fired, incident.crash)
+        firings = _firings(rule, self.outputs[rule])
+        score.firings = [s for s in firings if s not in uncounted and s[1] > incident.start]
+        score.false_pages, score.notes = len(counted), [_UNCOUNTED] * bool(uncounted)
+        return score
+
+    def _fired(self, rule: Rule, outputs: Outputs) -> float | None:
+        """When it first fires for the failure."""
+        firings = _firings(rule, outputs[rule])
+        return next((span[0] for span in firings if _begins_in(span, self.incident.window)), None)
 
     def _may_be_older(self, rule: Rule, fired: float) -> bool:
         """Whether a firing may have begun before the history, with no control to show that."""
@@ -159,11 +165,7 @@ class Scorer:
         """At each timing of the scrapes, the evaluation comes at once, or as late as it can."""
         firsts = [(fired, self.engine)]
         for engine, outputs in zip(self._others, others, strict=True):
-            if rule in outputs:
-                first = _first(_firings(rule, outputs[rule]), self.incident.window)
-                firsts.append((first, engine))
-            else:
-                firsts.append(firsts[0])
+            firsts.append((self._fired(rule, outputs), engine) if rule in outputs else firsts[0])
         times = [
             first - engine.time_since_scrape(rule, first - rule.group.query_offset) + delay
             for first, engine in firsts
@@ -208,7 +210,3 @@ def _firings(rule: Rule, output: RuleOutput) -> list[Span]:
 
 def _begins_in(span: Span, window: Span | None) -> bool:
     return window is not None and window[0] <= span[0] <= window[1]
-
-
-def _first(firings: Sequence[Span], window: Span | None) -> float | None:
-    return next((span[0] for span in firings if _begins_in(span, window)), None)

@@ -119,7 +119,7 @@ def backtest(
     from tensorsoak_loadgen.backtest.errors import InconclusiveError
     from tensorsoak_loadgen.backtest.history.reader import USUAL_INTERVAL, HistoryConfig
     from tensorsoak_loadgen.backtest.report import files, wording
-    from tensorsoak_loadgen.backtest.requirements import AlertRequirements, overall_outcome
+    from tensorsoak_loadgen.backtest.requirements import AlertRequirements
     from tensorsoak_loadgen.backtest.rules.engine import Engine
     from tensorsoak_loadgen.backtest.rules.files import load_rules, parse_rules
     from tensorsoak_loadgen.backtest.rules.promtool import Promtool
@@ -191,7 +191,7 @@ def backtest(
         if not history:
             path = files.dashboard_path(found, start)
             log(f"with {files.METRICS} loaded, Grafana shows it at {path}")
-    status = EXIT_STATUSES[overall_outcome(result)]
+    status = EXIT_STATUSES[result.outcome]
     for name, alert in wording.named(result):
         if unmet := requirements.unmet_by(alert, result):
             luck = ", but not at every timing" * (

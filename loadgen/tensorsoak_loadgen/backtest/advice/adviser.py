@@ -1,6 +1,6 @@
 """Gives each alert that missed its cause, and a change that would mend it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,38 +8,30 @@ import numpy as np
 from tensorsoak_judge.support import format_duration
 from tensorsoak_loadgen.backtest.advice.causes import why_never_true
 from tensorsoak_loadgen.backtest.advice.comparison import main_threshold_test, presence_test
-from tensorsoak_loadgen.backtest.advice.suggestions import (
-    MeasuredTest,
-    failing_levels,
-    healthy_levels,
-    suggest,
-)
-from tensorsoak_loadgen.backtest.result import Suggestion
+from tensorsoak_loadgen.backtest.advice.suggestions import MeasuredTest, suggest
+from tensorsoak_loadgen.backtest.result import AlertResult
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText
 from tensorsoak_loadgen.backtest.rules.rule import Rule
-from tensorsoak_loadgen.backtest.scoring import AlertScore, Scorer
+from tensorsoak_loadgen.backtest.scoring import Scorer
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
 
-def advise(
-    scorer: Scorer, scores: Mapping[Rule, AlertScore]
-) -> tuple[dict[Rule, str], dict[Rule, Suggestion]]:
+def advise(scorer: Scorer, scores: Mapping[Rule, AlertResult]) -> None:
+    """Fills in `why` and `suggestion`."""
     misses = {rule: score for rule, score in scores.items() if not score.is_always_caught}
+    unpaged = {rule: scorer.outputs[rule] for rule in misses if not misses[rule].false_pages}
     causes = why_never_true(
-        scorer,
-        [r for r, s in misses.items() if not (s.output.rows or s.output.errors or s.false_pages)],
+        scorer, [r for r, out in unpaged.items() if not (out.rows or out.errors)]
     )
     has_failure = scorer.incident.fault is not None
-    tests = _measure_tests(
-        scorer, {r: s for r, s in misses.items() if has_failure or s.false_pages}
-    )
+    tests = _measure_tests(scorer, [rule for rule in misses if has_failure or rule not in unpaged])
     suggestions = suggest(scorer, tests) if has_failure else {}
     for rule, score in misses.items():
-        failing = None if score.firings else scorer.why_mostly_failing(rule, score.output)
+        failing = None if score.firings else scorer.why_mostly_failing(rule)
         cause = failing or causes.get(rule) or _why_missed(scorer, rule, score, tests.get(rule))
         is_hopeless = has_failure and rule in tests and rule not in suggestions
-        causes[rule] = "; ".join(filter(None, [cause, _no_suggestion(scorer) * is_hopeless]))
-    return causes, suggestions
+        score.why = "; ".join(filter(None, [cause, _no_suggestion(scorer) * is_hopeless]))
+        score.suggestion = suggestions.get(rule)
 
 
 def _no_suggestion(scorer: Scorer) -> str:
@@ -49,50 +41,50 @@ def _no_suggestion(scorer: Scorer) -> str:
     return "no nearby rule was found"
 
 
-def _measure_tests(scorer: Scorer, misses: Mapping[Rule, AlertScore]) -> dict[Rule, MeasuredTest]:
+def _measure_tests(scorer: Scorer, misses: Sequence[Rule]) -> dict[Rule, MeasuredTest]:
     found = {}
-    for rule, score in misses.items():
+    for rule in misses:
         with suppress(ValueError):
             text = ExpressionText(rule.expression, scorer.incident.interval)
             test = main_threshold_test(text)
-            if test := test or (presence_test(rule) if score.output.rows else None):
-                found[rule] = text, test, test.probe(rule)
-    probes = [probe for *_, probe in found.values()]
+            if test := test or (presence_test(text) if scorer.outputs[rule].rows else None):
+                found[rule] = test, test.probe(rule)
+    probes = [probe for _, probe in found.values()]
     since = (scorer.incident.fault or 0) if scorer.control else 0
     failing = scorer.engine.query(probes, since)
     healthy = scorer.control.query(probes) if scorer.control else failing
     return {
-        rule: MeasuredTest(text, test, failing[probe], healthy[probe])
-        for rule, (text, test, probe) in found.items()
+        rule: MeasuredTest(scorer, rule, test, failing[probe], healthy[probe])
+        for rule, (test, probe) in found.items()
     }
 
 
 def _why_missed(
-    scorer: Scorer, rule: Rule, score: AlertScore, measured: MeasuredTest | None
+    scorer: Scorer, rule: Rule, score: AlertResult, measured: MeasuredTest | None
 ) -> str:
     """Of an alert whose expression held at some time, or failed."""
-    wait, output = format_duration(rule.for_seconds), score.output
-    if count := len(score.false_pages):
+    wait, output = format_duration(rule.for_seconds), scorer.outputs[rule]
+    if count := score.false_pages:
         where = "" if scorer.incident.window is None else " without the failure"
         cause = f"it pages {'once' if count == 1 else f'{count:,} times'}{where}"
-        levels = healthy_levels(scorer, rule, measured) if measured else np.empty(0)
+        levels = measured.healthy_levels() if measured else np.empty(0)
         if measured and len(levels := levels[levels > -np.inf]):
             cause = ": ".join(filter(None, [cause, measured.test.describe(levels)]))
         return cause
     if score.outcome is AlertOutcome.CAUGHT:
         return "its lead is too short to be sure of"
-    if score.fired is None and output.errors:
+    if score.fired_seconds is None and output.errors:
         return output.failures
     fault = scorer.incident.fault
     pending = [s for s in output.spans("pending") if s[1] > (fault or scorer.incident.start)]
-    if score.fired is None and pending:
+    if score.fired_seconds is None and pending:
         # `for` counts from the first evaluation that was true to the last.
         longest = round(max(end - start for start, end in pending) - output.every, 3)
         length = f"for {format_duration(longest)}" if longest else "at one evaluation"
         return f"pending {length}, with `for` at {wait}"
-    if score.fired is None:
+    if score.fired_seconds is None:
         return f"it holds only before {'its window has filled' if fault is None else 'the fault'}"
-    levels = failing_levels(scorer, measured) if measured else np.empty(0)
+    levels = measured.failing_levels() if measured else np.empty(0)
     in_time = "before the crash" + f" less {format_duration(scorer.min_lead)}" * bool(
         scorer.min_lead
     )

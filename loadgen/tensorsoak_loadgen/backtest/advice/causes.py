@@ -6,12 +6,7 @@ import numpy as np
 import promql_parser as promql
 
 from tensorsoak_judge.support import format_duration
-from tensorsoak_loadgen.backtest.advice.comparison import (
-    as_probe,
-    levels_of,
-    presence_test,
-    threshold_test_at,
-)
+from tensorsoak_loadgen.backtest.advice.comparison import as_probe, levels_of, threshold_test_at
 from tensorsoak_loadgen.backtest.incident import Labels
 from tensorsoak_loadgen.backtest.rules import expressions
 from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText
@@ -95,7 +90,9 @@ def _search_selector(scorer: Scorer, written: str, rules: list[Rule]) -> Search:
     (selector,) = as_probe(rules[-1], written).selectors
     for writer in scorer.rules.writers(selector):
         if not writer.is_alert and writer not in rules:
-            (output,) = yield [presence_test(writer).probe(writer)]
+            (output,) = yield [
+                as_probe(writer, f"group({expressions.as_vector(writer.expression)})")
+            ]
             if output.errors and not output.rows:
                 return f"{writer.name}: {output.failures}"
             if not output.rows:

@@ -20,6 +20,8 @@ _DIRECTIONS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 class ThresholdTest:
     """In `used > 0.9 * limit` the level is `used / limit`, and the threshold is 0.9."""
 
+    text: ExpressionText
+    """The whole expression that it is a part of."""
     level: str
     direction: int
     """1 if it holds above the threshold, and -1 if below."""
@@ -36,6 +38,14 @@ class ThresholdTest:
     def probe(self, rule: Rule) -> Rule:
         """Its worst series at each evaluation, with the sign that makes higher worse."""
         return as_probe(rule, f"max({self.direction} * ({self.level}))")
+
+    def with_threshold(self, threshold: float) -> str:
+        """The whole expression. The threshold's sign stays as it is written."""
+        assert self.literal
+        written = written_number(abs(threshold))
+        if self.is_implied:
+            written += f" * {self.text.text(self.literal)}"
+        return self.text.text(None, (self.literal, written))
 
     def describe(self, levels: Floats) -> str:
         """How near the levels came to the threshold."""
@@ -85,9 +95,9 @@ def main_threshold_test(text: ExpressionText) -> ThresholdTest | None:
     return found[is_guard.index(False) if False in is_guard else 0] if found else None
 
 
-def presence_test(rule: Rule) -> ThresholdTest:
+def presence_test(text: ExpressionText) -> ThresholdTest:
     """For a rule with no threshold, such as `up == 0`, whose `for` can still be changed."""
-    return ThresholdTest(f"group({as_vector(rule.expression)})", 1, 0, None, is_ratio=False)
+    return ThresholdTest(text, f"group({as_vector(text.text(None))})", 1, 0, None, is_ratio=False)
 
 
 def threshold_test_at(text: ExpressionText, node: promql.Expr) -> ThresholdTest | None:
@@ -104,7 +114,7 @@ def threshold_test_at(text: ExpressionText, node: promql.Expr) -> ThresholdTest 
         if is_scalar(rhs):
             return None
         level = f"({text.text(lhs)}) {divide} ({text.text(rhs)})"
-        return ThresholdTest(level, direction, 1, None, is_ratio=True)
+        return ThresholdTest(text, level, direction, 1, None, is_ratio=True)
     sign = 1 if literal.val > 0 else -1
     if is_implied := bool(re.search(rf"(?<![\w.]){literal} \^", str(rhs))):
         threshold, unit = 1, text.text(rhs)
@@ -113,7 +123,7 @@ def threshold_test_at(text: ExpressionText, node: promql.Expr) -> ThresholdTest 
     level = f"({text.text(lhs)}) {divide} ({sign} * ({unit}))"
     shown = f" * {unit.removeprefix('1 * ')}" if is_scalar(rhs) and unit.strip("(-)") != "1" else ""
     return ThresholdTest(
-        level, direction, sign * threshold, literal, not is_scalar(rhs), shown, is_implied
+        text, level, direction, sign * threshold, literal, not is_scalar(rhs), shown, is_implied
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tensorsoak_judge.model import Floats
-from tensorsoak_loadgen.backtest.advice.comparison import ThresholdTest, levels_of, written_number
+from tensorsoak_loadgen.backtest.advice.comparison import ThresholdTest, levels_of
 from tensorsoak_loadgen.backtest.result import Suggestion
-from tensorsoak_loadgen.backtest.rules.expressions import ExpressionText, written_duration
+from tensorsoak_loadgen.backtest.rules.expressions import written_duration
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.rule import Rule
 from tensorsoak_loadgen.backtest.scoring import Scorer
@@ -28,10 +28,26 @@ _WAIT_WEIGHT = 0.15
 class MeasuredTest:
     """A rule's comparison, and its levels with the failure and without."""
 
-    text: ExpressionText
+    scorer: Scorer
+    rule: Rule
     test: ThresholdTest
     with_failure: RuleOutput
     control: RuleOutput
+
+    def healthy_levels(self) -> Floats:
+        """Those at which a firing would be a false page."""
+        incident = self.scorer.incident
+        times, levels = levels_of(self.control, incident.end)
+        if incident.control is None and (window := incident.window):
+            levels[(times >= window[0]) & (times <= window[1])] = -np.inf
+        return levels[times >= max(self.scorer.filled_at(self.rule), incident.start)]
+
+    def failing_levels(self, delay: float = 0) -> Floats:
+        """From the fault, to the last that is in time for an alert that comes `delay` later."""
+        incident = self.scorer.incident
+        times, levels = levels_of(self.with_failure, incident.end)
+        deadline = incident.end if incident.crash is None else incident.crash - self.scorer.min_lead
+        return levels[(times >= (incident.fault or 0)) & (times + delay <= deadline)]
 
 
 def suggest(scorer: Scorer, tests: Mapping[Rule, MeasuredTest]) -> dict[Rule, Suggestion]:
@@ -67,27 +83,11 @@ def _nearest_caught(
     return caught
 
 
-def healthy_levels(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> Floats:
-    """Those at which a firing would be a false page."""
-    times, levels = levels_of(measured.control, scorer.incident.end)
-    if scorer.control is None and (window := scorer.incident.window):
-        levels[(times >= window[0]) & (times <= window[1])] = -np.inf
-    return levels[times >= max(scorer.filled_at(rule), scorer.incident.start)]
-
-
-def failing_levels(scorer: Scorer, measured: MeasuredTest, delay: float = 0) -> Floats:
-    """From the fault, to the last that is in time for an alert that comes `delay` later."""
-    incident = scorer.incident
-    times, levels = levels_of(measured.with_failure, incident.end)
-    deadline = incident.end if incident.crash is None else incident.crash - scorer.min_lead
-    return levels[(times >= (incident.fault or 0)) & (times + delay <= deadline)]
-
-
 def _candidates(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> list[Rule]:
     """The levels are from one timing. So after the nearest come those with more time to spare."""
     test, every = measured.test, measured.control.every
     own = test.direction * test.threshold
-    healthy = healthy_levels(scorer, rule, measured)
+    healthy = measured.healthy_levels()
     waits = {rule.for_seconds, *(each for each in _USUAL_WAITS if not 0 < each < every)}
     counts = {wait: math.ceil(wait / every) + 1 for wait in waits}
     noise = {wait: _highest_sustained(healthy, count) for wait, count in counts.items()}
@@ -101,7 +101,7 @@ def _candidates(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> list[Rule
     delay = latest - scorer.incident.interval / 2 + rule.group.query_offset
     nearest = set()
     for spare in np.arange(_MARGINS) * max(every, latest / 3):
-        failing = _less_slope_error(scorer, failing_levels(scorer, measured, delay + spare), every)
+        failing = _less_slope_error(scorer, measured.failing_levels(delay + spare), every)
         changes = {
             (threshold, wait)
             for wait, count in counts.items()
@@ -109,8 +109,12 @@ def _candidates(scorer: Scorer, rule: Rule, measured: MeasuredTest) -> list[Rule
         }
         nearest.update(sorted(changes - {(own, rule.for_seconds)}, key=distance)[:1])
     return [
-        replace(rule, expression=_with_threshold(rule, measured, threshold), for_seconds=wait)
-        for threshold, wait in sorted(nearest, key=distance)
+        replace(
+            rule,
+            expression=rule.expression if t == own else test.with_threshold(t),
+            for_seconds=wait,
+        )
+        for t, wait in sorted(nearest, key=distance)
     ]
 
 
@@ -145,13 +149,3 @@ def _thresholds(test: ThresholdTest, low: float, high: float) -> Iterator[float]
             if low < near < high and near * test.direction * test.literal.val > 0:
                 yield near
                 return
-
-
-def _with_threshold(rule: Rule, measured: MeasuredTest, threshold: float) -> str:
-    test = measured.test
-    if test.literal is None or threshold == test.direction * test.threshold:
-        return rule.expression
-    written = written_number(abs(threshold))
-    if test.is_implied:
-        written += f" * {measured.text.text(test.literal)}"
-    return measured.text.text(None, (test.literal, written))

@@ -12,7 +12,7 @@ from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.report import wording
 from tensorsoak_loadgen.backtest.report.openmetrics import write_openmetrics
 from tensorsoak_loadgen.backtest.report.page import backtest_page
-from tensorsoak_loadgen.backtest.requirements import AlertRequirements, overall_outcome
+from tensorsoak_loadgen.backtest.requirements import AlertRequirements
 from tensorsoak_loadgen.backtest.result import BacktestResult
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
@@ -58,7 +58,7 @@ def _junit_cases(
     suite = f"tensorsoak.backtest.{result.scenario or 'history'}"
     title = "an alert catches it" if incident.window else "no alert pages"
     statuses: dict[str, JUnitStatus] = {"passed": "passed", "failed": "failure"}
-    status = statuses.get(overall_outcome(result), "error")
+    status = statuses.get(result.outcome, "error")
     yield JUnitCase(suite, title, status, result.summary, wording.describe(result, incident))
     for name, alert in wording.named(result):
         said = f"{alert.outcome}: {wording.detail(incident, alert)}".removesuffix(": ")

@@ -26,7 +26,6 @@ from tensorsoak_judge.sources import RESIDENT, with_meaning
 from tensorsoak_judge.support import format_duration, format_number, format_size
 from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.report import wording
-from tensorsoak_loadgen.backtest.requirements import overall_outcome
 from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult
 from tensorsoak_loadgen.backtest.rules.expressions import on_one_line
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
@@ -58,7 +57,7 @@ def backtest_page(result: BacktestResult, incident: Incident, command: Sequence[
         *(Fact(name, value) for name, value in incident.labels.items()),
     ]
     words = ("caught", "missed") if incident.window else ("quiet", "noisy")
-    outcome = overall_outcome(result)
+    outcome = result.outcome
     return Page(
         f"backtest of {incident.title}",
         dict(zip(("passed", "failed"), words, strict=True)).get(outcome, outcome),

@@ -141,7 +141,7 @@ def relative(incident: Incident, time: float) -> str:
 
 
 def _story(incident: Incident) -> list[str]:
-    if not incident.series:
+    if not incident.series_in_range:
         return [f"{incident.title} has no sample that the rules read, in this --range"]
     length = format_duration(round(incident.end - incident.start))
     extent = f"{length} from {moment(incident, incident.start)}"

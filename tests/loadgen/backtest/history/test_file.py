@@ -62,6 +62,20 @@ def test_no_alert_is_quiet_in_an_empty_history(tmp_path):
     assert result.alerts[0].outcome == "no_data"
 
 
+def test_samples_from_before_the_range_can_page_in_it_and_do_not_make_an_alert_quiet(tmp_path):
+    series = [("held", {}, TIMES[:150], 1), ("other", {}, TIMES, 1)]
+    config = history_config(history_file(tmp_path / "history.om", series), range=1800)
+    expected = {
+        "held > 5": ("no_data", ["held"]),
+        "max_over_time(held[1h]) > 5": ("no_data", ["held"]),
+        "held offset 30m unless held": ("noisy", ["held"]),
+        "other > 5": ("quiet", []),
+    }
+    rules = rule_set([alert("Any", expression) for expression in expected])
+    result, *_ = try_rules(read_history(config, rules, (), unheard), rules)
+    assert {each.expr: (each.outcome, each.missing) for each in result.alerts} == expected
+
+
 def test_an_alert_on_a_record_that_mostly_fails_is_not_quiet(tmp_path):
     clash = {"record": "clash", "expr": "vector(1) / on () held"}
     result, history = tried(tmp_path, [clash, alert("High", "clash > 5"), alert("Other", "jvm")])
