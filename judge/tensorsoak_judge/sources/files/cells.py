@@ -43,6 +43,12 @@ def _blocks_of(text: str) -> Iterator[str]:
     yield text[start:]
 
 
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """For a format that has a row on each line."""
+    check_line_count(text, 1)
+    return enumerate(lines_of(text), 1)
+
+
 def head_of(text: str) -> str:
     """The start of the text, which is enough to recognise its format."""
     return text[:_BLOCK]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -36,7 +37,8 @@ from tensorsoak_judge.support.text import decode, read_bytes
 MAX_BYTES = 256 << 20
 _LARGEST_UNSTREAMED = 32 << 20
 
-_FORMATS = (query_range, openmetrics, json_samples, mprof, psrecord, pidstat, markdown)
+_PROMETHEUS_FORMATS = (query_range, openmetrics)
+_TABLE_FORMATS = (json_samples, mprof, psrecord, pidstat, markdown)
 _DIALECTS = (dotnet_counters, nvidia_smi, psrecord)
 """Formats that are CSV, and are recognised by their columns."""
 _HAS_CLOCK = f"--interval is for a file with no clock, and this has {storage.TIME_COLUMN!r}"
@@ -125,12 +127,8 @@ def to_text(data: bytes) -> str:
 
 def parse(text: str, request: Request) -> Recording:
     notes: dict[str, None] = {}
-    read = next((form.read for form in _FORMATS if form.recognises(text)), _read_delimited)
-    is_fixed = read in (query_range.read, openmetrics.read) and request.pattern is None
-    if is_fixed and (flags := _reading_flags(request)):
-        raise BadInputError(f"{flags[0]} is not for Prometheus's formats, which are fixed")
     try:
-        found = (read if request.pattern is None else pattern.read)(text, request, notes.setdefault)
+        found = _read_format(text, request, notes.setdefault)
         del text
         if isinstance(found, TextTable):
             with np.errstate(all="ignore"):
@@ -140,6 +138,14 @@ def parse(text: str, request: Request) -> Recording:
     return replace(found, notes=[*notes, *found.notes])
 
 
-def _read_delimited(text: str, request: Request, note: Note) -> TextTable:
+def _read_format(text: str, request: Request, note: Note) -> Recording | TextTable:
+    if request.pattern is not None:
+        return pattern.read(text, request.pattern)
+    if fixed := next((form for form in _PROMETHEUS_FORMATS if form.recognises(text)), None):
+        if flags := _reading_flags(request):
+            raise BadInputError(f"{flags[0]} is not for Prometheus's formats, which are fixed")
+        return cast(Recording, fixed.read(text, request.selection, note))
+    if log := next((form for form in _TABLE_FORMATS if form.recognises(text)), None):
+        return cast(TextTable, log.read(text, note))
     table = delimited.read(text, note)
     return next(filter(None, (dialect.refine(table) for dialect in _DIALECTS)), table)

@@ -2,17 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from tensorsoak_judge.sources.files.cells import (
-    Row,
-    TextTable,
-    check_line_count,
-    head_of,
-    lines_of,
-    to_columns,
-)
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, numbered_lines, to_columns
 from tensorsoak_judge.sources.files.formats.delimited import is_summary
-from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 
@@ -26,8 +19,7 @@ def recognises(text: str) -> bool:
     return bool(_RULE.search(head_of(text)))
 
 
-def read(text: str, request: Request, note: Note) -> TextTable:
-    check_line_count(text, 1)
+def read(text: str, note: Note) -> TextTable:
     tables = sorted(_tables(text), key=lambda table: -len(table[1]))
     (names, rows), *others = tables
     if others and len(others[0][1]) >= _MIN_ROWS:
@@ -46,7 +38,7 @@ def _tables(text: str) -> Iterator[tuple[list[str], list[Row]]]:
     names: list[str] = []
     rows: list[Row] = []
     above = ""
-    for line, words in enumerate([*lines_of(text), ""], 1):
+    for line, words in chain(numbered_lines(text), [(0, "")]):
         if names and "|" not in words:
             yield names, rows
             names, rows = [], []

@@ -3,16 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from tensorsoak_judge.sources.files.cells import (
-    Row,
-    TextTable,
-    check_line_count,
-    head_of,
-    lines_of,
-    to_columns,
-)
-from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES, SkippedLines
-from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, numbered_lines
+from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES, log_columns
 from tensorsoak_judge.support.printing import Note
 
 _SAMPLE = re.compile(
@@ -24,24 +16,22 @@ def recognises(text: str) -> bool:
     return bool(_SAMPLE.search(head_of(text)))
 
 
-def read(text: str, request: Request, note: Note) -> TextTable:
-    check_line_count(text, 1)
+def read(text: str, note: Note) -> TextTable:
     keys = ["run"] * (len(re.findall(r"^CMDLINE ", text, re.M)) > 1)
     keys += ["process"] * ("\nCHLD" in text)
-    columns = to_columns(["time", "run", "process", "memory (MiB)"], _rows(text, note))
+    columns = log_columns(["time", "run", "process", "memory (MiB)"], _rows(text), note)
     kept = [cells for cells in columns if cells.name not in {"run", "process"} - {*keys}]
     return TextTable(kept, clock="time", keys=keys, known=lambda _: MEBIBYTES)
 
 
-def _rows(text: str, note: Note) -> Iterator[Row]:
+def _rows(text: str) -> Iterator[Row]:
     """mprof appends to its file, so one file may hold several runs."""
-    run, skipped = 0, SkippedLines()
-    for line, words in enumerate(lines_of(text), 1):
+    run = 0
+    for line, words in numbered_lines(text):
         run += words.startswith("CMDLINE ")
         if sample := _SAMPLE.match(words):
             child, size, time = sample.groups()
             if float(size) > 0:  # A process that has just exited is written as 0 or -1.
                 yield line, [time, str(run), f"child {child}" if child else "main", size]
         elif words.startswith(("MEM", "CHLD")):
-            skipped.add(line)
-    skipped.report(note)
+            yield line, []

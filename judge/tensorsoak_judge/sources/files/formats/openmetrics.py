@@ -17,7 +17,7 @@ from tensorsoak_judge.sources.files.cells import MAX_COLUMNS, head_of, lines_of
 from tensorsoak_judge.sources.prometheus import matrix
 from tensorsoak_judge.sources.prometheus.exposition import SAMPLE, parse_series
 from tensorsoak_judge.sources.prometheus.matrix import LATEST_DATE, MatrixRow
-from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 
@@ -37,7 +37,7 @@ def recognises(text: str) -> bool:
     return bool(_METADATA.search(head) or _FIRST_SAMPLE.match(head) or has_end)
 
 
-def read(text: str, request: Request, note: Note) -> Recording:
+def read(text: str, selection: SeriesSelection, note: Note) -> Recording:
     if is_cut_off(text):
         text = text[: text.rfind("\n") + 1]
         note("the last line is left out: the file seems cut off in it")
@@ -48,7 +48,7 @@ def read(text: str, request: Request, note: Note) -> Recording:
         if np.isfinite(row.values).any()
     ]
     if len(columns) > MAX_COLUMNS:
-        columns = [one for one in columns if not request.selection.excludes(one.name)]
+        columns = [one for one in columns if not selection.excludes(one.name)]
     if not 0 < len(columns) <= MAX_COLUMNS:
         raise BadInputError(
             f"it has {len(columns):,} series with a number, and 1 to {MAX_COLUMNS:,} can be judged:"
@@ -62,7 +62,7 @@ def read(text: str, request: Request, note: Note) -> Recording:
         return COUNTER if one.metric in counters and not known(one.name) else ""
 
     series = classify_columns([replace(one, left_out=why_left_out(one)) for one in columns], note)
-    return matrix.to_recording([one for one in series if len(one.times)], [], request.selection)
+    return matrix.to_recording([one for one in series if len(one.times)], [], selection)
 
 
 def is_cut_off(end: str) -> bool:

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 
 from tensorsoak_judge.sources.files.cells import Row, TextTable, to_columns
 from tensorsoak_judge.sources.files.numbers import is_number
-from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
-from tensorsoak_judge.support.printing import Note
 
 _TIME = "time"
 
 
-def read(text: str, request: Request, note: Note) -> TextTable:
+def read(text: str, expression: str) -> TextTable:
     try:
         # Most other languages write a named group without the P.
-        written = re.sub(r"(?<!\\)\(\?<(?![=!])", "(?P<", request.pattern or "")
+        written = re.sub(r"(?<!\\)\(\?<(?![=!])", "(?P<", expression)
         pattern = re.compile(written, re.MULTILINE)
     except (re.error, OverflowError, RecursionError) as error:
         raise BadInputError(f"--pattern is not a regular expression: {error}") from None

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, lines_of, to_columns
-from tensorsoak_judge.sources.files.formats.logs import KIBIBYTES, SkippedLines
-from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, numbered_lines
+from tensorsoak_judge.sources.files.formats.logs import KIBIBYTES, log_columns
 from tensorsoak_judge.support.printing import Note
 
 _HEADER = re.compile(r"\bminflt/s[^\S\n]+majflt/s[^\S\n]+VSZ[^\S\n]+RSS\b")
@@ -22,12 +21,12 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(head_of(text)))
 
 
-def read(text: str, request: Request, note: Note) -> TextTable:
-    header = next(line for line in lines_of(text) if _HEADER.search(line)).split()
+def read(text: str, note: Note) -> TextTable:
+    header = next(line for line in head_of(text).split("\n") if _HEADER.search(line)).split()
     names = ["PID", "Command", "RSS", "VSZ", *(name for name in _COUNTS if name in header)]
     banner = _BANNER.search(head_of(text))
     return TextTable(
-        to_columns(["Time", *names], _rows(text, names, note)),
+        log_columns(["Time", *names], _rows(text, names), note),
         clock="Time",
         keys=names[:2],
         known=lambda name: (
@@ -37,10 +36,9 @@ def read(text: str, request: Request, note: Note) -> TextTable:
     )
 
 
-def _rows(text: str, names: list[str], note: Note) -> Iterator[Row]:
+def _rows(text: str, names: list[str]) -> Iterator[Row]:
     header: list[str] = []
-    skipped = SkippedLines()
-    for line, words in enumerate(lines_of(text), 1):
+    for line, words in numbered_lines(text):
         # The banner and the averages, whose label is in the user's language, start with no time.
         if not (time := _TIME.match(words)):
             continue
@@ -50,9 +48,8 @@ def _rows(text: str, names: list[str], note: Note) -> Iterator[Row]:
         elif "RSS" in header:
             row = dict(zip(header, rest.split(None, len(header) - 1), strict=False))
             if len(row) < len(header):
-                skipped.add(line)
+                yield line, []
             elif row["PID"] != "-":  # A thread's row repeats its process's memory.
                 clock = time[1] or f"{time[2]}:{time[3]}:{time[4]}{time[5] or ''}"
                 row["Command"] = row["Command"].split()[0]  # Its arguments may hold secrets.
                 yield line, [clock, *(row.get(name, "") for name in names)]
-    skipped.report(note)

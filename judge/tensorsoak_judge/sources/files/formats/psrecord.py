@@ -6,16 +6,8 @@ from dataclasses import replace
 
 from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.sources.classify.columns import MEASURE
-from tensorsoak_judge.sources.files.cells import (
-    Row,
-    TextTable,
-    check_line_count,
-    head_of,
-    lines_of,
-    to_columns,
-)
-from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES, SkippedLines
-from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.sources.files.cells import Row, TextTable, head_of, numbered_lines
+from tensorsoak_judge.sources.files.formats.logs import MEBIBYTES, log_columns
 from tensorsoak_judge.support.printing import Note
 
 _HEADER = re.compile(r"^\s*#\s*Elapsed\stime\s+CPU\s\(%\)\s+Real\s\(MB\)\s+Virtual\s\(MB\)", re.M)
@@ -27,9 +19,8 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(head_of(text)))
 
 
-def read(text: str, request: Request, note: Note) -> TextTable:
-    check_line_count(text, len(_NAMES))
-    return TextTable(to_columns(_NAMES, _rows(text, note)), clock=_NAMES[0], keys=(), known=_known)
+def read(text: str, note: Note) -> TextTable:
+    return TextTable(log_columns(_NAMES, _rows(text), note), clock=_NAMES[0], keys=(), known=_known)
 
 
 def refine(table: TextTable) -> TextTable | None:
@@ -41,13 +32,11 @@ def _known(name: str) -> Series:
     return MEBIBYTES if name in _MEMORY else Series(name, left_out=MEASURE)
 
 
-def _rows(text: str, note: Note) -> Iterator[Row]:
-    skipped = SkippedLines()
-    for line, words in enumerate(lines_of(text), 1):
+def _rows(text: str) -> Iterator[Row]:
+    for line, words in numbered_lines(text):
         cells = words.split()[: len(_NAMES)]
         if len(cells) == len(_NAMES) and all(re.fullmatch(r"\d+\.\d+", cell) for cell in cells):
             if float(cells[2]):  # A process that has just exited has no memory.
                 yield line, cells
         elif cells and not cells[0].startswith("#"):
-            skipped.add(line)
-    skipped.report(note)
+            yield line, []

@@ -9,7 +9,7 @@ from tensorsoak_judge.sources.classify.metrics import with_meaning
 from tensorsoak_judge.sources.files.cells import head_of
 from tensorsoak_judge.sources.prometheus import matrix
 from tensorsoak_judge.sources.prometheus.response import ApiResponse
-from tensorsoak_judge.sources.request import Request
+from tensorsoak_judge.sources.selection import SeriesSelection
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
 
@@ -22,7 +22,7 @@ def recognises(text: str) -> bool:
     return bool(starts and _SIGNATURE.search(head))
 
 
-def read(text: str, request: Request, note: Note) -> Recording:
+def read(text: str, selection: SeriesSelection, note: Note) -> Recording:
     try:
         answer = ApiResponse.model_validate_json(text)
     except ValidationError as error:
@@ -46,4 +46,4 @@ def read(text: str, request: Request, note: Note) -> Recording:
         notes.append("the step is finer than the scrapes, so repeated values count once")
     for remark in notes:
         note(remark)
-    return matrix.to_recording(series, warnings, request.selection)
+    return matrix.to_recording(series, warnings, selection)
