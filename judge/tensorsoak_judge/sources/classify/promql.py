@@ -1,10 +1,10 @@
 """What the result of a PromQL expression measures, worked out from its parts."""
 
-import json
 import math
 import operator
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import promql_parser as ast
@@ -39,6 +39,7 @@ _OPPOSITES = {
 _LEAKING_ROLES = {*_OPPOSITES, Role.LOGICAL, Role.NATIVE, Role.LIVE, Role.NATIVE_BYTES}
 _CAPACITY = re.compile(r"(?i)limit|max_|_max|total_bytes|fb_total|capacity|allocatable|machine_")
 _ALWAYS_ONE = re.compile(r".*(_info|_labels|_annotations|_owner|:relabel)|kube_pod_status_\w+")
+_OFFSET = re.compile(r" (@|offset) [^}]*$")
 _BYTES_PER_UNIT = [1000**tens * 1024**twos for tens in range(5) for twos in range(5)]
 
 
@@ -62,19 +63,21 @@ Term = Quantity | float
 class PromQuery:
     def __init__(self, text: str) -> None:
         self.text = text.strip()
-        try:
-            self._tree: ast.Expr | None = ast.parse(text)
-        except (ValueError, RecursionError):
-            self._tree = None  # It may be a dialect of PromQL that the server accepts.
+        self._nodes: list[ast.Expr] = []
+        """The root first. Empty for a dialect of PromQL, which the server may still accept."""
+        with suppress(ValueError, RecursionError):
+            ast.walk(ast.parse(text), self._nodes.append)
 
     @property
     def is_selector(self) -> bool:
-        tree = self._tree
-        return isinstance(tree, ast.VectorSelector) and not (tree.offset or tree.at)
+        match self._nodes:
+            case [ast.VectorSelector() as selector]:
+                return not (selector.offset or selector.at)
+        return False
 
     @property
     def is_constant(self) -> bool:
-        return self._tree is not None and not self.selectors()
+        return bool(self._nodes) and not self.selectors()
 
     @property
     def has_true_names(self) -> bool:
@@ -83,38 +86,24 @@ class PromQuery:
 
     def selectors(self) -> list[str]:
         """Every selector in the query, without its range or offset."""
-        found: list[str] = []
-
-        def collect(node: ast.Expr) -> None:
-            if isinstance(node, ast.MatrixSelector):
-                node = node.vector_selector
-            if isinstance(node, ast.VectorSelector):
-                found.append(_as_promql(node))
-
-        if self._tree is not None:
-            ast.walk(self._tree, collect)
-        return list(dict.fromkeys(found))
+        # str() leaves a string's backslashes and quotes unescaped, and prettify() does not.
+        found = (node.prettify() for node in self._nodes if isinstance(node, ast.VectorSelector))
+        return list(dict.fromkeys(_OFFSET.sub("", selector) for selector in found))
 
     def window(self) -> float:
         """The longest time over which it blends samples, in seconds."""
-        lengths = [0.0]
-
-        def collect(node: ast.Expr) -> None:
-            if isinstance(node, ast.Call) and node.func.name not in _READ_THE_LAST_SAMPLES:
-                lengths.extend(
-                    argument.range.total_seconds()
-                    for argument in node.args
-                    if isinstance(argument, ast.MatrixSelector | ast.SubqueryExpr)
-                    and argument.range
-                )
-
-        if self._tree is not None:
-            ast.walk(self._tree, collect)
-        return max(lengths)
+        lengths = (
+            argument.range.total_seconds()
+            for node in self._nodes
+            if isinstance(node, ast.Call) and node.func.name not in _READ_THE_LAST_SAMPLES
+            for argument in node.args
+            if isinstance(argument, ast.MatrixSelector | ast.SubqueryExpr) and argument.range
+        )
+        return max(lengths, default=0.0)
 
     def quantity(self) -> Quantity:
         """What the result measures. The unit is UNKNOWN unless it is certain."""
-        term = Quantity() if self._tree is None else self._term(self._tree)
+        term = self._term(self._nodes[0]) if self._nodes else Quantity()
         if not isinstance(term, Quantity):
             return Quantity()
         if term.unit is Unit.RATIO and math.isclose(term.scale, 0.01):
@@ -258,20 +247,3 @@ def _opposite(quantity: Quantity) -> Role:
 
 def _without_unit(quantity: Quantity) -> Quantity:
     return replace(quantity, unit=Unit.UNKNOWN, scale=1)
-
-
-def _as_promql(selector: ast.VectorSelector) -> str:
-    """The parser's own rendering leaves a regular expression's backslashes unescaped."""
-    symbols = (
-        (ast.MatchOp.Equal, "="),
-        (ast.MatchOp.NotEqual, "!="),
-        (ast.MatchOp.Re, "=~"),
-        (ast.MatchOp.NotRe, "!~"),
-    )
-    matchers = [
-        f"{matcher.name}{symbol}{json.dumps(matcher.value, ensure_ascii=False)}"
-        for matcher in selector.matchers.matchers
-        for kind, symbol in symbols
-        if matcher.op == kind
-    ]
-    return f"{selector.name or ''}{{{','.join(matchers)}}}"

@@ -75,5 +75,5 @@ def test_a_sum_of_counters_is_a_counter_and_their_difference_is_not():
 
 
 def test_selectors_are_written_out_again_with_their_escapes():
-    query = PromQuery(r'rate(x{a=~"\\d+",b!="\""}[5m] offset 1h) / on (a) y')
-    assert query.selectors() == [r'x{a=~"\\d+",b!="\""}', "y{}"]
+    query = PromQuery(r'rate(x{a=~"\\d+",b!="\""}[5m] offset 1h) / on (a) {"y.z"} @ 5')
+    assert query.selectors() == [r'x{a=~"\\d+",b!="\""}', '{__name__="y.z"}']
