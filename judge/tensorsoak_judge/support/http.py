@@ -6,6 +6,7 @@ import ssl
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
+from functools import cache
 
 import httpx
 from socksio import SOCKSError
@@ -38,7 +39,8 @@ def open_client(url: str, timeout: float, auth: HttpAuth = NO_AUTH) -> httpx.Cli
                 del request.headers[name]
 
     is_remote = not _is_loopback(parsed.host)
-    authorities = _authorities(auth, from_environment=is_remote or parsed.scheme == "https")
+    uses_tls = is_remote or parsed.scheme == "https" or auth.ca_file
+    authorities = _authorities(auth) if uses_tls else _public_authorities()
     try:
         return httpx.Client(
             timeout=timeout,
@@ -131,10 +133,16 @@ class Fetcher:
         )
 
 
-def _authorities(auth: HttpAuth, from_environment: bool) -> ssl.SSLContext:
+@cache
+def _public_authorities() -> ssl.SSLContext:
+    """For a redirect from plain HTTP on loopback. Loading them takes longer than a scrape."""
+    return httpx.create_ssl_context(trust_env=False)
+
+
+def _authorities(auth: HttpAuth) -> ssl.SSLContext:
     """The public authorities, or those of SSL_CERT_FILE, and the user's own."""
     try:
-        context = httpx.create_ssl_context(trust_env=from_environment)
+        context = httpx.create_ssl_context()
     except OSError as error:
         raise BadInputError(f"cannot load SSL_CERT_FILE: {error.strerror}") from None
     if auth.ca_file:

@@ -3,8 +3,6 @@
 import math
 import sys
 from contextlib import nullcontext
-from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -14,16 +12,13 @@ from tensorsoak_judge.support.units import format_size
 
 # Left to choose among all encodings, the library takes Windows-1252 for Big5 and others.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_BLOCK = 1 << 20
 
 
 def read_bytes(path: str, max_bytes: int) -> bytes:
     """The path `-` is standard input."""
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-            # In blocks, since one read would reserve the whole limit at once.
-            blocks = islice(iter(partial(file.read, _BLOCK), b""), max_bytes // _BLOCK + 1)
-            data = b"".join(blocks)
+            data = file.read(max_bytes + 1)
     except OSError as error:
         raise BadInputError(error.strerror) from None
     if len(data) > max_bytes:
