@@ -10,9 +10,8 @@ from tensorsoak_judge.support.printing import Note
 
 def gather(request: Request, samples: Path | None, note: Note) -> Recording:
     """A probe writes to `samples` as it goes. `note` gets its progress."""
-    selection = (
-        request.selection
-    )  # first, so that a bad --unit is refused before a night of sampling
+    # First, so that a bad --unit is refused before a night of sampling.
+    selection = request.selection
     if request.kind == FILE:
         return read_file(str(request.source), request)
     # These are imported late, so that a file does not wait for an HTTP client.

@@ -48,6 +48,14 @@ class SeriesSelection:
         counts = filter(None, (self.logical, self.native))
         return [*counts, *self.metrics, *self.only, *self.units, *self.counters]
 
+    @property
+    def asked_for(self) -> list[str]:
+        """`names`, but for an --only of labels alone, which picks targets and adds no metric."""
+        return [name for name in self.names if name not in self.only or split_name(name)[0]]
+
+    def asks_for(self, name: str) -> bool:
+        return name in self.only or _any_selects(self.asked_for, name)
+
     def includes(self, name: str) -> bool:
         return _any_selects(self.names, name)
 
@@ -62,10 +70,14 @@ class SeriesSelection:
     def unit_of(self, name: str) -> StatedUnit | None:
         return next((unit for wanted, unit in self.units.items() if selects(wanted, name)), None)
 
+    def unmatched(self, names: Sequence[str]) -> list[str]:
+        """The selectors that match none of `names`."""
+        given = (*self.names, *self.ignored)
+        return [wanted for wanted in given if not any(selects(wanted, name) for name in names)]
+
     def check(self, names: Sequence[str]) -> None:
-        for wanted in (*self.names, *self.ignored):
-            if not any(selects(wanted, name) for name in names):
-                raise BadInputError(f"there is no series {wanted}; {suggest(wanted, names)}")
+        for wanted in self.unmatched(names):
+            raise BadInputError(f"there is no series {wanted}; {suggest(wanted, names)}")
 
     def apply(self, recording: Recording) -> Recording:
         """Every sample stays in the recording, judged or not."""
@@ -82,16 +94,9 @@ class SeriesSelection:
     def _why_left_out(self, series: Series) -> str:
         if self.ignores(series.name):
             return "--ignore names it"
-        is_signal = series.role in SIGNAL_ROLES or _any_selects([*self.counters], series.name)
-        if self.only and not (is_signal or _any_selects(self.only, series.name)):
+        if self.excludes(series.name) and series.role not in SIGNAL_ROLES:
             return "--only does not name it"
-        # An --only of labels alone picks targets, and does not ask for their counters too.
-        named = [
-            wanted
-            for wanted in self.names
-            if wanted not in self.only or wanted == series.name or split_name(wanted)[0]
-        ]
-        return "" if _any_selects(named, series.name) else series.left_out
+        return "" if self.asks_for(series.name) else series.left_out
 
     def _with_unit(self, series: Series) -> Series:
         if not (stated := self.unit_of(series.name)):

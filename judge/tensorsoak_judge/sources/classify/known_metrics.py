@@ -132,6 +132,7 @@ _SKIPPED = {
 _ALL = WATCHED | SIGNALS | _NOT_WATCHED
 
 
+@lru_cache(maxsize=8192)
 def known(name: str) -> KnownMetric | None:
     """What a series is, if its metric is one of these. The name may have labels."""
     metric = split_name(name)[0]

@@ -1,7 +1,7 @@
 """Samples of a page in Prometheus's text format."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -72,7 +72,7 @@ class MetricsPage:
                 " or --query for a Prometheus server"
             )
         names = self._first_names = [*self._readings(page), "up"]
-        for wanted in self._unmatched_selectors(names):
+        for wanted in self._selection.unmatched(names):
             kin = [name for name in names if split_name(name)[0] == split_name(wanted)[0]]
             near = suggest(wanted, kin or metrics)
             raise BadInputError(f"{self._shown_url} has no metric {wanted}; {near}")
@@ -129,17 +129,12 @@ class MetricsPage:
         # A selector that matched only unwatched series gets an empty one, so it is not refused.
         unwatched = dict.fromkeys(
             next(name for name in self._first_names if selects(wanted, name))
-            for wanted in self._unmatched_selectors([one.name for one in recording.series])
+            for wanted in self._selection.unmatched([one.name for one in recording.series])
         )
         return replace(recording, series=[*recording.series, *map(describe_metric, unwatched)])
 
     def close(self) -> None:
         self._fetcher.close()
-
-    def _unmatched_selectors(self, names: Sequence[str]) -> Iterator[str]:
-        for wanted in (*self._selection.names, *self._selection.ignored):
-            if not any(selects(wanted, name) for name in names):
-                yield wanted
 
     def _read(self) -> str:
         status, body = self._fetcher.get("text/plain;version=0.0.4,*/*;q=0.1")

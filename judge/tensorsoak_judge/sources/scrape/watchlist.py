@@ -1,10 +1,9 @@
 """Which of a page's series are watched."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
-from functools import lru_cache
+from collections.abc import Collection
 
-from tensorsoak_judge.model.labels import selects, split_name
+from tensorsoak_judge.model.labels import split_name
 from tensorsoak_judge.model.recording import SIGNAL_ROLES
 from tensorsoak_judge.sources.classify.known_metrics import SIGNALS, WATCHED, known, skipped_among
 from tensorsoak_judge.sources.classify.metrics import target_of
@@ -24,9 +23,7 @@ class Watchlist:
         self.warnings: list[str] = []
         self.gauges: list[str] = []
         self._selection = selection
-        # An --only of labels alone narrows the known metrics, and names no other.
-        self._named = [s for s in selection.names if split_name(s)[0] or s not in selection.only]
-        metrics = [split_name(s)[0] for s in (*WATCHED, *SIGNALS, *self._named)]
+        metrics = [split_name(s)[0] for s in (*WATCHED, *SIGNALS, *selection.asked_for)]
         self._ranks = {metric: rank for rank, metric in enumerate(dict.fromkeys(metrics))}
         self._metrics = {*metrics, *filter(None, (split_name(s)[0] for s in selection.ignored))}
         self._defaults = list(WATCHED)
@@ -73,15 +70,15 @@ class Watchlist:
     def _is_wanted(self, name: str) -> bool:
         if is_signal(name) or self._selection.excludes(name):
             return False
-        if _any_selects(self._named, name):
+        if self._selection.asks_for(name):
             return True
         return split_name(name)[0] in self._defaults and name not in self._skipped
 
     def _drop_a_metric(self, wanted: Collection[str]) -> None:
-        counts = Counter(split_name(n)[0] for n in wanted if not _any_selects(self._named, n))
+        counts = Counter(split_name(n)[0] for n in wanted if not self._selection.asks_for(n))
         # Keep the first metric with many series: it is the page's subject, such as pods' memory.
         crowded = [metric for metric in self._defaults if counts[metric] > 1]
-        if len(crowded) < (1 if self._named else 2):
+        if len(crowded) < (1 if self._selection.asked_for else 2):
             raise BadInputError(
                 f"{len(wanted):,} series match, and the limit is {MAX_SERIES}:"
                 " pick some by label, as in --only '{namespace=\"shop\"}'"
@@ -90,11 +87,6 @@ class Watchlist:
         self.notes.append(f"{crowded[-1]} is not watched, to stay within {MAX_SERIES} series")
 
 
-def _any_selects(selectors: Iterable[str], name: str) -> bool:
-    return any(selects(selector, name) for selector in selectors)
-
-
-@lru_cache(maxsize=8192)
 def is_signal(name: str) -> bool:
     metric = known(name)
     return metric is not None and metric.role in SIGNAL_ROLES
