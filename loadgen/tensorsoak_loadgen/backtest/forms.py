@@ -7,6 +7,7 @@ import numpy as np
 from tensorsoak_judge.model import Floats
 from tensorsoak_judge.support import BadInputError, Note
 from tensorsoak_loadgen.backtest.history import overlay
+from tensorsoak_loadgen.backtest.history.container import find_container
 from tensorsoak_loadgen.backtest.history.reader import (
     HistoryConfig,
     read_history,
@@ -35,7 +36,7 @@ def overlaid(
     note: Note,
 ) -> Incident:
     history = read_history(source, rules, overlay.NEEDED, note)
-    container = overlay.find_container(history, limit)
+    container = find_container(history, limit)
     config = replace(config, memory_limit=container.limit, baseline=container.baseline)
     projection, _ = project(config, note, with_control=False)
     fault, crash = projection.fault, projection.crash
@@ -50,8 +51,7 @@ def overlaid(
         return np.maximum(held - round(container.baseline), 0)
 
     lookbacks = map(rules.lookback, rules.alerts_with_data(history.series))
-    growth = overlay.LeakGrowth(crash - fault, added)
-    incident = overlay.overlay(history, container, growth, max(lookbacks, default=0))
+    incident = overlay.overlay(history, container, crash - fault, added, max(lookbacks, default=0))
     shift = (incident.fault or 0) - fault
     stretches = projection.measured_stretches()
     return replace(

@@ -15,8 +15,6 @@ Span = tuple[float, float]
 
 OUT_OF_MEMORY = "out_of_memory"
 AFTERMATH_SECONDS = 3600
-RESTART_SECONDS = 10.0
-"""From a crash until the service answers again, unless the kubelet backs off."""
 MAX_SCRAPES = 250_000
 
 

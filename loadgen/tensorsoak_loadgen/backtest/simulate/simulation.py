@@ -1,26 +1,19 @@
 """From a scenario to an Incident: measure, project, and scrape."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from tensorsoak_judge.support import BadInputError, Note, format_duration, format_size
 from tensorsoak_loadgen.backtest.errors import InconclusiveError
-from tensorsoak_loadgen.backtest.incident import (
-    AFTERMATH_SECONDS,
-    MAX_SCRAPES,
-    RESTART_SECONDS,
-    Incident,
-    TimeSeries,
-)
+from tensorsoak_loadgen.backtest.incident import AFTERMATH_SECONDS, MAX_SCRAPES, Incident
+from tensorsoak_loadgen.backtest.kubernetes.pod import RESTART_SECONDS
 from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.backtest.simulate import scenarios
 from tensorsoak_loadgen.backtest.simulate.cluster import TypicalCluster
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
 from tensorsoak_loadgen.backtest.simulate.id_counter import BACK_AT_ZERO, WRAP
 from tensorsoak_loadgen.backtest.simulate.live_run import measure
-from tensorsoak_loadgen.backtest.simulate.pod import Pod
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
 from tensorsoak_loadgen.scenario.model import HARMED_BY_A_WRAP
 
@@ -71,7 +64,7 @@ def on_typical_cluster(
     cluster = TypicalCluster(
         config.job, config.labels, (s for r in rules.rules for s in r.selectors)
     )
-    alerts = rules.alerts_with_data(cluster.scrape(Pod(projection, np.empty(0), 0)))
+    alerts = rules.alerts_with_data(cluster.scrape(projection, np.empty(0), 0))
     # With no crash, the timeline lasts until the slowest rule has had time to see the fault.
     wait = min(max(map(rules.reach, alerts), default=0), LONGEST_WAIT_SECONDS)
     end = (projection.crash or projection.measured_until + wait) + AFTERMATH_SECONDS
@@ -87,14 +80,10 @@ def on_typical_cluster(
     # A scrape comes just too late for the crash, which is the hard case for an alert.
     first = ((projection.crash or projection.fault or 0) + min(step / 20, 1)) % step
     scrapes = np.arange(first, end, step)
-
-    def delayed(seconds: float) -> Sequence[TimeSeries]:
-        return cluster.scrape(Pod(projection, scrapes + seconds, end))
-
     return Incident(
-        series=delayed(0),
-        delayed=delayed,
-        control=cluster.scrape(Pod(control, scrapes, end)),
+        series=cluster.scrape(projection, scrapes, end),
+        delayed=lambda seconds: cluster.scrape(projection, scrapes + seconds, end),
+        control=cluster.scrape(control, scrapes, end),
         interval=step,
         first_scrape=first,
         end=end,

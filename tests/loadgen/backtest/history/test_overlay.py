@@ -13,8 +13,10 @@ from support.backtest import (
     try_rules,
     unheard,
 )
+from tensorsoak_judge.model import join_name
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.history import overlay
+from tensorsoak_loadgen.backtest.history.container import find_container
 from tensorsoak_loadgen.backtest.history.reader import read_history
 
 TIMES = np.arange(0, 3 * 3600 + 1, 30)
@@ -51,9 +53,9 @@ def overlaid(tmp_path, series, labels=None, limit=None, rules=RULES, rate=1e6, r
     rules = rule_set(rules)
     config = history_config(history_file(tmp_path / "history.om", series), labels, range)
     history = read_history(config, rules, overlay.NEEDED, unheard)
-    container = overlay.find_container(history, limit)
-    growth = overlay.LeakGrowth((container.limit - container.baseline) / rate, lambda s: rate * s)
-    return overlay.overlay(history, container, growth, 300), rules
+    container = find_container(history, limit)
+    seconds = (container.limit - container.baseline) / rate
+    return overlay.overlay(history, container, seconds, lambda s: rate * s, 300), rules
 
 
 @pytest.mark.slow
@@ -67,8 +69,8 @@ def test_the_leads_agree_with_arithmetic_and_the_history_is_the_control(tmp_path
         "Jumpy": ("noisy", 780 - 15, 1),
         "WholePod": ("caught", 390 - 15, 0),
         "Sidecar": ("silent", None, 0),
-        "Restarted": ("late", -15, 0),
-        "Killed": ("late", -15, 0),
+        "Restarted": ("late", -45, 0),
+        "Killed": ("late", -45, 0),
         "Fresh": ("late", -45, 0),
         "Dropped": ("no_data", None, 0),
     }
@@ -79,11 +81,38 @@ def test_the_leads_agree_with_arithmetic_and_the_history_is_the_control(tmp_path
 
 @pytest.mark.slow
 @pytest.mark.parametrize("phase", [0, 14])
-def test_a_restart_is_in_time_at_no_timing_wherever_its_exporter_is_scraped(tmp_path, phase):
-    series = [(m, labels, t + phase * (m == RESTARTS), v) for m, labels, t, v in pod("a")]
-    rules = [alert("Restarted", f"increase({RESTARTS}[5m]) > 0")]
+def test_a_kill_is_in_time_at_no_timing_wherever_its_exporter_is_scraped(tmp_path, phase):
+    counters = {RESTARTS: {"container": "app"}, "container_oom_events_total": {}}
+    series = [(name, {"pod": "a"} | own, TIMES + phase, 0) for name, own in counters.items()]
+    series += [each for each in pod("a") if each[0] != RESTARTS]
+    rules = [alert("Counted", f"increase({name}[5m]) > 0") for name in counters]
     result, *_ = try_rules(*overlaid(tmp_path, series, rules=rules))
-    assert (result.alerts[0].timings.fired, result.alerts[0].timings.caught) == (8, 0)
+    assert [(each.timings.fired, each.timings.caught) for each in result.alerts] == [(8, 0)] * 2
+
+
+def test_a_crash_changes_a_historys_series_as_it_does_the_typical_clusters(tmp_path):
+    app, status = {"pod": "a", "container": "app", "node": "n"}, "kube_pod_container_status_"
+    # Each one's value while healthy, and 30 s before the crash, at it, and 30 s after it.
+    expected = [
+        (WORKING_SET, app, 3e9, [3.97e9, 3e9, 3e9]),
+        ("process_resident_memory_bytes", app, 2e9, [2.97e9, np.nan, 2e9]),
+        ("process_start_time_seconds", app, EPOCH, [EPOCH, np.nan, EPOCH + CRASH + 10]),
+        ("up", app, 1, [1, 0, 1]),
+        (RESTARTS, app, 2, [2, 2, 3]),
+        (f"{status}running", app, 1, [1, 0, 1]),
+        (f"{status}last_terminated_reason", app | {"reason": "Error"}, 1, [1, 1, np.nan]),
+        (f"{status}last_terminated_exitcode", app, 1, [1, 1, 137]),
+        ("kube_pod_status_ready", {"pod": "a", "condition": "false"}, 0, [0, 1, 0]),
+        ("node_memory_MemFree_bytes", {"node": "n"}, 5e8, [0, 5e8, 5e8]),
+        ("node_vmstat_oom_kill", {"node": "n"}, 4, [4, 5, 5]),
+        ("node_vmstat_oom_kill", {"node": "other"}, 4, [4, 4, 4]),
+    ]
+    series = [(metric, labels, TIMES, healthy) for metric, labels, healthy, _ in expected]
+    rules = [alert("Any", " or ".join(metric for metric, *_ in expected))]
+    incident, _ = overlaid(tmp_path, series, limit=4 * 10**9, rules=rules)
+    found = {one.name: one.samples[1][abs(TIMES - CRASH) <= 30] for one in incident.series}
+    for metric, labels, _, values in expected:
+        np.testing.assert_array_equal(found[join_name(metric, labels)], values, metric)
 
 
 def test_a_series_that_a_real_leak_might_move_and_the_overlay_does_not_has_a_caveat(tmp_path):

@@ -5,7 +5,6 @@ import pytest
 
 from support.backtest import limit_after, measured
 from tensorsoak_loadgen.backtest.simulate.cluster import TypicalCluster
-from tensorsoak_loadgen.backtest.simulate.pod import Pod
 from tensorsoak_loadgen.backtest.simulate.projection import Projection
 
 TIMES = np.arange(0.5, 1500)
@@ -14,7 +13,7 @@ WORKING_SET = "container_memory_working_set_bytes"
 
 def scrape(measurement=None, limit=None, labels=None):
     projection = Projection(measurement or measured(), limit or limit_after(200), 100, False)
-    return TypicalCluster("kiln", labels or {}, []).scrape(Pod(projection, TIMES, 1500))
+    return TypicalCluster("kiln", labels or {}, []).scrape(projection, TIMES, 1500)
 
 
 def having(series, metric, **labels):

@@ -1,0 +1,1 @@
+"""What a leak, a crash and a restart do to the series that Kubernetes exports."""
