@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from tensorsoak_judge.model import Recording, Role
 from tensorsoak_judge.report import SAMPLES
@@ -56,7 +55,6 @@ _OLD_SERVICE = (
 class Attempt:
     context: SoakContext
     entry: ScheduleEntry
-    folder: Path | None
     on_sample: Callable[[float], None]
     """Called with the seconds that the scenario still has to run."""
 
@@ -64,10 +62,10 @@ class Attempt:
         """Resumes the attempt in `folder` if it can, and else starts a new one."""
         config, log = self.context.config, self.context.log
         if config.program:
-            resume_or_set_aside(self.folder, None, log)
+            resume_or_set_aside(self.entry.folder, None, log)
             return self._on_program(config.program)
         target = self.context.services.target(log)
-        earlier = resume_or_set_aside(self.folder, target if config.url else None, log)
+        earlier = resume_or_set_aside(self.entry.folder, target if config.url else None, log)
         return self._on_service(target, earlier)
 
     def _on_service(self, target: Target, earlier: Resumption | None) -> Evidence:
@@ -88,8 +86,8 @@ class Attempt:
                 # A disturbing event stays unread in the checkpoint, so that a resumed run sees it.
                 if not detector.disturbance:
                     checkpoint.sequence = detector.sequence
-                if self.folder:
-                    checkpoint.save(self.folder)
+                if self.entry.folder:
+                    checkpoint.save(self.entry.folder)
 
             lease = max(LEASE_SECONDS, 4 * sample_interval(scenario.duration))
             leases = Leases(target, checkpoint.leased, lease)
@@ -178,14 +176,14 @@ class Attempt:
         if "client" not in reset:
             checkpoint.notes.append(_OLD_SERVICE)
             log(_OLD_SERVICE)
-        if self.folder and (earlier := folders.count_interrupted_attempts(self.folder)):
+        if self.entry.folder and (earlier := folders.count_interrupted_attempts(self.entry.folder)):
             checkpoint.notes.append(
                 f"this is attempt {earlier + 1}: the target was reset, and the scenario began again"
             )
         return checkpoint
 
     def _recorder(self, earlier: Recording | None) -> Recorder:
-        return Recorder(describe_metric, self.folder and self.folder / SAMPLES, earlier)
+        return Recorder(describe_metric, self.entry.folder and self.entry.folder / SAMPLES, earlier)
 
     def _observe(self, observer: Observer, save: Callable[[], None]) -> None:
         def after_sample(seconds_left: float) -> None:
@@ -231,11 +229,11 @@ def run_with_retry(attempt: Attempt, retry_timeout: float) -> ScoredRun:
         with context.interruption.allowed():
             evidence = _run_when_reachable(attempt, retry_timeout)
         outcome, reason = score(evidence)
-        if not (attempt.folder and gap_may_explain(outcome, evidence, entry.scenario.duration)):
+        if not (entry.folder and gap_may_explain(outcome, evidence, entry.scenario.duration)):
             return ScoredRun(entry, outcome, reason, evidence, evidence.interrupted)
         gap = format_duration(evidence.gap_seconds)
         context.log(f"starting again, since the gap of {gap} may be why it did not pass: {reason}")
-        folders.set_attempt_aside(attempt.folder)
+        folders.set_attempt_aside(entry.folder)
 
 
 def _run_when_reachable(attempt: Attempt, retry_timeout: float) -> Evidence:

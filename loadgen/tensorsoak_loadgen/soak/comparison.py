@@ -1,12 +1,11 @@
 """The output of a soak of one scenario. Several policies get a folder each, and are compared."""
 
-from datetime import UTC, datetime
+import time
 from pathlib import Path
 
 from tensorsoak_judge.report import REPORT, RESULT
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
-from tensorsoak_loadgen.soak.output import SoakOutput
 from tensorsoak_loadgen.soak.report.comparison import comparison_page, comparison_text
 from tensorsoak_loadgen.soak.report.files import run_case, run_result, write_files, write_run
 from tensorsoak_loadgen.soak.report.run import describe_run, describe_stored_run
@@ -20,10 +19,17 @@ from tensorsoak_loadgen.soak.results import (
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 
 
-class ComparisonOutput(SoakOutput):
+class ComparisonOutput:
+    """Knows which policies are finished, and stores and shows each new run."""
+
+    was_finished = False
+    """Whether an earlier runner finished the soak, so that nothing is left to run or write."""
+    played_seconds = 0.0
+    """A comparison has no --repeat-for to use up."""
+
     def __init__(self, context: SoakContext) -> None:
-        super().__init__(context)
-        self._entries = self.schedule.entries
+        self._context, self._out = context, context.config.out
+        self._entries = context.schedule.entries
         self._compares = len(self._entries) > 1
         self._to_run = list(self._entries)
         self._results = [run_result(ScoredRun.not_run(entry)) for entry in self._entries]
@@ -31,17 +37,17 @@ class ComparisonOutput(SoakOutput):
         if self._out and context.is_resumed:
             self._load(self._out)
 
+    @property
+    def has_sampled(self) -> bool:
+        return any(result.seconds for result in self._results)
+
     def next_entry(self) -> ScheduleEntry | None:
         return next(iter(self._to_run), None)
 
-    @property
-    def folder(self) -> Path | None:
-        return self._folder_of(self._out, self._to_run[0]) if self._out and self._to_run else None
-
     def add(self, run: ScoredRun) -> None:
-        folder, result = self.folder, run_result(run)
+        folder, result = run.entry.folder, run_result(run)
         try:  # The verdict is shown first, so that a full disk does not lose it.
-            self._record(run.entry, result, describe_run(run), datetime.now(UTC))
+            self._record(run.entry, result, describe_run(run), time.time())
         finally:
             if folder:
                 write_run(folder, run, result)
@@ -50,6 +56,13 @@ class ComparisonOutput(SoakOutput):
         if not run.interrupted:
             self._to_run.remove(run.entry)
         self.save_summary()
+
+    def save_summary(self, stopped_by: str | None = None) -> None:
+        if self._out and self._compares:
+            result = self._comparison()
+            cases = list(map(run_case, self._results, self._texts))
+            page = comparison_page(self._context.config, result, self._out)
+            write_files(self._out, result, result.scenario, cases, page)
 
     def finish(self, stopped_by: str | None) -> SoakResult:
         if not self._compares:
@@ -62,26 +75,22 @@ class ComparisonOutput(SoakOutput):
     def _load(self, out: Path) -> None:
         listed = {run.policy: run for run in stored_runs(out) if run.is_finished}
         for entry in self._entries:
-            path = self._folder_of(out, entry) / RESULT
+            path = out / entry.path / RESULT
             result = RunResult.read(path) or listed.get(entry.policy)
             if result and result.is_finished:
                 written = (path if path.exists() else out / RESULT).stat().st_mtime
-                text = describe_stored_run(entry, result)
-                self._record(entry, result, text, datetime.fromtimestamp(written, UTC))
+                self._record(entry, result, describe_stored_run(entry, result), written)
                 self._to_run.remove(entry)
         self.was_finished = len(listed) == len(self._entries) and not self._to_run
 
-    def _record(self, entry: ScheduleEntry, result: RunResult, text: str, end: datetime) -> None:
+    def _record(self, entry: ScheduleEntry, result: RunResult, text: str, ended: float) -> None:
         self._results[entry.index], self._texts[entry.index] = result, text
         if result.is_finished:
-            self.stats.add(self._next_round(entry, result, end))
+            self._context.metrics.count(entry.key, result.outcome, ended)
         if not self._compares:
             self._context.show(text)
-        elif not entry.skip_reason:  # The comparison's table gives the reason.
+        elif not entry.skip_reason:  # The comparison gives the reason.
             self._context.show(text + "\n")
-
-    def _folder_of(self, out: Path, entry: ScheduleEntry) -> Path:
-        return out / entry.policy if self._compares else out
 
     def _comparison(self) -> PoliciesResult:
         loaded = self._entries[0].loaded
@@ -93,10 +102,3 @@ class ComparisonOutput(SoakOutput):
             description=loaded.scenario.description,
             runs=self._results,
         )
-
-    def save_summary(self, stopped_by: str | None = None) -> None:
-        if self._out and self._compares:
-            result = self._comparison()
-            cases = list(map(run_case, self._results, self._texts))
-            page = comparison_page(self._context.config, result, self._out)
-            write_files(self._out, result, result.scenario, cases, page)

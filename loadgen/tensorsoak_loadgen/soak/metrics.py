@@ -12,9 +12,9 @@ from prometheus_client.registry import Collector
 
 from tensorsoak_judge.support import BadInputError, Note
 from tensorsoak_loadgen.soak.drill import PREPARATION_SECONDS
-from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.results import RunOutcome
+from tensorsoak_loadgen.soak.schedule import EntryKey, ScheduleEntry, SoakSchedule
 from tensorsoak_loadgen.soak.state import folders
-from tensorsoak_loadgen.soak.stats import RoundStats
 from tensorsoak_loadgen.target import program
 
 OVERDUE_SECONDS = 180
@@ -28,13 +28,20 @@ _SENDING_SECONDS = 1
 
 
 class RunnerMetrics(Collector):
-    def __init__(self, stats: RoundStats) -> None:
-        self._stats = stats
+    def __init__(self, schedule: SoakSchedule) -> None:
+        self._rounds = {
+            (*one.key, outcome): 0 for one in schedule.entries for outcome in RunOutcome
+        }
+        self._last_end = dict.fromkeys(RunOutcome, 0.0)
         self._started = time.time()
-        self._due = self._stop = 0.0
+        self._due, self._stop = self._started + OVERDUE_SECONDS, self._started
         self._scraped_at: float | None = None
         self._scrape_interval = 0.0
         self._scraped = threading.Event()
+
+    def count(self, key: EntryKey, outcome: RunOutcome, ended: float) -> None:
+        self._rounds[*key, outcome] += 1
+        self._last_end[outcome] = ended
 
     def set_time_left(self, round_seconds: float, soak_seconds: float, folder: Path | None) -> None:
         """`folder` is that of the round under way."""
@@ -45,7 +52,7 @@ class RunnerMetrics(Collector):
 
     def wait_for_last_scrape(self, log: Note) -> None:
         """Waits if Prometheus has not yet seen a round that did not pass, so that it can alert."""
-        ends = (end for outcome, end in self._stats.last_end.items() if not outcome.is_good)
+        ends = (end for outcome, end in self._last_end.items() if not outcome.is_good)
         self._scraped.clear()
         if self._scraped_at and self._scrape_interval and self._scraped_at < max(ends):
             log("waiting for one more scrape, so that the last surprise is seen")
@@ -59,16 +66,15 @@ class RunnerMetrics(Collector):
         rounds = CounterMetricFamily(
             "tensorsoak_rounds", "Finished rounds.", labels=["scenario", "policy", "outcome"]
         )
-        for key, counts in self._stats.counts.items():
-            for outcome, count in counts.items():
-                rounds.add_metric([*key, outcome], count)
+        for labels, count in self._rounds.items():
+            rounds.add_metric(labels, count)
         yield rounds
         ends = GaugeMetricFamily(
             "tensorsoak_last_round_end_timestamp_seconds",
             "When the last round of that outcome ended, or 0.",
             labels=["outcome"],
         )
-        for outcome, end in self._stats.last_end.items():
+        for outcome, end in self._last_end.items():
             ends.add_metric([outcome], end)
         yield ends
         yield GaugeMetricFamily(
@@ -90,10 +96,7 @@ def longest_round(entry: ScheduleEntry) -> float:
 
 
 @contextmanager
-def exported(metrics: RunnerMetrics, address: tuple[str, int] | None, log: Note) -> Iterator[None]:
-    if not address:
-        yield
-        return
+def exported(metrics: RunnerMetrics, address: tuple[str, int], log: Note) -> Iterator[None]:
     (host, port), registry = address, CollectorRegistry()
     registry.register(metrics)
     try:

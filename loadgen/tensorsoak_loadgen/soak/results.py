@@ -19,12 +19,13 @@ from tensorsoak_judge.report import FORMAT, RESULT
 from tensorsoak_judge.verdict import Kind, Verdict
 from tensorsoak_loadgen.scenario.model import Expectation, Policy
 from tensorsoak_loadgen.soak.drill import DrillAlert
+from tensorsoak_loadgen.soak.schedule import EntryKey, ScheduleEntry
 from tensorsoak_loadgen.soak.stored_model import StoredModel
 from tensorsoak_loadgen.target.client import Json
 from tensorsoak_loadgen.target.http_load import LoadResult
 
-EntryKey = tuple[str, str]
-"""A scenario's name, and a policy."""
+LATEST_ROUNDS = 30
+FIRST_SURPRISES, LATEST_SURPRISES = 10, 40
 
 
 class RunOutcome(StrEnum):
@@ -66,6 +67,11 @@ class Round(StoredModel):
     @property
     def key(self) -> EntryKey:
         return self.scenario, self.policy
+
+    def is_of(self, entry: ScheduleEntry | None) -> bool:
+        """Whether a round that was read from a file is the one that the schedule has there."""
+        own = self.number, self.entry_index, self.key, self.folder
+        return entry is not None and own == (entry.number, entry.index, entry.key, entry.path)
 
 
 class SoakResult(StoredModel):
@@ -128,27 +134,57 @@ class PoliciesResult(SoakResult):
     runs: list[RunResult]
 
 
+def _no_rounds() -> dict[RunOutcome, int]:
+    return dict.fromkeys(RunOutcome, 0)
+
+
 class EntryOutcomes(BaseModel):
     scenario: str
     policy: str
-    outcomes: dict[RunOutcome, int]
+    outcomes: dict[RunOutcome, int] = Field(default_factory=_no_rounds)
+    seconds: int = Field(default=0, exclude=True)
+    worst: Round | None = Field(default=None, exclude=True)
+    """The latest of its rounds with the worst outcome."""
+
+    @property
+    def key(self) -> EntryKey:
+        return self.scenario, self.policy
 
 
 class RoundsResult(SoakResult):
-    reason: str
-    finished: bool
-    stopped_by: str | None
+    """Counts the finished rounds, in memory that does not grow with their number."""
+
+    reason: str = ""
+    finished: bool = False
+    stopped_by: str | None = None
     """Why the runner ended early. It is None after a kill, which leaves no time to say."""
-    unfinished_round: str | None
+    unfinished_round: str | None = None
     """What the round that was cut short had shown."""
     started_at: str
     repeat_for_seconds: float | None
-    played_seconds: float
-    rounds: int
-    outcomes: dict[RunOutcome, int]
+    played_seconds: float = 0.0
+    rounds: int = 0
+    outcomes: dict[RunOutcome, int] = Field(default_factory=_no_rounds)
     scenarios: list[EntryOutcomes]
-    surprises: list[Round]
-    latest: list[Round]
+    surprises: list[Round] = Field(default_factory=list)
+    """The first and the latest of the rounds that failed or were inconclusive."""
+    latest: list[Round] = Field(default_factory=list)
+
+    def of(self, key: EntryKey) -> EntryOutcomes:
+        return next(entry for entry in self.scenarios if entry.key == key)
+
+    def add(self, finished: Round) -> None:
+        entry, outcome = self.of(finished.key), finished.outcome
+        entry.outcomes[outcome] += 1
+        entry.seconds += round(finished.seconds)
+        if not entry.worst or RunOutcome.worst([outcome, entry.worst.outcome]) is outcome:
+            entry.worst = finished
+        self.outcomes[outcome] += 1
+        self.rounds, self.played_seconds = finished.number, finished.played_seconds
+        self.latest = [*self.latest, finished][-LATEST_ROUNDS:]
+        if not outcome.is_good:
+            self.surprises.append(finished)
+            del self.surprises[FIRST_SURPRISES:-LATEST_SURPRISES]
 
 
 def stored_runs(out: Path) -> list[RunResult]:

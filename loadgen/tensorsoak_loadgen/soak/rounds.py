@@ -8,7 +8,6 @@ from tensorsoak_judge.report import REPORT, RESULT, write_page
 from tensorsoak_judge.support import printable
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
-from tensorsoak_loadgen.soak.output import SoakOutput
 from tensorsoak_loadgen.soak.report.files import run_result, write_files, write_run
 from tensorsoak_loadgen.soak.report.run import run_page
 from tensorsoak_loadgen.soak.report.summary import (
@@ -21,6 +20,7 @@ from tensorsoak_loadgen.soak.report.summary import (
 )
 from tensorsoak_loadgen.soak.results import (
     EntryOutcomes,
+    Round,
     RoundsResult,
     RunOutcome,
     RunResult,
@@ -36,57 +36,87 @@ LONG_ROUND_SECONDS = 3600
 """Rounds this long are too few for their reports to fill a disk."""
 
 
-class RoundsOutput(SoakOutput):
-    def __init__(self, context: SoakContext) -> None:
-        super().__init__(context)
-        self._unfinished: str | None = None
-        if self._out and context.is_resumed:
-            for finished in finished_rounds(self._out, self.schedule):
-                self.stats.add(finished)
-            if not self.next_entry():
-                self.was_finished = RoundsResult.read(self._out / RESULT) == self._summary(True)
+class RoundsOutput:
+    """Knows which rounds are finished, and stores and shows each new one."""
 
-    def next_entry(self) -> ScheduleEntry | None:
-        last = self.stats.last
-        return None if self.schedule.is_out_of_time(last) else self.schedule.after(last)
+    was_finished = False
+    """Whether an earlier runner finished the soak, so that nothing is left to run or write."""
+
+    def __init__(self, context: SoakContext) -> None:
+        self._context, self._out = context, context.config.out
+        keys = dict.fromkeys(entry.key for entry in context.schedule.entries)
+        self._summary = RoundsResult(
+            outcome=RunOutcome.INCONCLUSIVE,
+            passed=False,
+            started_at=context.manifest.started_at.isoformat(),
+            repeat_for_seconds=context.config.repeat_for,
+            scenarios=[EntryOutcomes(scenario=name, policy=policy) for name, policy in keys],
+        )
+        self._round_began = time.monotonic()
+        if self._out and context.is_resumed:
+            for finished in finished_rounds(self._out, context.schedule):
+                self._count(finished)
+            if not self.next_entry() and (stored := RoundsResult.read(self._out / RESULT)):
+                self._conclude(True, None)
+                self.was_finished = stored.to_json() == self._summary.to_json()
 
     @property
-    def folder(self) -> Path | None:
-        if self._out and (entry := self.schedule.after(self.stats.last)):
-            return self._out / folders.round_folder(self.stats.rounds + 1, entry)
-        return None
+    def played_seconds(self) -> float:
+        return self._summary.played_seconds + time.monotonic() - self._round_began
 
-    def save_summary(self, stopped_by: str | None = None) -> None:
-        self._write(self._summary(False, stopped_by))
+    @property
+    def has_sampled(self) -> bool:
+        return any(entry.seconds for entry in self._summary.scenarios)
+
+    def next_entry(self) -> ScheduleEntry | None:
+        return self._context.schedule.entry(self._summary.rounds + 1, self._summary.played_seconds)
 
     def add(self, run: ScoredRun) -> None:
         if run.interrupted:
             self._leave_unfinished(run)
             return
-        result = run_result(run)
-        result.round = finished = self._next_round(run.entry, result, datetime.now(UTC))
+        entry, result = run.entry, run_result(run)
         # A resumed round has also used the time of its earlier runners.
         sampled = result.seconds - (run.evidence.gap_seconds if run.evidence else 0)
-        played = max(self.played_seconds, self.stats.played_seconds + sampled)
-        finished.played_seconds, self._round_began = round(played, 3), time.monotonic()
+        played = max(self.played_seconds, self._summary.played_seconds + sampled)
+        result.round = finished = Round(
+            number=entry.number,
+            entry_index=entry.index,
+            scenario=entry.key[0],
+            policy=entry.policy,
+            outcome=result.outcome,
+            reason=printable(result.reason),
+            ended_at=datetime.now(UTC),
+            seconds=result.seconds,
+            played_seconds=round(played, 3),
+            folder=entry.path if self._out else None,
+        )
+        self._round_began = time.monotonic()
         try:
             if self._out:
-                finished.folder = folders.round_folder(finished.number, run.entry)
-                self._write_round(self._out / finished.folder, run, result)
-                close_round(self._out, self.schedule, finished)
-            self.stats.add(finished)
+                self._write_round(self._out / entry.path, run, result)
+                close_round(self._out, self._context.schedule, finished)
+            self._count(finished)
             self.save_summary()
         finally:
             self._context.show(describe_round(finished))
 
+    def save_summary(self, stopped_by: str | None = None) -> None:
+        self._conclude(False, stopped_by)
+        self._write()
+
     def finish(self, stopped_by: str | None) -> SoakResult:
-        summary = self._summary(not self.next_entry(), stopped_by)
+        self._conclude(not self.next_entry(), stopped_by)
         if not self.was_finished:
-            self._write(summary)
+            self._write()
         if self._out:
             self._context.log(f"the report is {self._out / REPORT}")
-        self._context.show(summary_text(summary))
-        return summary
+        self._context.show(summary_text(self._summary))
+        return self._summary
+
+    def _count(self, finished: Round) -> None:
+        self._summary.add(finished)
+        self._context.metrics.count(finished.key, finished.outcome, finished.ended_at.timestamp())
 
     def _write_round(self, folder: Path, run: ScoredRun, result: RunResult) -> None:
         if run.failed_to_start and folders.holds_attempt(folder):
@@ -96,52 +126,33 @@ class RoundsOutput(SoakOutput):
         elif result.passed:
             result.write(folder / RESULT, indent=None)
         else:
-            earlier = self.stats.counts[run.entry.key][run.outcome]
+            earlier = self._summary.of(run.entry.key).outcomes[run.outcome]
             write_run(folder, run, result, with_report=earlier < REPORTS_OF_A_KIND)
 
     def _leave_unfinished(self, run: ScoredRun) -> None:
         """Writes no result.json, since that would make it a finished round."""
         if not run.evidence:
             return
-        self._unfinished = printable(
-            f"round {self.stats.rounds + 1}, {run.entry.title}, was cut short and does not count;"
+        self._summary.unfinished_round = text = printable(
+            f"round {run.entry.number}, {run.entry.title}, was cut short and does not count;"
             f" so far it was {run.outcome.in_words}: {run.reason}"
         )
-        self._context.show(self._unfinished)
-        if self.folder:
-            write_page(self.folder / REPORT, run_page(run))
+        self._context.show(text)
+        if folder := run.entry.folder:
+            write_page(folder / REPORT, run_page(run))
 
-    def _summary(self, is_finished: bool, stopped_by: str | None = None) -> RoundsResult:
-        stats, repeat_for = self.stats, self._context.config.repeat_for
-        outcomes = [outcome for outcome, count in stats.totals.items() if count]
-        outcome = RunOutcome.worst(
-            outcomes if is_finished else [*outcomes, RunOutcome.INCONCLUSIVE]
-        )
-        summary = RoundsResult(
-            outcome=outcome,
-            passed=outcome.is_good,
-            reason=count_in_words(stats.totals),
-            finished=is_finished,
-            stopped_by=printable(stopped_by) if stopped_by and not is_finished else None,
-            unfinished_round=self._unfinished,
-            started_at=self._context.manifest.started_at.isoformat(),
-            repeat_for_seconds=repeat_for,
-            played_seconds=stats.played_seconds,
-            rounds=stats.rounds,
-            outcomes=stats.totals,
-            scenarios=[
-                EntryOutcomes(scenario=scenario, policy=policy, outcomes=counts)
-                for (scenario, policy), counts in stats.counts.items()
-            ],
-            surprises=stats.surprises,
-            latest=list(stats.latest),
-        )
-        summary.reason += "" if is_finished else f"; {why_unfinished(summary)}"
-        return summary
+    def _conclude(self, is_finished: bool, stopped_by: str | None) -> None:
+        summary = self._summary
+        outcomes = [outcome for outcome, count in summary.outcomes.items() if count]
+        summary.finished, summary.reason = is_finished, count_in_words(summary.outcomes)
+        if not is_finished:
+            summary.stopped_by = stopped_by and printable(stopped_by)
+            summary.reason += f"; {why_unfinished(summary)}"
+            outcomes.append(RunOutcome.INCONCLUSIVE)
+        summary.outcome = RunOutcome.worst(outcomes)
+        summary.passed = summary.outcome.is_good
 
-    def _write(self, summary: RoundsResult) -> None:
-        if self._out:
-            page = summary_page(summary, self._context.config.command(), self._out)
-            write_files(
-                self._out, summary, "rounds", list(summary_cases(summary, self.stats)), page
-            )
+    def _write(self) -> None:
+        if out := self._out:
+            page = summary_page(self._summary, self._context.config.command(), out)
+            write_files(out, self._summary, "rounds", list(summary_cases(self._summary)), page)

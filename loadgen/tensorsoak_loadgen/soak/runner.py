@@ -22,7 +22,7 @@ from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.metrics import RunnerMetrics, exported, longest_round
 from tensorsoak_loadgen.soak.results import RunOutcome, SoakResult
 from tensorsoak_loadgen.soak.rounds import RoundsOutput
-from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_loadgen.soak.schedule import ScheduleEntry, SoakSchedule
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.manifest import manifest_to_resume, new_manifest
 from tensorsoak_loadgen.soak.state.ownership import claimed, locked
@@ -32,12 +32,8 @@ from tensorsoak_loadgen.target.services import ServiceManager, settings_at
 RETRY_TIMEOUT_SECONDS = 60
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS = 4, 60
 
-RunEntry = Callable[[Attempt, float], ScoredRun]
 
-
-def run_soak(
-    config: SoakConfig, log: Note, show: Callable[[str], None], run_entry: RunEntry = run_with_retry
-) -> SoakResult:
+def run_soak(config: SoakConfig, log: Note, show: Callable[[str], None]) -> SoakResult:
     out = config.out
     with ExitStack() as stack:
         if out:
@@ -51,26 +47,30 @@ def run_soak(
             config.url, config.token, manifest.sender, manifest.usual, config.serve_command, limits
         )
         stack.callback(services.close)
-        context = SoakContext(config, manifest, bool(earlier), services, interruption, log, show)
-        runner = SoakRunner(context, run_entry)
-        stack.enter_context(exported(runner.metrics, config.metrics_address, log))
+        schedule = SoakSchedule(config, manifest.usual)
+        metrics = RunnerMetrics(schedule)
+        context = SoakContext(
+            config, manifest, bool(earlier), schedule, metrics, services, interruption, log, show
+        )
+        runner = SoakRunner(context)
+        if config.metrics_address:
+            stack.enter_context(exported(metrics, config.metrics_address, log))
         if out and not earlier:
             stack.enter_context(claimed(config, out, manifest))
         result = runner.run()
         with suppress(KeyboardInterrupt), interruption.allowed():
-            runner.metrics.wait_for_last_scrape(log)
+            metrics.wait_for_last_scrape(log)
         return result
 
 
 class SoakRunner:
-    def __init__(self, context: SoakContext, run_entry: RunEntry) -> None:
-        self._context, self._run_entry = context, run_entry
+    def __init__(self, context: SoakContext) -> None:
+        self._context = context
         self._has_rounds = context.config.has_rounds
         self._output = RoundsOutput(context) if self._has_rounds else ComparisonOutput(context)
         self._last_run: ScoredRun | None = None
-        self.metrics = RunnerMetrics(self._output.stats)
-        entry = self._output.next_entry()
-        self._set_time_left(longest_round(entry) if entry else 0)
+        if entry := self._output.next_entry():
+            self._set_time_left(longest_round(entry))
 
     def run(self) -> SoakResult:
         output = self._output
@@ -91,7 +91,8 @@ class SoakRunner:
 
     def _run_schedule(self) -> None:
         context, output, backoff = self._context, self._output, 0
-        has_begun = output.stats.rounds or (output.folder and output.folder.exists())
+        first = context.schedule.entries[0]
+        has_begun = output.next_entry() != first or (first.folder and first.folder.exists())
         if self._has_rounds and not has_begun and not context.config.program:
             self._check_every_entry()
         while entry := output.next_entry():
@@ -112,7 +113,7 @@ class SoakRunner:
     def _check_every_entry(self) -> None:
         """Refuses now what the service would refuse in a later round."""
         context, services = self._context, self._context.services
-        for entry in (one for one in self._output.schedule.entries if not one.skip_reason):
+        for entry in (one for one in context.schedule.entries if not one.skip_reason):
             try:
                 with context.interruption.allowed():
                     target = services.target(context.log)
@@ -124,40 +125,39 @@ class SoakRunner:
                 return  # The first round waits for the target, and makes its own checks.
 
     def _run(self, entry: ScheduleEntry) -> ScoredRun:
-        context, stats, folder = self._context, self._output.stats, self._output.folder
-        if folder:
-            folders.create(folder)
+        context, has_sampled = self._context, self._output.has_sampled
+        if entry.folder:
+            folders.create(entry.folder)
         timeout = RETRY_TIMEOUT_SECONDS if self._has_rounds or context.is_resumed else 0
         try:
-            return self._run_entry(Attempt(context, entry, folder, self._set_time_left), timeout)
+            return run_with_retry(Attempt(context, entry, self._set_time_left), timeout)
         except KeyboardInterrupt as interrupt:
             return ScoredRun.not_run(entry, interrupt)
         except FetchError as error:
-            if not (self._has_rounds or stats.rounds):
+            if not (self._has_rounds or has_sampled):
                 raise BadInputError(f"the target cannot be set up: {error}") from None
             return ScoredRun.not_run(entry, error)
         except JudgeError as error:
             # Rounds outlast an error once one of them has run. Until then the command is at fault.
-            if not (self._has_rounds and stats.seconds.total()):
+            if not (self._has_rounds and has_sampled):
                 raise
             return ScoredRun.not_run(entry, error)
 
     def _release_target(self) -> None:
         """Resets the service at --url, unless the run is to be resumed or looked into."""
-        context, folder, last = self._context, self._output.folder, self._last_run
+        context, entry, last = self._context, self._output.next_entry(), self._last_run
         stopped_by = context.interruption.by
         # SIGHUP keeps the run resumable, and SIGINT resets the target. Otherwise the flags decide.
         is_unattended = context.config.resume or self._has_rounds
         resumes = stopped_by == signal.SIGHUP or (stopped_by != signal.SIGINT and is_unattended)
         is_left = last and (last.outcome is RunOutcome.FAILED or last.saw_another_client)
-        if resumes and folder and (folder / folders.CHECKPOINT).exists():
+        if resumes and entry and entry.folder and (entry.folder / folders.CHECKPOINT).exists():
             context.log("the run is not finished; the same command with --resume goes on with it")
         elif (context.is_resumed or context.services.was_commanded) and not is_left:
             context.services.restore()
 
     def _set_time_left(self, round_seconds: float) -> None:
-        output = self._output
-        in_all = output.schedule.seconds_left(
-            output.stats.rounds + 1, round_seconds, output.played_seconds
-        )
-        self.metrics.set_time_left(round_seconds, in_all, output.folder)
+        if entry := self._output.next_entry():
+            context, played = self._context, self._output.played_seconds
+            in_all = context.schedule.seconds_left(entry.number, round_seconds, played)
+            context.metrics.set_time_left(round_seconds, in_all, entry.folder)

@@ -9,7 +9,6 @@ from tensorsoak_judge.support import JUnitCase, JUnitStatus, format_duration
 from tensorsoak_loadgen.soak.report.files import JUNIT_STATUSES
 from tensorsoak_loadgen.soak.results import EntryOutcomes, Round, RoundsResult, RunOutcome
 from tensorsoak_loadgen.soak.state import folders
-from tensorsoak_loadgen.soak.stats import RoundStats
 
 _DATE = "%Y-%m-%d %H:%M:%S UTC"
 
@@ -40,17 +39,17 @@ def summary_text(summary: RoundsResult) -> str:
     return "\n".join(["", *table_lines(_entries_table(summary)), "", last_line])
 
 
-def summary_cases(summary: RoundsResult, stats: RoundStats) -> Iterator[JUnitCase]:
+def summary_cases(summary: RoundsResult) -> Iterator[JUnitCase]:
     """A case for each scenario and policy, so that junit.xml does not grow with the rounds."""
-    for key, counts in stats.counts.items():
-        names = f"tensorsoak.{key[0]}", key[1]
-        if not (worst := stats.worst.get(key)):
+    for entry in summary.scenarios:
+        names = f"tensorsoak.{entry.scenario}", entry.policy
+        if not (worst := entry.worst):
             yield JUnitCase(*names, "error", "not run", "not run")
             continue
-        reason = f"{count_in_words(counts)}; round {worst.number}: {worst.reason}"
-        surprises = [describe_round(one) for one in summary.surprises if one.key == key]
+        reason = f"{count_in_words(entry.outcomes)}; round {worst.number}: {worst.reason}"
+        surprises = [describe_round(one) for one in summary.surprises if one.key == entry.key]
         text = "\n".join([reason, *surprises])
-        yield JUnitCase(*names, JUNIT_STATUSES[worst.outcome], reason, text, stats.seconds[key])
+        yield JUnitCase(*names, JUNIT_STATUSES[worst.outcome], reason, text, entry.seconds)
     text = "it ran to its end" if summary.finished else why_unfinished(summary)
     status: JUnitStatus = "passed" if summary.finished else "error"
     yield JUnitCase("tensorsoak.rounds", "finished", status, text, text)
@@ -86,7 +85,7 @@ def _played(summary: RoundsResult) -> str:
 
 def _entries_table(summary: RoundsResult) -> Table:
     def row(entry: EntryOutcomes) -> list[object]:
-        worst = next((outcome for outcome in RunOutcome if entry.outcomes[outcome]), None)
+        worst = entry.worst and entry.worst.outcome
         cell = Cell(worst.in_words, tone=worst) if worst else "not run"
         return [entry.scenario, entry.policy, cell, *(f"{n:,}" for n in entry.outcomes.values())]
 

@@ -8,23 +8,16 @@ from pathlib import Path
 
 from tensorsoak_judge.model import description_of
 from tensorsoak_judge.report import REPORT, RESULT, SAMPLES
-from tensorsoak_judge.support import JUNIT, BadInputError, partial_of, sync_folder
-from tensorsoak_loadgen.soak.schedule import ScheduleEntry
+from tensorsoak_judge.support import JUNIT, make_folder, partial_of, sync_folder
+from tensorsoak_loadgen.soak.schedule import ROUNDS
 
 MANIFEST, CHECKPOINT, JOURNAL = "resume.json", "checkpoint.json", "rounds.jsonl"
-ROUNDS, INTERRUPTED = "rounds", "interrupted"
+INTERRUPTED = "interrupted"
 SAMPLE_FILES = (SAMPLES, description_of(Path(SAMPLES)).name)
 RESULT_FILES = (RESULT, REPORT, JUNIT)
 ATTEMPT_FILES = (*SAMPLE_FILES, *RESULT_FILES, CHECKPOINT)
 SOAK_FILES = (*ATTEMPT_FILES, MANIFEST, JOURNAL)
-_NAME_CHARACTERS = 40
 _ROUND_NAME, _ATTEMPT_NAME = r"\d{6,}-.*", r"\d+"
-
-
-def round_folder(number: int, entry: ScheduleEntry) -> str:
-    """The path below --out, which needs no escaping in a link."""
-    name = re.sub(r"[^\w-]", "_", entry.key[0], flags=re.ASCII)[:_NAME_CHARACTERS]
-    return f"{ROUNDS}/{number:06}-{name}-{entry.policy}"
 
 
 def rounds_in(out: Path) -> Iterator[Path]:
@@ -32,10 +25,7 @@ def rounds_in(out: Path) -> Iterator[Path]:
 
 
 def create(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInputError(f"cannot write {folder}: {error.strerror}") from None
+    make_folder(folder)
     sync_folder(folder.parent)
 
 

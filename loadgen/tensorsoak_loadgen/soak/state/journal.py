@@ -21,19 +21,24 @@ ROUNDS_WITH_SAMPLES = 100
 
 def finished_rounds(out: Path, schedule: SoakSchedule) -> Iterator[Round]:
     """Yields them in order, and repairs the journal."""
-    path, last, sound_bytes = out / folders.JOURNAL, None, 0
+    path, number, sound_bytes = out / folders.JOURNAL, 1, 0
     with suppress(FileNotFoundError), path.open("rb") as file:
         for line in file:
             stored = Round.parse(line)
-            if not (stored and line.endswith(b"\n") and _follows(schedule, last, stored)):
+            if not (stored and line.endswith(b"\n") and stored.is_of(schedule.entry(number))):
                 break
-            last, sound_bytes = stored, sound_bytes + len(line)
+            number, sound_bytes = number + 1, sound_bytes + len(line)
             yield stored
-    unlisted = list(_rounds_in_folders(out, schedule, last))
-    if (found := (last.number if last else 0) + len(unlisted)) < _known_to_have_finished(out):
+    unlisted = []
+    while (entry := schedule.entry(number)) and (run := RunResult.read(out / entry.path / RESULT)):
+        if not (run.round and run.round.is_of(entry)):
+            break
+        unlisted.append(run.round)
+        number += 1
+    if number <= _known_to_have_finished(out):
         # Running it again would replace its outcome, and that of every round after it.
         raise BadInputError(
-            f"--resume: round {found + 1} was finished, but neither {path} nor the round's"
+            f"--resume: round {number} was finished, but neither {path} nor the round's"
             " result.json holds it now: restore one of them, or choose another folder"
         )
     if path.exists() and sound_bytes < path.stat().st_size:
@@ -46,9 +51,8 @@ def finished_rounds(out: Path, schedule: SoakSchedule) -> Iterator[Round]:
 def close_round(out: Path, schedule: SoakSchedule, finished: Round) -> None:
     """Tidies up, then adds the round to the journal. After a kill, the next runner does both."""
     folders.remove(out / str(finished.folder), [folders.CHECKPOINT])
-    old_number = finished.number - ROUNDS_WITH_SAMPLES
-    for old in {out / folders.round_folder(old_number, entry) for entry in schedule.entries}:
-        result = RunResult.read(old / RESULT)
+    if (number := finished.number - ROUNDS_WITH_SAMPLES) > 0 and (entry := schedule.entry(number)):
+        result = RunResult.read((old := out / entry.path) / RESULT)
         if result and result.outcome is RunOutcome.PASSED and not (old / REPORT).exists():
             folders.remove(old, folders.SAMPLE_FILES)
     try:
@@ -58,24 +62,6 @@ def close_round(out: Path, schedule: SoakSchedule, finished: Round) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise BadInputError(f"cannot write {out / folders.JOURNAL}: {error.strerror}") from None
-
-
-def _follows(schedule: SoakSchedule, last: Round | None, stored: Round) -> bool:
-    """Whether a round that was read from a file is the one that the schedule has next."""
-    if not (entry := schedule.after(last)):
-        return False
-    number = last.number + 1 if last else 1
-    due = (number, entry.index, entry.key, folders.round_folder(number, entry))
-    return (stored.number, stored.entry_index, stored.key, stored.folder) == due
-
-
-def _rounds_in_folders(out: Path, schedule: SoakSchedule, last: Round | None) -> Iterator[Round]:
-    while entry := schedule.after(last):
-        folder = out / folders.round_folder(last.number + 1 if last else 1, entry)
-        result = RunResult.read(folder / RESULT)
-        if not (result and result.round and _follows(schedule, last, result.round)):
-            return
-        yield (last := result.round)
 
 
 def _known_to_have_finished(out: Path) -> int:

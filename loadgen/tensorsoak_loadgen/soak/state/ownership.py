@@ -10,6 +10,7 @@ from tensorsoak_judge.report import RESULT
 from tensorsoak_judge.support import BadInputError, claim_folder, make_folder
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.results import PoliciesResult
+from tensorsoak_loadgen.soak.schedule import ROUNDS
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.manifest import Manifest
 
@@ -63,7 +64,7 @@ def _clear_earlier_soak(config: SoakConfig, out: Path, own: Sequence[Path]) -> N
     if not config.overwrite:
         if config.has_rounds and any(folders.rounds_in(out)):
             raise BadInputError(
-                f"{out} already holds {folders.ROUNDS}: choose another folder, or add --overwrite"
+                f"{out} already holds {ROUNDS}: choose another folder, or add --overwrite"
             )
         return
     had_rounds = (out / folders.JOURNAL).exists() or (out / folders.MANIFEST).exists()

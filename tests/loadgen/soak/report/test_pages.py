@@ -34,7 +34,7 @@ def tab():
 
 def scored(outcome, reason, evidence, scenario=ROLLOVER):
     return ScoredRun(
-        ScheduleEntry(0, scenario, "legacy", SoakConfig([scenario])), outcome, reason, evidence
+        ScheduleEntry(1, 0, scenario, "legacy", SoakConfig([scenario])), outcome, reason, evidence
     )
 
 

@@ -13,7 +13,7 @@ from support.soak_runs import loaded, soak_by_hand
 from support.soaks import contents, journal_of, result_in
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.scenario.model import Expectation
-from tensorsoak_loadgen.soak import rounds, stats
+from tensorsoak_loadgen.soak import results, rounds
 from tensorsoak_loadgen.soak.evidence import Evidence
 from tensorsoak_loadgen.soak.report import files
 from tensorsoak_loadgen.soak.results import RunOutcome
@@ -70,7 +70,7 @@ def test_what_is_kept_and_listed_is_bounded(monkeypatch, tmp_path):
     monkeypatch.setattr(journal, "ROUNDS_WITH_SAMPLES", 4)
     monkeypatch.setattr(rounds, "REPORTS_OF_A_KIND", 1)
     for name in ("LATEST_ROUNDS", "FIRST_SURPRISES", "LATEST_SURPRISES"):
-        monkeypatch.setattr(stats, name, 2)
+        monkeypatch.setattr(results, name, 2)
     assert soak(tmp_path, 100, ["healthy", "bad"]).outcome is RunOutcome.FAILED
 
     def having(name):
