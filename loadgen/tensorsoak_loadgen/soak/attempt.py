@@ -94,7 +94,13 @@ class Attempt:
             timeline = Timeline(scenario, target, checkpoint.position, leases, save)
             recorder = self._recorder(earlier.recording if earlier else None)
             observer = Observer(
-                page, recorder, timeline, context.services.has_exited, drill, detector
+                page,
+                recorder,
+                timeline,
+                context.services.has_exited,
+                self.on_sample,
+                drill,
+                detector,
             )
             observer.start_time = checkpoint.start_time
             if earlier:
@@ -108,7 +114,7 @@ class Attempt:
             if config.http_rate:
                 load = stack.enter_context(HttpLoad(target.url, config.http_rate))
             save()
-            self._observe(observer, save)
+            observer.run(context.interruption, context.log)
 
         failure = forensics = None
         with suppress(FetchError):
@@ -137,12 +143,12 @@ class Attempt:
             wait_until_settled(program, target, command, self.context.log)
             check_the_jumps(scenario, status := target.status())
             timeline, recorder = Timeline(scenario, target), self._recorder(None)
-            observer = Observer(page, recorder, timeline, lambda: command.wait(0))
+            observer = Observer(page, recorder, timeline, lambda: command.wait(0), self.on_sample)
             # Node's memory may take one late step, which only more samples can tell from a leak.
             observer.needs_more = lambda: (
                 judge(recorder.recording()).verdict is Verdict.INCONCLUSIVE
             )
-            self._observe(observer, lambda: None)
+            observer.run(self.context.interruption, self.context.log)
             command.wait(0)
         recording, warnings = recorder.recording(), []
         answered = (one.times[-1] for one in recording.series if one.role is Role.NATIVE)
@@ -184,14 +190,6 @@ class Attempt:
 
     def _recorder(self, earlier: Recording | None) -> Recorder:
         return Recorder(describe_metric, self.entry.folder and self.entry.folder / SAMPLES, earlier)
-
-    def _observe(self, observer: Observer, save: Callable[[], None]) -> None:
-        def after_sample(seconds_left: float) -> None:
-            save()
-            self.on_sample(seconds_left)
-
-        observer.after_sample = after_sample
-        observer.run(self.context.interruption, self.context.log)
 
     def _evidence(
         self,

@@ -54,10 +54,6 @@ class DrillAlert:
     lead_seconds: float | None = None
     """Before the crash; negative after it."""
 
-    @property
-    def is_wrong(self) -> bool:
-        return self.result not in ("fired", "tolerated", "already firing")
-
 
 @dataclass
 class DrillState:

@@ -36,14 +36,14 @@ class Observer:
     recorder: Recorder
     timeline: Timeline
     has_exited: Callable[[], bool]
+    on_sample: Callable[[float], None]
+    """Called with the seconds that the scenario still has to run."""
     drill: Drill | None = None
     detector: InterferenceDetector | None = None
     start_time: float | None = None
     """When the target's process started."""
     needs_more: Callable[[], bool] | None = None
     """Called once, at the end. If it returns true, the duration is doubled."""
-    after_sample: Callable[[float], None] = lambda _: None
-    """Called with the seconds that the scenario still has to run."""
     elapsed: float = 0.0
     interrupted: bool = False
     disturbance: str | None = None
@@ -92,7 +92,8 @@ class Observer:
         for elapsed, values in samples(self.page.sample, self.recorder, interval, self.elapsed):
             self.elapsed = elapsed
             self._tick(values, log)
-            self.after_sample(max(0, self.duration + self.timeline.held_seconds - elapsed))
+            self.timeline.save()
+            self.on_sample(max(0, self.duration + self.timeline.held_seconds - elapsed))
             if self._is_over():
                 interruption.held = True
                 return

@@ -96,5 +96,5 @@ def _alert_problems(evidence: Evidence) -> Iterator[str]:
     for alert in evidence.alerts or ():
         if alert.result == "late" and (lead := alert.lead_seconds or 0) < 0:
             yield f"{alert.name} fired {format_duration(-lead)} after the crash"
-        elif alert.is_wrong:
+        elif alert.result in _ALERT_PROBLEMS:
             yield _ALERT_PROBLEMS[alert.result].format(alert.name)

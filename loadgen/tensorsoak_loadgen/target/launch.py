@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from tensorsoak_judge.support import BadInputError
 
 START_SECONDS = 60
-STOP_SECONDS = 5
 _PR_SET_PDEATHSIG = 1
 # Looked up now, since the child of a process with threads must not take the loader's lock.
 _PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -47,19 +46,9 @@ def launched(command: Sequence[str]) -> Iterator[tuple[str, subprocess.Popen[byt
                 raise BadInputError(f"the service did not start: {last_line or 'it said nothing'}")
             yield url[0].decode(), process
         finally:
-            _stop(process)
+            process.kill()  # It holds nothing that a graceful stop would save.
 
 
 def _die_with_parent() -> None:
     if _PRCTL:
         _PRCTL(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(STOP_SECONDS)
-    except subprocess.TimeoutExpired:
-        pass
-    finally:
-        process.kill()

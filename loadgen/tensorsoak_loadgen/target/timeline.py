@@ -83,7 +83,7 @@ class Timeline:
     ) -> None:
         """`save` stores the position. Without `leases`, faults never expire."""
         self.position = position or TimelinePosition()
-        self._target, self._leases, self._save = target, leases, save
+        self._target, self._leases, self.save = target, leases, save
         self._actions = list(zip(scenario.action_times(), scenario.timeline, strict=True))
         self.duration, self._now = scenario.duration, 0.0
 
@@ -126,7 +126,7 @@ class Timeline:
             except BadInputError as refusal:
                 at.misses.append(str(refusal))
             at.performed, at.before_command = at.performed + 1, None
-            self._save()
+            self.save()
 
     def settle(self, now: float) -> None:
         """Checks the target once more, for what has taken effect since the last `advance`."""
@@ -158,7 +158,7 @@ class Timeline:
         """Saves what `read` returns, so that a command that is sent again has the same start."""
         if self.position.before_command is None:
             self.position.before_command, self.position.command_time = read(), self._now
-            self._save()
+            self.save()
         return self.position.before_command
 
     def _perform(self, action: Action, now: float) -> None:

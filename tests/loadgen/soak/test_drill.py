@@ -57,12 +57,16 @@ def test_an_alert_after_the_crash_fails_unless_the_crash_is_the_point(verdict, f
 def test_what_fired_before_the_run_counts_only_if_it_fires_anew():
     both = {"Watchdog", "Restarting"}
     alerts = watched({"before": both, 5: both, 20: {"Watchdog"}, 30: both})
-    assert {name: (alert.result, alert.is_wrong) for name, alert in alerts.items()} == {
-        "Watchdog": ("already firing", False),
-        "Restarting": ("unexpected", True),
+    assert {name: alert.result for name, alert in alerts.items()} == {
+        "Watchdog": "already firing",
+        "Restarting": "unexpected",
     }
 
 
 def test_tolerate_takes_wildcards():
     alerts = watched({20: {"KubeA", "Odd[1]", "NotKube"}}, tolerate=["Kube*", "Odd[1]"])
-    assert {name for name, alert in alerts.items() if alert.is_wrong} == {"NotKube"}
+    assert {name: alert.result for name, alert in alerts.items()} == {
+        "KubeA": "tolerated",
+        "Odd[1]": "tolerated",
+        "NotKube": "unexpected",
+    }

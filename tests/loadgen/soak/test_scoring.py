@@ -61,6 +61,8 @@ OUT_OF_MEMORY = {"failure": {"kind": "out_of_memory"}}
             "patch",
         ),
         (A_LEAK, LEAK, {"alerts": [DrillAlert("A", "tolerated", 1)]}, "passed", "as expected"),
+        (A_LEAK, LEAK, {"alerts": [DrillAlert("A", "already firing")]}, "passed", "as expected"),
+        (A_LEAK, LEAK, {"alerts": [DrillAlert("A", "unexpected", 1)]}, "failed", "unexpectedly"),
         (A_LEAK, LEAK, {"alerts": [DrillAlert("A", "late", 99)]}, "failed", "A fired too late"),
     ],
 )
