@@ -8,10 +8,12 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _PREFIXES = "kmgtp"
 _SIZE = re.compile(rf"({_NUMBER}(?:e\+?\d\d?)?)\s*([a-z]*)", re.IGNORECASE)
 _DURATION_PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
-_SECONDS = {
+SECONDS_IN = {
     name: seconds
     for names, seconds in (
-        ("ms", 0.001),
+        ("ns nanos nanoseconds", 1e-9),
+        ("us µs micros microseconds", 1e-6),
+        ("ms msec millis milliseconds", 0.001),
         ("s sec secs second seconds", 1),
         ("m min mins minute minutes", 60),
         ("h hr hrs hour hours", 3600),
@@ -47,16 +49,16 @@ def parse_duration(text: str) -> float:
     if re.fullmatch(_NUMBER, lowered):
         return float(lowered)
     parts = _DURATION_PART.findall(lowered)
-    if not parts or _DURATION_PART.sub("", lowered) or any(u not in _SECONDS for _, u in parts):
+    if not parts or _DURATION_PART.sub("", lowered) or any(u not in SECONDS_IN for _, u in parts):
         raise ValueError(f"{text!r} is not a duration such as 90s or 1h30m")
-    return float(sum(float(number) * _SECONDS[unit] for number, unit in parts))
+    return float(sum(float(number) * SECONDS_IN[unit] for number, unit in parts))
 
 
 def parse_rate(text: str) -> float:
     """In bytes a second, from a size and a period: `10MiB/h`, `1 GB/2d`."""
     size, _, period = text.partition("/")
     with suppress(ValueError, ZeroDivisionError):
-        seconds = _SECONDS.get(period.strip().lower()) or parse_duration(period)
+        seconds = SECONDS_IN.get(period.strip().lower()) or parse_duration(period)
         if rate := parse_size(size) / seconds:
             return rate
     raise ValueError(f"{text!r} is not a rate above 0, such as 10MiB/h")
@@ -98,8 +100,8 @@ def format_duration(seconds: float) -> str:
     if seconds < 120:
         return f"{round(seconds, 1):g} s"
     for large, small, below in (("min", "s", 60), ("h", "min", 48), ("d", "h", 100)):
-        per_large = int(_SECONDS[large] / _SECONDS[small])
-        whole, rest = divmod(round(seconds / _SECONDS[small]), per_large)
+        per_large = int(SECONDS_IN[large] / SECONDS_IN[small])
+        whole, rest = divmod(round(seconds / SECONDS_IN[small]), per_large)
         if whole < below:
             return f"{whole} {large} {rest} {small}" if rest else f"{whole} {large}"
-    return f"{seconds / _SECONDS['d']:.0f} d"
+    return f"{seconds / SECONDS_IN['d']:.0f} d"

@@ -14,22 +14,10 @@ from tensorsoak_judge.sources.files.numbers import NumberReader
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.printing import Note
-from tensorsoak_judge.support.units import parse_duration
+from tensorsoak_judge.support.units import SECONDS_IN, parse_duration
 
-SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
-UNIT_WORDS = {
-    word: SECONDS_IN[words.split()[0]]
-    for words in (
-        "ns nanos nanoseconds",
-        "us µs micros microseconds",
-        "ms msec millis milliseconds",
-        "s sec secs second seconds",
-        "min mins minute minutes",
-        "h hr hrs hour hours",
-        "d day days",
-    )
-    for word in words.split()
-}
+UNIT_WORDS = {word: unit for word, unit in SECONDS_IN.items() if word not in ("m", "w")}
+"""As they stand in a column's name, where `m` and `w` may be any unit."""
 # The smallest epoch time of this century in ns, µs and ms, each with its unit in seconds.
 _EPOCHS = ((1e17, 1e-9), (1e14, 1e-6), (1e11, 1e-3))
 _FIRST_EPOCH_SECOND = 1e8
@@ -67,9 +55,8 @@ class RowClock:
     def arrange(self, rows: Rows, note: Note) -> tuple[Rows, Floats]:
         """These rows from the oldest to the newest, and their strictly rising times."""
         if self.times is None or self.cells is None:
-            return rows[:: -1 if self.newest_first else 1], np.arange(
-                len(rows), dtype=np.float64
-            ) * (self.interval or 1.0)
+            times = np.arange(len(rows), dtype=float) * (self.interval or 1.0)
+            return rows[::-1] if self.newest_first else rows, times
         steps = np.diff(self.times[rows])
         if np.sum(steps < 0) > np.sum(steps > 0):
             rows = rows[::-1]
