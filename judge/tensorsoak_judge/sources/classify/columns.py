@@ -192,9 +192,7 @@ def _is_secondary(series: Series) -> bool:
     """A share, a delta, or free or virtual memory: each says less than the memory in use."""
     if series.unit in (Unit.PERCENT, Unit.RATIO) or series.role is Role.FREE_MEMORY:
         return True
-    return series.role is Role.MEMORY and (
-        name_patterns.is_virtual(series.name) or name_patterns.is_change(series.name)
-    )
+    return series.role is Role.MEMORY and name_patterns.is_virtual_or_change(series.name)
 
 
 def _is_epoch_time(series: Series) -> bool:

@@ -30,8 +30,9 @@ _MEMORY = _words(
     " speicher ram vram footprint workingset ws external buffers swap metaspace vsz vsize vms"
     " vmsize virt"
 )
-_VIRTUAL = _words("vsz vsize vms vmsize vmpeak virt virtual")
-_CHANGE = _words("delta diff growth change increase increment δ")
+_VIRTUAL_OR_CHANGE = _words(
+    "vsz vsize vms vmsize vmpeak virt virtual delta diff growth change increase increment δ"
+)
 _FREE = _words("free avail available")
 _RESOURCES = _words(
     "tensors handles handle fds fd descriptors threads thread nlwp goroutines objects sockets"
@@ -82,7 +83,7 @@ _COUNTER = re.compile(
 )
 _PARTS = _words("heap external buffers swap metaspace native stack cache")
 _VOCABULARY = frozenset().union(
-    *(_MEMORY, _VIRTUAL, _CHANGE, _FREE, _RESOURCES, _HELD, _WORK, _MEASURES, _DURATIONS),
+    *(_MEMORY, _VIRTUAL_OR_CHANGE, _FREE, _RESOURCES, _HELD, _WORK, _MEASURES, _DURATIONS),
     *(_PERCENT, _RATIO, _SETTINGS, _words("b bytes k kb kib m mb mib g gb gib size total count")),
     _words("step steps epoch episode time elapsed wall start train global num nr no id gpu host"),
     _words("logical native restart restarts"),
@@ -247,12 +248,8 @@ def is_index(name: str) -> bool:
     return bool(_INDEX.fullmatch("_".join(words_of(name)))) and is_bookkeeping(name)
 
 
-def is_virtual(name: str) -> bool:
-    return _has(name, _VIRTUAL) and not is_host_name(name)
-
-
-def is_change(name: str) -> bool:
-    return _has(name, _CHANGE) and not is_host_name(name)
+def is_virtual_or_change(name: str) -> bool:
+    return _has(name, _VIRTUAL_OR_CHANGE) and not is_host_name(name)
 
 
 def is_host_name(name: str) -> bool:

@@ -64,21 +64,17 @@ def read_dates(cells: Cells, order: str | None) -> Dates:
         seconds = np.array([int(hour) * 3600.0 for _, hour, _ in hours])[hour_of_row] + rest
         return Dates(seconds, False, has_two_fields=two_fields)
 
-    readings, furthest = [], 0
-    tried: list[list[datetime | None]] = []
-    for candidate in (order,) if order else ("dmy", "mdy", "ymd"):
-        moments = [_parse(f"{b} {h}:00:00 {a}", candidate, bool(order)) for b, h, a in hours]
-        starts = [m.replace(tzinfo=m.tzinfo or UTC).timestamp() if m else np.nan for m in moments]
-        if moments in tried:
-            continue  # An ISO date reads the same in every order.
-        tried.append(moments)
-        times = np.array(starts)[hour_of_row] + rest
-        if moments[0] and not np.isnan(times).any():
-            readings.append(times)
-            first = moments[0]
-        furthest = max(furthest, int(np.argmax(np.isnan(times))))
-    if not readings:
-        raise cells.error(furthest, "is not a date" + (f" in the order {order}" if order else ""))
+    # An ISO date reads the same in every order, and so has one reading.
+    tried = dict.fromkeys(
+        tuple(_parse(f"{b} {h}:00:00 {a}", candidate, bool(order)) for b, h, a in hours)
+        for candidate in ((order,) if order else ("dmy", "mdy", "ymd"))
+    )
+    valid = [list(filter(None, moments)) for moments in tried if all(moments)]
+    if not valid:
+        row = hour_of_row.index(max(moments.index(None) for moments in tried))
+        raise cells.error(row, "is not a date" + (f" in the order {order}" if order else ""))
+    starts = ([m.replace(tzinfo=m.tzinfo or UTC).timestamp() for m in moments] for moments in valid)
+    readings, first = [np.array(each)[hour_of_row] + rest for each in starts], valid[0][0]
     plausible = _plausible_readings(readings, cells)
     if not any(before for before, _, _ in hours):
         return Dates(plausible[0] % DAY, False)

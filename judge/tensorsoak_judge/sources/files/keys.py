@@ -24,25 +24,19 @@ _MIN_SEPARATION = 3
 
 
 def find_keys(columns: Sequence[Cells], times: Floats | None) -> list[Cells]:
-    keys = [cells for cells in columns if _is_named_key(cells)]
+    """The columns that are named as keys, and others if they explain the times that repeat."""
+    keys = named = [cells for cells in columns if _is_named_key(cells)]
     if times is None:
-        return keys
+        return named
     ticks = np.unique(times, return_inverse=True)[1]
-    if _share_repeated(ticks, keys) <= _MAX_SHARE_REPEATED:
-        return keys
-    others = [cells for cells in columns if cells not in keys and _may_be_key(cells)]
-    while others and (repeats := _share_repeated(ticks, keys)) > _MAX_SHARE_REPEATED:
+    while (repeats := _share_repeated(ticks, keys)) > _MAX_SHARE_REPEATED:
+        others = [cells for cells in columns if cells not in keys and _may_be_key(cells)]
+        shares = {cells: _share_repeated(ticks, [*keys, cells]) for cells in others}
+        if min(shares.values(), default=1) > repeats - _MAX_SHARE_REPEATED / 2:
+            return named
         # Of two that do as well, the one with fewer values is the key, and the other a reading.
-        best = min(others, key=lambda c: (_share_repeated(ticks, [*keys, c]), len(c.coded[0])))
-        if _share_repeated(ticks, [*keys, best]) > repeats - _MAX_SHARE_REPEATED / 2:
-            break
-        keys.append(best)
-        others.remove(best)
-    return (
-        keys
-        if _share_repeated(ticks, keys) <= _MAX_SHARE_REPEATED
-        else [*filter(_is_named_key, keys)]
-    )
+        keys = [*keys, min(others, key=lambda cells: (shares[cells], len(cells.coded[0])))]
+    return keys
 
 
 def find_separating_key(columns: Sequence[Cells], values: Floats) -> Cells | None:
@@ -66,13 +60,11 @@ def group_rows(keys: Sequence[Cells], count: int) -> list[tuple[dict[str, str], 
     order = np.argsort(codes, kind="stable")
     groups = sorted(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), key=lambda g: g[0])
     labels = ["_".join(cells.name.lower().split()).replace(".", "_") for cells in keys]
-    return [
-        (
-            {label: c.coded[0][c.coded[1][rows[0]]] for label, c in zip(labels, keys, strict=True)},
-            rows,
-        )
-        for rows in groups
-    ]
+
+    def labels_of(row: int) -> dict[str, str]:
+        return {name: c.coded[0][c.coded[1][row]] for name, c in zip(labels, keys, strict=True)}
+
+    return [(labels_of(rows[0]), rows) for rows in groups]
 
 
 def count_interleaved(values: Floats, times: Floats | None) -> int:

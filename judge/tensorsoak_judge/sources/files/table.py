@@ -61,27 +61,23 @@ def to_recording(table: TextTable, request: Request, note: Note) -> Recording:
         keys = [key]
     groups = _within_limit(_groups(keys, levels, clock, note), len(numeric), levels, note)
 
-    columns: list[Series] = []
+    arranged: list[tuple[Floats, list[Series]]] = []
     parts = zip(*(cells.split([rows for _, rows in groups]) for cells in numeric), strict=True)
     for (labels, rows), part in zip(groups, parts, strict=True):
-        read = []
-        for cells in part:
-            column = _describe(cells.name, labels, len(numeric) == 1, table, request)
-            read.append(numbers.read(cells, column))
+        alone = len(part) == 1
+        read = [numbers.read(c, _describe(c.name, labels, alone, table, request)) for c in part]
         kept = _without_duplicate_rows(rows, clock, [column.values for column in read])
         ordered, times = clock.arrange(rows[kept], note)
         order = slice(None) if np.array_equal(ordered, rows) else rows.searchsorted(ordered)
-        columns += [
-            replace(c, times=times, values=c.values[order], by_row=clock.by_row) for c in read
-        ]
+        arranged.append((times, [replace(c, values=c.values[order]) for c in read]))
 
-    start = min(column.times[0] for column in columns)
-    # Rounding removes the floating-point error of subtracting two epoch times.
-    shifted = {id(c.times): c.times for c in columns}
-    shifted = {key: np.round(times - start, 6) for key, times in shifted.items()}
-    series = classify_columns(
-        _with_unique_names([replace(c, times=shifted[id(c.times)]) for c in columns]), note
-    )
+    start = min(times[0] for times, _ in arranged)
+    columns = []
+    for times, read in arranged:
+        # Rounding removes the floating-point error of subtracting two epoch times.
+        elapsed = np.round(times - start, 6)
+        columns += [replace(c, times=elapsed, by_row=clock.by_row) for c in read]
+    series = classify_columns(_with_unique_names(columns), note)
     if table.judges_all:
         series = [replace(one, left_out="") for one in series]
     warnings = [*_warnings_on_order(series[0], clock), *_warnings_on_untimed(table, memory)]
@@ -211,9 +207,8 @@ def _warnings_on_untimed(table: TextTable, timed: Cells) -> Iterator[str]:
     """`timed` is the memory column, without the rows that have no time."""
     if len(timed) < len(table.columns[0]):
         whole = next(cells for cells in table.columns if cells.name == timed.name)
-        if (
-            lost := whole.filled.sum() - timed.filled.sum()
-        ) > _MAX_SHARE_UNTIMED * whole.filled.sum():
+        lost = whole.filled.sum() - timed.filled.sum()
+        if lost > _MAX_SHARE_UNTIMED * whole.filled.sum():
             yield f"{lost:,} samples of {timed.name} have no time, and are not judged"
 
 
