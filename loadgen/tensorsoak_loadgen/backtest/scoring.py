@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.result import AlertResult, Timings
-from tensorsoak_loadgen.backtest.rules.engine import Engine, Outputs, Timing, evaluation_interval
+from tensorsoak_loadgen.backtest.rules.batch import Outputs
+from tensorsoak_loadgen.backtest.rules.engine import Engine, Timing, evaluation_interval
 from tensorsoak_loadgen.backtest.rules.expressions import parse, written_duration
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
@@ -103,7 +104,7 @@ class Scorer:
 
     def why_mostly_failing(self, rule: Rule) -> str | None:
         """If Prometheus fails most evaluations of it, or of a rule that it reads."""
-        outputs = self.engine.failed | {rule: self.outputs[rule]}
+        outputs = self.engine.written | {rule: self.outputs[rule]}
         for each in self.rules.needed_by([rule]):
             found = outputs.get(each)
             if found and len(found.errors) * found.every > self.incident.end / 2:

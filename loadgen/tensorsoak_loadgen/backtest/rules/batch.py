@@ -1,11 +1,13 @@
 """Evaluates some rules of one group over one stretch of time."""
 
+import json
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 
 from tensorsoak_loadgen.backtest.rules.inputs import InputSeries
 from tensorsoak_loadgen.backtest.rules.output import (
@@ -21,17 +23,21 @@ from tensorsoak_loadgen.backtest.rules.rule import Rule
 _RULE = "backtest_rule"
 # promtool lets a query hold 10,000 samples, and an expression holds several vectors at once.
 _SAMPLES_A_BLOCK = 2000
+_ALIKE_EVALUATIONS = 100
+"""Rules that start about this near each other share a run."""
 _TOO_MANY_SAMPLES = "too many samples"
 # These read other times than the evaluation's, so a query cannot stand in for the rule.
 _TIME_TRAVEL = re.compile(r"@|offset\s+-", re.IGNORECASE)
+
+Outputs = dict[Rule, RuleOutput]
 
 
 @dataclass(frozen=True)
 class Batch:
     promtool: Promtool
-    wanted: Sequence[Rule]
-    running: Sequence[Rule]
-    """The wanted rules, and those of their group that must run with them, in order."""
+    rules: Sequence[Rule]
+    is_chained: bool
+    """The rules read each other as they run. Otherwise all that they read is an input."""
     inputs: Sequence[InputSeries]
     rewrite: Callable[[Rule, float], str]
     """A rule's expression, given the time at which promtool's clock reads 0."""
@@ -44,27 +50,24 @@ class Batch:
     """How many evaluations come before the wanted ones."""
     period: int
     """Subqueries' steps count from promtool's time 0, so that is a multiple of this."""
-    is_independent: bool
-    """No running rule reads another."""
 
-    def query(self) -> dict[Rule, RuleOutput]:
-        asked = [with_values(self._expression(rule)) for rule in self.wanted]
-        return dict(zip(self.wanted, self._read([], asked), strict=True))
+    def query(self) -> Outputs:
+        return self._read({rule: with_values(self._expression(rule)) for rule in self.rules})
 
-    def evaluate(self) -> dict[Rule, RuleOutput]:
-        """A query is far quicker than a rule, so an alert runs only from where it first holds."""
-        if not self.is_independent or not all(
-            rule.is_alert and not _TIME_TRAVEL.search(self._expression(rule))
-            for rule in self.wanted
-        ):
+    def evaluate(self) -> Outputs:
+        """A query is far quicker than a rule, so a rule runs only where a query will not do."""
+        if self.is_chained or any(_TIME_TRAVEL.search(self._expression(r)) for r in self.rules):
             return self._run()
-        outputs = dict.fromkeys(self.wanted, RuleOutput(self.origin, self.every))
-        starts, stop = self._first_true(), self.evaluations.stop
+        records = {r: with_values(self._recorded(r)) for r in self.rules if not r.is_alert}
+        outputs = self._read(records, exact=False)
+        starts = {rule: self.evaluations.start for rule in records if outputs[rule].errors}
+        alerts = [rule for rule in self.rules if rule.is_alert]
+        outputs |= dict.fromkeys(alerts, RuleOutput(self.origin, self.every))
+        starts, stop = starts | self._first_true(alerts), self.evaluations.stop
         in_order = sorted(starts, key=starts.__getitem__)
-        for _, alike in groupby(in_order, lambda rule: (stop - starts[rule]) // 500):
+        for _, alike in groupby(in_order, lambda rule: (stop - starts[rule]) // _ALIKE_EVALUATIONS):
             rules = list(alike)
-            evaluations = range(starts[rules[0]], stop)
-            outputs |= replace(self, wanted=rules, running=rules, evaluations=evaluations)._run()
+            outputs |= replace(self, rules=rules, evaluations=range(starts[rules[0]], stop))._run()
         return outputs
 
     @cached_property
@@ -81,55 +84,65 @@ class Batch:
     def _expression(self, rule: Rule) -> str:
         return self.rewrite(rule, self.origin + self._zero * self.every)
 
-    def _first_true(self) -> dict[Rule, int]:
-        """Where each alert may first be pending or firing. Those that never are have no entry."""
-        asked = [f"group({self._expression(rule)})" for rule in self.wanted]
-        starts = {}
-        for rule, found in zip(self.wanted, self._read([], asked, exact=False), strict=True):
-            if rule.keep_firing_seconds and self.evaluations.start > self.first_with_data:
-                starts[rule] = self.evaluations.start
-            elif numbers := [*found.errors, *(int(row.evaluations[0]) for row in found.rows)]:
-                starts[rule] = min(numbers)
-        return starts
+    def _recorded(self, rule: Rule) -> str:
+        """Its expression, with its labels. As a rule does, it fails if two series become one."""
+        text = self._expression(rule)
+        for label, value in {**rule.labels, "__name__": rule.name}.items():
+            quoted = (json.dumps(s, ensure_ascii=False) for s in (label, value.replace("$", "$$")))
+            text = f'label_replace({text}, {", ".join(quoted)}, "__name__", ".*")'
+        return text
 
-    def _run(self) -> dict[Rule, RuleOutput]:
+    def _first_true(self, alerts: Sequence[Rule]) -> dict[Rule, int]:
+        """Where each may first be pending or firing. Those that never are have no entry."""
+        start, stop = self.evaluations.start, self.evaluations.stop
+        # `keep_firing_for` may carry a firing from before the start.
+        kept = math.ceil(max((r.keep_firing_seconds for r in alerts), default=0) / self.every)
+        longer = replace(
+            self,
+            evaluations=range(max(start - kept - 1, self.first_with_data), stop),
+            warm_up=self.warm_up - kept - 1,
+        )
+        asked = {rule: f"group({longer._expression(rule)})" for rule in alerts}
+        return {
+            rule: max(start, min(numbers))
+            for rule, found in longer._read(asked, exact=False).items()
+            if (numbers := [*found.errors, *(int(row.evaluations[0]) for row in found.rows)])
+        }
+
+    def _run(self) -> Outputs:
         """A server carries on past a failed evaluation, and promtool stops.
 
         So the results of a rule that fails are found by queries, and fed back as an input series.
         """
-        batch, errors = self, {}
-        rules = [self._as_run(rule, number) for number, rule in enumerate(self.running)]
-        asked = [
-            f'ALERTS{{{_RULE}="{self.running.index(rule)}"}}'
-            if rule.is_alert
-            else with_values(rule.name)
-            for rule in self.wanted
-        ]
+        batch = self
+        errors: dict[Rule, Mapping[int, str]] = {}
+        running = {rule: self._as_run(rule, number) for number, rule in enumerate(self.rules)}
+        asked = {
+            rule: f'ALERTS{{{_RULE}="{number}"}}' if rule.is_alert else with_values(rule.name)
+            for number, rule in enumerate(self.rules)
+        }
         while True:
             try:
-                outputs = batch._read(rules, list(dict.fromkeys(asked)))
+                outputs = batch._read(asked, list(running.values()))
                 break
             except RuleFailedError as failure:
-                named = (i for i, rule in enumerate(rules) if rule.name == failure.rule_name)
-                suspects = sorted(named, key=lambda i: self.running[i] in errors)
-                number, rule = suspects[0], self.running[suspects[0]]
+                named = (rule for rule in self.rules if rule.name == failure.rule_name)
+                rule = min(named, key=errors.__contains__)
                 if rule in errors or _TOO_MANY_SAMPLES in str(failure):
                     raise rule.error(_explained(str(failure))) from None
-                results = batch._results_of(
-                    rules[number], rules[:number] * (not self.is_independent)
-                )
-                errors[rule], metric = results.errors, f"backtest_result_{number}"
+                earlier = list(running.values())[: self.rules.index(rule) * self.is_chained]
+                results = batch._results_of(running[rule], earlier)
+                metric = f"backtest_result_{len(errors)}"
                 fed = [InputSeries(one, on_evaluations=True) for one in results.series(metric)]
-                batch = replace(batch, inputs=[*batch.inputs, *fed])
-                rules[number] = replace(rules[number], expression=metric)
-        by_query = dict(zip(dict.fromkeys(asked), map(_without_rule_label, outputs), strict=True))
-        found = {rule: by_query[query] for rule, query in zip(self.wanted, asked, strict=True)}
-        for rule, output in found.items():
+                batch, errors[rule] = replace(batch, inputs=[*batch.inputs, *fed]), results.errors
+                running[rule] = replace(running[rule], expression=metric)
+        for rule, output in outputs.items():
             if output.errors:  # the rule ran, and what it wrote is too large to read
                 raise rule.error(_explained(next(iter(output.errors.values()))))
+            outputs[rule] = _without_rule_label(output)
             if rule in errors:
-                found[rule] = output.held_through(errors[rule], rule.is_alert)
-        return found
+                outputs[rule] = outputs[rule].held_through(errors[rule], rule.is_alert)
+        return outputs
 
     def _as_run(self, rule: Rule, number: int) -> Rule:
         expression = self._expression(rule)
@@ -142,36 +155,40 @@ class Batch:
 
     def _results_of(self, rule: Rule, earlier: Sequence[Rule]) -> RuleOutput:
         """Through the warm-up too."""
-        evaluations = range(self._zero + 1, self.evaluations.stop)
-        whole = replace(self, evaluations=evaluations, warm_up=1)
+        whole = replace(self, evaluations=range(self._zero + 1, self.evaluations.stop), warm_up=1)
         try:
-            (results,) = whole._read(earlier, [with_values(rule.expression)])
+            results = whole._read({rule: with_values(rule.expression)}, earlier)[rule]
         except RuleFailedError as failure:
             raise rule.error(_explained(f"{failure.rule_name} fails too: {failure}")) from None
         return results.held_through(results.errors, rule.is_alert)
 
     def _read(
-        self, rules: Sequence[Rule], expressions: Sequence[str], exact: bool = True
-    ) -> list[RuleOutput]:
-        """With `exact`, a block that fails is asked again, one evaluation at a time."""
+        self, asked: Mapping[Rule, str], rules: Sequence[Rule] = (), exact: bool = True
+    ) -> Outputs:
+        """Runs `rules`, and gives the output of each query.
+
+        With `exact`, a block that fails is asked again, one evaluation at a time.
+        """
+        if not asked:
+            return {}
         widest = max(
             Counter(name.partition("{")[0] for name in self._notations).values(), default=1
         )
         size, span = min(MAX_BLOCK, max(1, _SAMPLES_A_BLOCK // widest)), self.evaluations
         blocks = [span[start : start + size] for start in range(0, len(span), size)]
-        answers = self._ask(rules, [(each, block) for each in expressions for block in blocks])
+        answers = self._ask(rules, [*product(dict.fromkeys(asked.values()), blocks)])
         if exact and (
             failed := [key for key, answer in answers.items() if isinstance(answer, str)]
         ):
             answers = {key: answer for key, answer in answers.items() if isinstance(answer, list)}
             singly = [(each, range(n, n + 1)) for each, block in failed for n in block]
             answers |= self._ask(rules, singly)
-        outputs = []
-        for expression in expressions:
+        outputs = {}
+        for rule, expression in asked.items():
             own = [(block.start, a) for (each, block), a in answers.items() if each == expression]
             rows = decode_blocks((n, answer) for n, answer in own if isinstance(answer, list))
             errors = {n: answer for n, answer in own if isinstance(answer, str)}
-            outputs.append(RuleOutput(self.origin, self.every, rows, errors))
+            outputs[rule] = RuleOutput(self.origin, self.every, rows, errors)
         return outputs
 
     def _ask(

@@ -15,7 +15,7 @@ import promql_parser as promql
 from tensorsoak_judge.sources import LOOKBACK_SECONDS
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
 from tensorsoak_loadgen.backtest.rules import expressions
-from tensorsoak_loadgen.backtest.rules.batch import Batch
+from tensorsoak_loadgen.backtest.rules.batch import Batch, Outputs
 from tensorsoak_loadgen.backtest.rules.inputs import InputSeries, grid_spacing
 from tensorsoak_loadgen.backtest.rules.output import RuleOutput
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
@@ -24,10 +24,8 @@ from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet, read_by
 
 _MOST_EVALUATIONS_A_SCRAPE = 4
 # promtool needs about 60 bytes for each slot of its input, and four times that for each sample.
-_BATCH_SLOTS, _SLOTS_A_SAMPLE = 3_000_000, 4
+BATCH_SLOTS, _SLOTS_A_SAMPLE = 3_000_000, 4
 _LONG_REACH_SECONDS = 3 * 3600
-
-Outputs = dict[Rule, RuleOutput]
 
 
 @dataclass(frozen=True)
@@ -58,35 +56,36 @@ class Engine:
         incident: Incident,
         timing: Timing = USUAL_TIMING,
         series: Sequence[TimeSeries] | None = None,
-        batch_slots: int = _BATCH_SLOTS,
     ) -> None:
-        self._batch_slots = batch_slots
         self._promtool, self._rules, self._incident, self.timing = promtool, rules, incident, timing
         delay = timing.delay * incident.interval if incident.delayed else 0
         if series is None:
             series = incident.delayed(delay) if incident.delayed and delay else incident.series
         self._series, self._first_scrape = series, incident.first_scrape + delay
         self._known = [one.labels for one in incident.series]
-        self._written: dict[Rule, tuple[float, list[TimeSeries]]] = {}
-        self.failed: Outputs = {}
-        """The rules that others read, and that failed at some evaluations."""
+        self.written: Outputs = {}
+        """Of the rules that others read."""
+        self._written_since: dict[Rule, float] = {}
 
     def evaluate(self, rules: Sequence[Rule], since: float = 0) -> Outputs:
         """An alert's output is its ALERTS series."""
-        return self._in_batches(rules, since, self._run_together, Batch.evaluate)
+        return self._in_batches(rules, since, Batch.evaluate, self._is_chained)
 
     def query(self, probes: Sequence[Rule], since: float = 0) -> Outputs:
         """Each one's expression alone, at the evaluations of its group."""
-        return self._in_batches(probes, since, list, Batch.query)
+        return self._in_batches(probes, since, Batch.query, lambda _: False)
 
     def written_by(self, rules: Sequence[Rule], since: float = 0) -> list[TimeSeries]:
-        new = [rule for rule in rules if self._written.get(rule, [math.inf])[0] > since]
-        for rule, output in self.evaluate(new, since).items():
-            self._written[rule] = since, output.series("ALERTS" if rule.is_alert else rule.name)
-            if output.errors:
-                self.failed[rule] = output
-        # Rules of one name cannot be told apart in their output.
-        return list({one.name: one for rule in rules for one in self._written[rule][1]}.values())
+        since, read = max(since, 0), {each for rule in rules for each in self._rules.sources(rule)}
+        # The readers come first, since evaluating them writes the rest from an earlier time.
+        for wave in ([rule for rule in rules if rule not in read], rules):
+            new = [rule for rule in wave if self._written_since.get(rule, math.inf) > since]
+            self.written |= self.evaluate(new, since)
+            self._written_since |= dict.fromkeys(new, since)
+        outputs = defaultdict(list)  # several rules may write one series
+        for rule in rules:
+            outputs[rule.group, rule.metric].append(self.written[rule])
+        return [s for (_, m), each in outputs.items() for s in RuleOutput.joined(each).series(m)]
 
     def time_since_scrape(self, rule: Rule, time: float) -> float:
         """At an evaluation. In a history, some series are scraped later than the typical one."""
@@ -99,30 +98,25 @@ class Engine:
         self,
         rules: Sequence[Rule],
         since: float,
-        together: Callable[[Sequence[Rule]], list[Rule]],
         work: Callable[[Batch], Outputs],
+        is_chained: Callable[[Rule], bool],
     ) -> Outputs:
         # One rule that looks a day back must not lengthen the batches of the others.
-        alike: defaultdict[object, list[Rule]] = defaultdict(list)
+        alike = defaultdict(list)
         for rule in rules:
             is_long = self._rules.reach(rule) > _LONG_REACH_SECONDS
-            alike[rule.group, is_long, len(together([rule])) > 1 and rule.is_alert].append(rule)
-        batches = [b for each in alike.values() for b in self._batches(each, together(each), since)]
+            alike[is_chained(rule), rule.group, is_long].append(rule)
+        batches = [b for key, each in alike.items() for b in self._batches(each, key[0], since)]
         results = self._promtool.map(work, batches)
         return {r: RuleOutput.joined([each[r] for each in results if r in each]) for r in rules}
 
-    def _run_together(self, rules: Sequence[Rule]) -> list[Rule]:
-        """An alert that reads only its group's earlier records takes those as input instead."""
+    def _is_chained(self, rule: Rule) -> bool:
+        """Of its own group, only the earlier records can be given to it as input."""
+        own = (each for each in self._rules.sources(rule) if each.group is rule.group)
+        return any(each.is_alert or each.position >= rule.position for each in own)
 
-        def stands_alone(rule: Rule) -> bool:
-            own = (each for each in self._rules.sources(rule) if each.group is rule.group)
-            return rule.is_alert and all(not r.is_alert and r.position < rule.position for r in own)
-
-        if all(map(stands_alone, rules)):
-            return list(rules)
-        return self._rules.needed_by(rules, same_group=True)
-
-    def _batches(self, wanted: list[Rule], running: list[Rule], since: float) -> Iterator[Batch]:
+    def _batches(self, wanted: list[Rule], is_chained: bool, since: float) -> Iterator[Batch]:
+        running = self._rules.needed_by(wanted, same_group=True) if is_chained else wanted
         scrape, group = self._incident.interval, wanted[0].group
         every = evaluation_interval(group, scrape)
         origin = self._first_scrape + (self.timing.phase - 1) * scrape
@@ -130,7 +124,7 @@ class Engine:
         if is_recursive := any(map(self._rules.is_recursive, running)):
             since = 0
         warm_up = max(map(self._rules.reach, running)) + LOOKBACK_SECONDS + 2 * every
-        inputs, lags = self._inputs(running, since - warm_up)
+        inputs, lags = self._inputs(running, is_chained, since - warm_up)
 
         nodes = [node for rule in running for node in rule.nodes]
         ranges = (n.range.total_seconds() for n in nodes if isinstance(n, promql.MatrixSelector))
@@ -145,7 +139,7 @@ class Engine:
         stop = max(first + 1, math.floor((self._incident.end - origin) / every) + 1)
         width = sum(len(one.series.samples[0]) for one in inputs) * scrape / self._incident.end
         slots = width * (every * 1000 / spacing + _SLOTS_A_SAMPLE * every / scrape)
-        length = math.ceil(max(self._batch_slots / max(slots, 1), 2 * warm_up / every))
+        length = math.ceil(max(BATCH_SLOTS / max(slots, 1), 2 * warm_up / every))
         # No warm-up can restore an alert that `keep_firing_for` has carried since long ago.
         if is_recursive or any(rule.for_seconds and rule.keep_firing_seconds for rule in running):
             length = stop
@@ -158,8 +152,8 @@ class Engine:
         for start in range(first, stop, length):
             yield Batch(
                 promtool=self._promtool,
-                wanted=wanted,
-                running=running,
+                rules=running,
+                is_chained=is_chained,
                 inputs=inputs,
                 rewrite=rewrite,
                 origin=origin,
@@ -169,27 +163,28 @@ class Engine:
                 first_with_data=math.ceil((self._first_scrape - origin) / every),
                 warm_up=stop if is_recursive else math.ceil(warm_up / every),
                 period=period,
-                is_independent=not any(set(self._rules.sources(r)) & set(running) for r in running),
             )
 
     def _inputs(
-        self, running: Sequence[Rule], since: float
+        self, running: Sequence[Rule], is_chained: bool, since: float
     ) -> tuple[list[InputSeries], dict[str, float]]:
         """The series that the rules select, and how late each recorded metric reaches them."""
         group = running[0].group
-        sources = dict.fromkeys(
-            source
+        sources = {
+            source: source.group
             for rule in running
             for source in self._rules.sources(rule)
-            if source not in running and source not in self._rules.unread_by(rule)
-        )
+            if not (is_chained and source in running) and source not in self._rules.unread_by(rule)
+        }
         self.written_by(list(sources), since)
-        inputs, lags = [InputSeries(one) for one in self._series], {}
-        for rule in sources:
+        inputs = [InputSeries(one) for one in self._series]
+        lags: dict[str, float] = {}
+        for writer in dict.fromkeys(sources.values()):
+            own = [rule for rule in sources if rule.group is writer]
             # A group with a query_offset writes each sample that long after the sample's time.
-            if lag := max(0, rule.group.query_offset - group.query_offset):
-                lags["ALERTS" if rule.is_alert else rule.name] = lag
-            inputs += (InputSeries(one, lag, rule.group is group) for one in self._written[rule][1])
+            if lag := max(0, writer.query_offset - group.query_offset):
+                lags |= {rule.metric: lag for rule in own}
+            inputs += (InputSeries(s, lag, writer is group) for s in self.written_by(own, since))
         read = set(read_by(running, (one.series for one in inputs)))
         selected = {one.series.name: one for one in inputs if one.series in read}
         return [one for one in selected.values() if len(one.series.samples[0])], lags

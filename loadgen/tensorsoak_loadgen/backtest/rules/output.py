@@ -53,18 +53,16 @@ class RuleOutput:
 
     @classmethod
     def joined(cls, parts: Sequence["RuleOutput"]) -> "RuleOutput":
-        """The parts are consecutive stretches of one output."""
+        """The parts are of one group: stretches of a rule's output, or those of several rules."""
         pieces: defaultdict[str, list[OutputRow]] = defaultdict(list)
         for row in (row for part in parts for row in part.rows):
-            pieces[str(row.labels)].append(row)
-        rows = [
-            OutputRow(
-                same[0].labels,
-                np.concatenate([row.evaluations for row in same]),
-                np.concatenate([row.values for row in same]),
-            )
-            for same in pieces.values()
-        ]
+            pieces[str(sorted(row.labels.items()))].append(row)
+        rows = []
+        for same in pieces.values():
+            numbers = np.concatenate([row.evaluations for row in same])
+            numbers, first = np.unique(numbers, return_index=True)
+            values = np.concatenate([row.values for row in same])[first]
+            rows.append(OutputRow(same[0].labels, numbers, values))
         errors = {number: text for part in parts for number, text in part.errors.items()}
         return replace(parts[0], rows=rows, errors=errors)
 

@@ -35,6 +35,11 @@ class Rule:
     position: int = field(default_factory=count().__next__)
     """It sorts rules into the order in which they were read."""
 
+    @property
+    def metric(self) -> str:
+        """What it writes."""
+        return "ALERTS" if self.is_alert else self.name
+
     @cached_property
     def nodes(self) -> list[promql.Expr]:
         """Those of its expression, the root first."""

@@ -17,6 +17,7 @@ from support.processes import wait_for
 from support.tools import require
 from tensorsoak_judge.support import BadInputError
 from tensorsoak_loadgen.backtest.incident import Incident, TimeSeries
+from tensorsoak_loadgen.backtest.rules import engine
 from tensorsoak_loadgen.backtest.rules.engine import Engine
 from tensorsoak_loadgen.backtest.rules.promtool import Promtool
 
@@ -72,7 +73,15 @@ GROUPS = [
     ],
     [record("stuck", "level / on () twice"), record("copy", "named")],
     [alert("OnAFailingRecord", "stuck > 1000"), alert("OddLabel", "copy > 1000 and named")],
-    [alert("First", BURST), alert("OnAlerts", 'count(ALERTS{alertname="First"})')],
+    [
+        record("halves", "level < 1050"),
+        record("halves", "level > 1050") | {"labels": {"id": ""}},
+        record("priced", "halves") | {"labels": {"price": "$1"}},
+        alert("AcrossTwoRules", 'priced{price="$1"} > 1000', "2m"),
+        alert("BeforeItsRecord", "following > 1000"),
+        record("following"),
+    ],
+    [alert("First", BURST), alert("OnAlerts", 'count(ALERTS{alertname="First"}) == 1')],
 ]
 EXPECTED = {
     "SameSlowGroup": [(1200, 3900)],
@@ -97,15 +106,17 @@ EXPECTED = {
     "Extremes": [(30, END)],
     "OnAFailingRecord": [(1020, 1500)],
     "OddLabel": [(1020, END)],
+    "AcrossTwoRules": [(1140, END)],
+    "BeforeItsRecord": [(1050, END)],
     "OnAlerts": [(1020, 1140)],
 }
 
 
-def firings(groups, incident, **settings):
+def firings(groups, incident):
     require("promtool")
     rules = rule_set(*groups)
     with Promtool(unheard) as promtool:
-        outputs = Engine(promtool, rules, incident, **settings).evaluate(rules.alerts)
+        outputs = Engine(promtool, rules, incident).evaluate(rules.alerts)
     return {rule.name: output.spans("firing") for rule, output in outputs.items()}
 
 
@@ -122,11 +133,12 @@ def test_a_function_of_prometheus_2_alone_is_evaluated():
     assert firings([[rule]], Incident(SERIES, 30, 15, 3600)) == {"Smooth": [(1020, END)]}
 
 
-def test_a_history_that_is_cut_into_batches_has_no_seams():
+def test_a_history_that_is_cut_into_batches_has_no_seams(monkeypatch):
+    monkeypatch.setattr(engine, "BATCH_SLOTS", 3000)
     uneven = TIMES + np.random.default_rng(0).uniform(-10, 10, len(TIMES))
     fleet = [series("level", TIMES, uneven, pod=pod) for pod in "ab"]
     rule = alert("Long", "level > 500", "2m")
-    found = firings([[rule]], Incident(fleet, 30, 15, 3600), batch_slots=3000)
+    found = firings([[rule]], Incident(fleet, 30, 15, 3600))
     assert found == {"Long": [(660, END)] * 2}
 
 
