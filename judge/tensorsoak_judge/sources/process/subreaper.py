@@ -9,11 +9,11 @@ stops sending, it stops all that remain, says `stopped COUNT`, and exits. If the
 
 import ctypes
 import os
-import select
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -30,9 +30,24 @@ def supervise(judge: socket.socket, command: list[str]) -> None:
         with suppress(OSError):
             judge.sendall(f"{message}\n".encode())
 
+    def reap() -> None:
+        """Until no descendant is left."""
+        with suppress(ChildProcessError):
+            while True:
+                pid, status = os.wait()
+                if pid == child.pid:
+                    tell(f"ended {os.waitstatus_to_exitcode(status)}")
+                    ended.set()
+                    judge.shutdown(socket.SHUT_RD)  # which ends the wait for the judge's word
+
     prctl = ctypes.CDLL(None).prctl
     prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
-    signals = _signals_as_socket()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Were it ignored, exit statuses would be lost.
+    # A signal for the whole job reaches the judge too, which decides. The command inherits what is
+    # ignored, as under nohup, but no handler.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     try:
         child = subprocess.Popen(
             command,
@@ -42,56 +57,24 @@ def supervise(judge: socket.socket, command: list[str]) -> None:
     except OSError as error:
         tell(f"refused {error.strerror}")
         return
-    try:
-        tell(f"started {child.pid}")
-        while judge not in select.select([judge, signals], [], [])[0]:
-            signals.recv(4096)
-            if (returncode := _reap().get(child.pid)) is not None:
-                tell(f"ended {returncode}")
-                return
+    tell(f"started {child.pid}")
+    ended, reaper = threading.Event(), threading.Thread(target=reap, daemon=True)
+    reaper.start()
+    with suppress(OSError):
         if judge.recv(64):
-            with suppress(OSError, subprocess.TimeoutExpired):
-                os.killpg(child.pid, signal.SIGINT)
-                child.wait(UNWIND_SECONDS)
-    finally:
-        tell(f"stopped {_stop_descendants()}")
+            os.killpg(child.pid, signal.SIGINT)
+            ended.wait(UNWIND_SECONDS)
+    tell(f"stopped {_stop_descendants(reaper)}")
 
 
-def _signals_as_socket() -> socket.socket:
-    """A signal only wakes this process. One sent to the whole job reaches the judge too."""
-    reader, writer = socket.socketpair()
-    writer.setblocking(False)
-    signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # The command inherits what is ignored, as under nohup, but no handler.
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
-    return reader
-
-
-def _reap() -> dict[int, int]:
-    returncodes = {}
-    with suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            returncodes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
-    return returncodes
-
-
-def _has_children() -> bool:
-    _reap()
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
-
-
-def _stop_descendants() -> int:
+def _stop_descendants(reaper: threading.Thread) -> int:
     """Asks each process once, and kills those that outlast the grace."""
     start = time.monotonic()
     asked: set[psutil.Process] = set()
-    while _has_children() and (waited := time.monotonic() - start) < GIVE_UP_SECONDS:
+    while True:
+        reaper.join(0.02)
+        if not reaper.is_alive() or (waited := time.monotonic() - start) > GIVE_UP_SECONDS:
+            return len(asked)
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 if waited > GRACE_SECONDS:
@@ -99,8 +82,6 @@ def _stop_descendants() -> int:
                 elif process not in asked:
                     process.terminate()
             asked.add(process)
-        time.sleep(0.02)
-    return len(asked)
 
 
 if __name__ == "__main__":
