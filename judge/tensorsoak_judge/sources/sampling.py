@@ -29,23 +29,20 @@ def samples(
 
     The clock starts at `first`, for a recording that goes on after a gap.
     """
-    return paced_samples(lambda _: probe(), recorder, lambda _: interval, first=first)
+    for elapsed in ticks(lambda _: interval, first=first):
+        recorder.add(elapsed, values := probe())
+        yield elapsed, values
 
 
-def paced_samples(
-    probe: Callable[[float], Sample],
-    recorder: Recorder,
+def ticks(
     interval_at: Callable[[float], float],
     wait: Callable[[float], object] = time.sleep,
     first: float = 0.0,
-) -> Samples:
-    """As `samples`, at an interval that may change. A `wait` that returns true ends them."""
+) -> Iterator[float]:
+    """Yields the time whenever a sample is due. A `wait` that returns true ends it."""
     start, due = time.monotonic() - first, first
     while True:
-        elapsed = round(time.monotonic() - start, 3)
-        values = probe(elapsed)
-        recorder.add(elapsed, values)
-        yield elapsed, values
+        yield (elapsed := round(time.monotonic() - start, 3))
         # A slow answer skips the samples that it overran; they are not made up in a burst.
         interval, now = interval_at(elapsed), time.monotonic() - start
         due += interval * (1 + (max(now, elapsed + 0.002) - due) // interval)

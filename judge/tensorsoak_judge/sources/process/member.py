@@ -1,17 +1,16 @@
 """One process of a tree, and its history."""
 
 import math
-from array import array
-from collections import Counter, deque
+from collections import Counter
 from contextlib import suppress
-from enum import IntEnum
+from enum import StrEnum
 from functools import reduce
 from operator import and_
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Floats
 from tensorsoak_judge.sources.process import procfs
+from tensorsoak_judge.sources.process.curve import Curve, repeated_rise
 
 UNREADABLE = (FileNotFoundError, ProcessLookupError, PermissionError)
 # A process that lives for this share of the run counts towards the number of processes.
@@ -20,35 +19,32 @@ LASTING = 0.05
 _CENSUS_SPACING = 1.1
 
 
-class Measure(IntEnum):
-    MEMORY = 0
-    SHARED_MEMORY = 1
-    DESCRIPTORS = 2
-    THREADS = 3
+class Measure(StrEnum):
+    MEMORY = "memory_bytes"
+    SHARED_MEMORY = "shared_memory_bytes"
+    DESCRIPTORS = "descriptors"
+    THREADS = "threads"
 
 
 _LISTERS = {Measure.DESCRIPTORS: procfs.group_descriptors, Measure.THREADS: procfs.group_threads}
 
 
 class Member:
-    """A sample that repeats the one before takes no room."""
-
     def __init__(self, pid: int, lineage: procfs.Lineage, now: float) -> None:
         self.pid, self.lineage = pid, lineage
         self.program = procfs.Program("")
         self.first_seen = self.last_seen = now
         self.last_listed = now
         """Later than `last_seen` if it waits to be reaped."""
-        self.has_ended = False
         self.status: procfs.Status | None = None
+        """None once it has ended."""
+        self.curves = {measure: Curve() for measure in Measure}
         self.segments: dict[bytes, int] = {}
         self.inherited_bytes = 0
-        self.latest: tuple[float, ...] = ()
-        self._changes = array("d")
         self._samples = 0
         self._census_due = 0.0
-        self._first_census: dict[Measure, Counter[str]] = {}
-        self._last_censuses = {measure: deque[Counter[str]](maxlen=2) for measure in _LISTERS}
+        self._censuses: dict[Measure, list[Counter[str]]] = {measure: [] for measure in _LISTERS}
+        """The first, and the last two."""
 
     @property
     def age(self) -> float:
@@ -60,33 +56,28 @@ class Member:
     def sample(self, now: float) -> None:
         try:
             if status := procfs.read_status(self.pid):
-                self._keep(now, self._read(status))
+                for curve, value in zip(self.curves.values(), self._read(status), strict=True):
+                    curve.add(now, value)
+                self.last_seen = now
                 self._take_census()
         except UNREADABLE:
             status = None
-        self.status, self.has_ended, self.last_listed = status, status is None, now
-
-    def values(self, measure: Measure, times: Floats) -> Floats:
-        """Before it started the first value stands, and after it ended the last."""
-        changes = np.array(self._changes).reshape(-1, 1 + len(Measure))
-        rows = np.searchsorted(changes[:, 0], times, side="right") - 1
-        return changes[:, 1 + measure].take(np.maximum(rows, 0))
+        self.status, self.last_listed = status, now
 
     def growth(self, measure: Measure) -> float:
         """It ranks processes, where there are too many for each to have a series."""
-        if not self.latest:
-            return 0.0
         after_start_up = np.linspace(self.first_seen + self.age / 4, self.last_seen, 10)
-        return repeated_rise(np.nan_to_num(self.values(measure, after_start_up)))
+        return repeated_rise(np.nan_to_num(self.curves[measure].values(after_start_up)))
 
     def breakdown(self, measure: Measure) -> dict[str, int]:
         """How many of each group it has gained. What is open only now and then is not counted."""
-        if not (censuses := self._last_censuses.get(measure)):
+        if len(censuses := self._censuses.get(measure, [])) < 2:
             return {}
-        gained = reduce(and_, censuses) - self._first_census[measure]
+        gained = reduce(and_, censuses[1:]) - censuses[0]
         return {name: count for name, count in gained.most_common(3) if count > gained.total() / 10}
 
     def _read(self, status: procfs.Status) -> tuple[float, ...]:
+        """A value for each measure."""
         self._samples += 1
         before = self.status
         # An exec may keep the name, and comes early if ever: so look again at samples 1, 2, 4...
@@ -101,27 +92,13 @@ class Member:
                 self.segments = procfs.read_shared_segments(self.pid)
         return status.anonymous_bytes, sum(self.segments.values()), descriptors, status.threads
 
-    def _keep(self, now: float, reading: tuple[float, ...]) -> None:
-        self.last_seen = now
-        if reading != self.latest:
-            self._changes.extend((now, *reading))
-            self.latest = reading
-
     def _take_census(self) -> None:
         if self.age < self._census_due:
             return
         self._census_due = _CENSUS_SPACING * self.age
-        for measure, list_groups in _LISTERS.items():
-            first, last = self._first_census.get(measure), self._last_censuses[measure]
-            with suppress(*UNREADABLE):
-                if first is None:
-                    self._first_census[measure] = list_groups(self.pid)
-                elif (
-                    self.latest[measure] != (last[-1] if last else first).total() or len(last) == 1
-                ):
-                    last.append(list_groups(self.pid))
-
-
-def repeated_rise(values: Floats) -> float:
-    """The sum of its rises, without the largest."""
-    return float(np.sort(np.maximum(np.diff(values), 0))[:-1].sum())
+        for measure, kept in self._censuses.items():
+            # A first change is confirmed by one more census, even if the count stays the same.
+            if len(kept) in (0, 2) or self.curves[measure].latest != kept[-1].total():
+                with suppress(*UNREADABLE):
+                    kept.append(_LISTERS[measure](self.pid))
+                    del kept[1:-2]

@@ -42,7 +42,6 @@ class Status(NamedTuple):
     """Resident or swapped. Sharing a page, or copying it on a write, does not change this."""
     resident_shared_bytes: int
     threads: int
-    resident_bytes: int = 0
     file_bytes: int = 0
 
 
@@ -98,7 +97,6 @@ def parse_status(text: bytes) -> Status | None:
         1024 * (fields.get(b"RssAnon", resident) + fields[b"VmSwap"]),
         1024 * fields[b"RssShmem"],
         fields[b"Threads"],
-        1024 * resident,
         1024 * fields[b"RssFile"],
     )
 

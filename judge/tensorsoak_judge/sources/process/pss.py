@@ -1,15 +1,14 @@
 """The tree's proportional set size (PSS), which shows the pages that forked workers copy."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
-from tensorsoak_judge.model.recording import BRIEF_SECONDS, Role, Series, Unit
+from tensorsoak_judge.model.recording import BRIEF_SECONDS
 from tensorsoak_judge.sources.process import procfs
-from tensorsoak_judge.sources.process.member import UNREADABLE
-from tensorsoak_judge.sources.process.tree import Tree
+from tensorsoak_judge.sources.process.member import UNREADABLE, Member
 
-WITHOUT_COPIES = Series("tree_pss_without_copies_bytes", role=Role.MEMORY, unit=Unit.BYTES)
-PSS = Series("tree_pss_bytes", role=Role.PSS, unit=Unit.BYTES, baseline=WITHOUT_COPIES.name)
+PSS, WITHOUT_COPIES = "tree_pss_bytes", "tree_pss_without_copies_bytes"
 CORE_SHARE = 0.005
 SHORTEST_INTERVAL = 0.4
 # The kernel walks every page.
@@ -17,28 +16,24 @@ _SECONDS_PER_BYTE = 0.009 / 2**30
 
 
 class PssReader:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self) -> None:
         self.cpu_seconds = 0.0
         self.has_forks = False
         """Whether a forked worker outlived its start-up."""
-        self._tree = tree
         self._read_at = self._last_cost = 0.0
         self._shared: dict[int, int] = {}
         """By the pid of a fork: the bytes that it still shared after its start-up."""
 
-    def is_due(self, now: float) -> bool:
-        resident = sum(
-            member.status.anonymous_bytes for member in self._tree.running if member.status
-        )
-        cost = max(self._last_cost, _SECONDS_PER_BYTE * resident)
+    def is_due(self, now: float, anonymous_bytes: float) -> bool:
+        cost = max(self._last_cost, _SECONDS_PER_BYTE * anonymous_bytes)
         return now - self._read_at >= max(SHORTEST_INTERVAL, cost / CORE_SHARE)
 
-    def read(self, now: float) -> dict[str, float]:
+    def read(self, now: float, members: Sequence[Member]) -> dict[str, float]:
         """What a worker copies as it starts is a cost of starting, and so is no copy here."""
         before = time.thread_time()
         total = without_copies = 0
         earlier, self._shared = self._shared, {}
-        for member in self._tree.running:
+        for member in members:
             with suppress(*UNREADABLE, KeyError):
                 pages = procfs.read_pages(member.pid)
                 shared = pages.shared if member.inherited_bytes else 0
@@ -49,4 +44,4 @@ class PssReader:
                 without_copies += max(0, pages.anonymous - shared) + pages.proportional_segments
         self._read_at, self._last_cost = now, time.thread_time() - before
         self.cpu_seconds += self._last_cost
-        return {PSS.name: total, WITHOUT_COPIES.name: without_copies} if total else {}
+        return {PSS: total, WITHOUT_COPIES: without_copies} if total else {}

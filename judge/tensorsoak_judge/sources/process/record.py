@@ -9,18 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import split_name
+from tensorsoak_judge.model.labels import selects, split_name
 from tensorsoak_judge.model.recording import Recording, Role, Series
 from tensorsoak_judge.sources.classify.facts import EXIT_STATUS
 from tensorsoak_judge.sources.process.allocations.collector import Collector
 from tensorsoak_judge.sources.process.allocations.traced_series import METRICS, with_allocations
 from tensorsoak_judge.sources.process.command import Command
+from tensorsoak_judge.sources.process.member import Measure
 from tensorsoak_judge.sources.process.output_matcher import OutputMatcher
 from tensorsoak_judge.sources.process.procfs import require_linux
-from tensorsoak_judge.sources.process.single import Process, record_single
+from tensorsoak_judge.sources.process.single import open_process, record_single
 from tensorsoak_judge.sources.process.tree import Tree
 from tensorsoak_judge.sources.process.tree_probe import RECORDED, TreeProbe
-from tensorsoak_judge.sources.process.tree_series import MEASURED, PROCESSES
+from tensorsoak_judge.sources.process.tree_series import PROCESSES
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.sources.sampling import DEFAULT_DURATION, check_schedule, follow, until
 from tensorsoak_judge.sources.selection import SeriesSelection
@@ -32,15 +33,22 @@ from tensorsoak_judge.support.units import format_duration
 
 def record_process(request: Request, samples: Path | None, note: Note) -> Recording:
     if request.pid is None:
-        return _record_command(request, samples)
-    process = Process(request.pid)
-    if not request.children:
-        return record_single(process, request, samples, note)
-    duration = request.duration or DEFAULT_DURATION
-    _check(request, duration)
-    probe = TreeProbe(Tree(request.pid), samples, request.interval, records_up=True)
-    follow(probe.samples(duration), probe.recorder, request, note)
-    return probe.recording(False, request.selection)
+        recording = _record_command(request, samples)
+    else:
+        process = open_process(request.pid)
+        if not request.children:
+            return record_single(process, request, samples, note)
+        _check(request, duration := request.duration or DEFAULT_DURATION)
+        probe = TreeProbe(Tree(request.pid), samples, request.interval, records_up=True)
+        follow(probe.samples(duration), probe.recorder, request, note)
+        recording = probe.recording(False, request.selection.ignores)
+    # What the user named may never have appeared, which is no reason to lose the run.
+    unseen = (
+        Series(name)
+        for name in dict.fromkeys((*request.selection.only, *request.selection.ignored))
+        if not any(selects(name, one.name) for one in recording.series)
+    )
+    return replace(recording, series=[*recording.series, *unseen])
 
 
 def _record_command(request: Request, samples: Path | None) -> Recording:
@@ -74,7 +82,7 @@ def _record_command(request: Request, samples: Path | None) -> Recording:
     if command.stopped and command.returncode is not None:
         notes.append(f"processes that outlived the command were stopped ({command.stopped:,})")
     recording = replace(
-        probe.recording(command.returncode == 0, request.selection), command=request.title
+        probe.recording(command.returncode == 0, request.selection.ignores), command=request.title
     )
     if where and collector:
         executables = {one.pid: one.program.executable for one in probe.tree.members}
@@ -97,5 +105,5 @@ def _check(request: Request, duration: float | None) -> None:
     if duration and request.interval:
         check_schedule(duration, request.interval, len(RECORDED))
     named = [split_name(name)[0] for name in (*request.selection.only, *request.selection.ignored)]
-    known = [*(series.name for series in MEASURED.values()), PROCESSES.name, *RECORDED]
+    known = [*Measure, PROCESSES, *RECORDED]
     SeriesSelection(only=named).check([*known, *METRICS] if request.where else known)

@@ -8,7 +8,6 @@ import sys
 from tensorsoak_judge.sources.process.tree import Tree
 from tensorsoak_judge.sources.process.tree_probe import TreeProbe
 from tensorsoak_judge.sources.sampling import SHORTEST_INTERVAL
-from tensorsoak_judge.sources.selection import SeriesSelection
 
 
 def sample_parent(pid: int, interval: float | None) -> None:
@@ -21,7 +20,7 @@ def sample_parent(pid: int, interval: float | None) -> None:
         if not taken:
             print("ready", flush=True)
     if os.getppid() == pid and (word := sys.stdin.readline()):
-        pickle.dump(probe.recording(word == "ended\n", SeriesSelection()), sys.stdout.buffer)
+        pickle.dump(probe.recording(word == "ended\n"), sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -28,40 +28,38 @@ SERIES = {
 }
 
 
-class Process:
-    def __init__(self, pid: int) -> None:
-        try:
-            self._process = psutil.Process(pid)
-            self._started = self._process.create_time()
-            self._process.memory_info()
-        except psutil.AccessDenied:
-            raise BadInputError(f"process {pid} may not be read by this user") from None
-        except (psutil.Error, OverflowError):
-            raise BadInputError(f"there is no process {pid}") from None
-        if not self.sample()["up"]:
-            raise BadInputError(f"process {pid} has already exited, or has no memory of its own")
+def open_process(pid: int) -> psutil.Process:
+    try:
+        process = psutil.Process(pid)
+        if process.memory_info().rss:
+            return process
+    except psutil.AccessDenied:
+        raise BadInputError(f"process {pid} may not be read by this user") from None
+    except (psutil.Error, OverflowError):
+        raise BadInputError(f"there is no process {pid}") from None
+    raise BadInputError(f"process {pid} has already exited, or has no memory of its own")
 
-    def sample(self) -> dict[str, float]:
-        """`{"up": 0}` once it has exited, even if it is not yet reaped or its ID is reused."""
-        with suppress(psutil.Error):
-            counts = {THREADS: float(self._process.num_threads())}
-            with suppress(psutil.AccessDenied):
-                counts[DESCRIPTORS] = float(self._process.num_fds())
-            resident = self._process.memory_info().rss
-            with suppress(OSError):  # Only Linux has it.
-                if status := procfs.read_status(self._process.pid):
-                    resident, counts[MAPPED_FILES] = status.resident_bytes, status.file_bytes
-            # A process gives up its memory a moment before it turns zombie.
-            if resident and self._process.is_running():
-                return {RESIDENT: float(resident), **counts, START_TIME: self._started, "up": 1.0}
-        return {"up": 0.0}
+
+def sample_process(process: psutil.Process) -> dict[str, float]:
+    """`{"up": 0}` once it has exited, even if it is not yet reaped or its ID is reused."""
+    with suppress(psutil.Error):
+        values: dict[str, float] = {THREADS: process.num_threads()}
+        with suppress(psutil.AccessDenied):
+            values[DESCRIPTORS] = process.num_fds()
+        with suppress(OSError):  # Only Linux has it.
+            if status := procfs.read_status(process.pid):
+                values[MAPPED_FILES] = status.file_bytes
+        # A process gives up its memory a moment before it turns zombie.
+        if (resident := process.memory_info().rss) and process.is_running():
+            return {RESIDENT: resident, **values, START_TIME: process.create_time(), "up": 1}
+    return {"up": 0}
 
 
 def record_single(
-    process: Process, request: Request, samples: Path | None, note: Note
+    process: psutil.Process, request: Request, samples: Path | None, note: Note
 ) -> Recording:
-    request.selection.check(list(first := process.sample()))
+    request.selection.check(list(first := sample_process(process)))
     recorder = Recorder(SERIES.__getitem__, samples)
     if DESCRIPTORS not in first:
-        recorder.notes.append(f"this user may not count the descriptors of process {request.pid}")
-    return watch(process.sample, recorder, request, note, len(SERIES))
+        recorder.notes.append(f"this user may not count the descriptors of process {process.pid}")
+    return watch(lambda: sample_process(process), recorder, request, note, len(SERIES))

@@ -23,9 +23,8 @@ class Tree:
         self._adopter = adopter
         self._listed: set[tuple[int, int]] = set()
         self._present: dict[int, Member] = {}
-        self._departed: dict[Member, list[float]] = {}
+        self._departed: dict[Member, dict[Measure, float]] = {}
         """With their growth in each measure."""
-        self._root: Member | None = None
 
     @property
     def members(self) -> list[Member]:
@@ -41,7 +40,7 @@ class Tree:
 
     @property
     def is_up(self) -> bool:
-        return bool(self._root and not self._root.has_ended)
+        return self.root in self._present and self._present[self.root].status is not None
 
     def sample(self, now: float) -> None:
         joined = self._update_members(now)
@@ -60,7 +59,7 @@ class Tree:
                 member.inherited_bytes = min(sizes)
 
     def total(self, measure: Measure) -> float:
-        return sum(member.latest[measure] for member in self.running)
+        return sum(member.curves[measure].latest for member in self.running)
 
     def memory(self) -> float:
         """A page from before a fork counts as the parent's, and a shared segment counts once."""
@@ -87,11 +86,9 @@ class Tree:
         joined = []
         # Parents start before their children, so one pass finds every generation.
         for pid in sorted(fresh.keys() - self._present.keys(), key=lambda p: (fresh[p].started, p)):
-            is_root = pid == self.root and not self._root
-            if is_root or self._descends(fresh[pid], is_first):
+            if (is_first and pid == self.root) or self._descends(fresh[pid], is_first):
                 joined.append(member := Member(pid, fresh[pid], now))
                 self._present[pid] = member
-                self._root = member if is_root else self._root
         return joined
 
     def _descends(self, lineage: procfs.Lineage, is_first: bool) -> bool:
@@ -103,9 +100,10 @@ class Tree:
     def _retire(self, member: Member, now: float) -> None:
         """A day of short jobs must not fill the memory, so only those that grew most are kept."""
         del self._present[member.pid]
-        member.has_ended = True
         departed = self._departed
-        departed[member] = [member.growth(m) if member.age >= BRIEF_SECONDS else 0 for m in Measure]
+        departed[member] = {
+            m: member.growth(m) if member.age >= BRIEF_SECONDS else 0 for m in Measure
+        }
         kept = {one for one in departed if one.lasts(now)}
         for measure in Measure:
             growing = {one: growth[measure] for one, growth in departed.items() if growth[measure]}

@@ -1,34 +1,17 @@
 """The series of a tree: one for each process and measure, their sum, and how many there are."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import join_name
+from tensorsoak_judge.model.labels import join_name, split_name
 from tensorsoak_judge.model.recording import BRIEF_SECONDS, Floats, Role, Series, Unit
+from tensorsoak_judge.sources.process.curve import lows_of
 from tensorsoak_judge.sources.process.member import Measure, Member
 from tensorsoak_judge.sources.process.tree import MAX_SERIES_PER_MEASURE, Tree
 
-
-def _bytes(name: str) -> Series:
-    return Series(name, role=Role.MEMORY, unit=Unit.BYTES)
-
-
-def _count(name: str) -> Series:
-    return Series(name, role=Role.RESOURCE, unit=Unit.COUNT)
-
-
-MEASURED = {
-    Measure.MEMORY: _bytes("memory_bytes"),
-    Measure.SHARED_MEMORY: _bytes("shared_memory_bytes"),
-    Measure.DESCRIPTORS: _count("descriptors"),
-    Measure.THREADS: _count("threads"),
-}
-PROCESSES = _count("processes")
-TREE_MEMORY = _bytes("tree_memory_bytes")
-TOTALS = (TREE_MEMORY, _count("tree_descriptors"), _count("tree_threads"), _count("tree_processes"))
-
+PROCESSES = "processes"
 # A process that lives for this share of the run is part of the sum.
 LONG_LIVED = 0.55
 # With new processes in this many tenths of the run, and in its last two, they are no pool.
@@ -36,6 +19,12 @@ PILE_TENTHS = 4
 # V8 enlarges its young generation to 48 MiB, and fills its old one before it first collects it.
 V8_HEAP_SIZING_BYTES = 80 << 20
 _V8_PROGRAMS = ("node", "deno", "npm", "MainThread", "node-MainThread")
+
+
+def bytes_or_count(name: str, **fields: Any) -> Series:
+    if split_name(name)[0].endswith("_bytes"):
+        return Series(name, role=Role.MEMORY, unit=Unit.BYTES, **fields)
+    return Series(name, role=Role.RESOURCE, unit=Unit.COUNT, **fields)
 
 
 class TreeSeries:
@@ -56,7 +45,7 @@ class TreeSeries:
         self.series = [one for measure in Measure for one in self._of_measure(measure)]
         self.series.sort(key=lambda series: series.is_total)
         self.series.append(processes := self._lasting_processes())
-        tenths = [part.min() for part in np.array_split(processes.values, 10) if len(part)]
+        tenths = lows_of(processes.values, 10)
         rises = np.diff(np.minimum.accumulate([processes.values[-1], *tenths[::-1]])[::-1]) > 0
         self.piles_up = bool(rises.sum() >= PILE_TENTHS and rises[-2:].any())
         """Whether processes are added all through the run, and stay."""
@@ -71,24 +60,21 @@ class TreeSeries:
         if len(series) > MAX_SERIES_PER_MEASURE:
             self.notes.append(
                 f"of {len(series):,} processes, the {MAX_SERIES_PER_MEASURE} that grew most have a"
-                f" {MEASURED[measure].name} series of their own"
+                f" {measure} series of their own"
             )
         return series[:MAX_SERIES_PER_MEASURE] + self._sum(measure, series)
 
     def _of_member(self, member: Member, measure: Measure) -> Series | None:
         times = self._memory.between(member.first_seen, member.last_seen).times
-        if not (member.latest and len(times)):
-            return None
-        values = member.values(measure, times)
-        if not (known := np.isfinite(values)).any():
+        values = member.curves[measure].values(times)
+        if np.isnan(values).all() and len(times):
             self.notes.append("this user may not count the descriptors of some processes")
-        if not values[known].any():
+        if not values[known := np.isfinite(values)].any():
             return None
         program, is_child = member.program.name, member.pid != self._tree.root
         is_v8 = measure is Measure.MEMORY and program.partition(" ")[0] in _V8_PROGRAMS
-        return replace(
-            MEASURED[measure],
-            name=join_name(MEASURED[measure].name, {"pid": str(member.pid), "program": program}),
+        return bytes_or_count(
+            join_name(measure, {"pid": str(member.pid), "program": program}),
             times=times[known],
             values=values[known],
             target=f"pid {member.pid}",
@@ -132,9 +118,8 @@ class TreeSeries:
             last = self._times.searchsorted(min(part.times[-1] for part in parts))
             values += self._memory.values[last] - values[last]
         return [
-            replace(
-                MEASURED[measure],
-                name=join_name(MEASURED[measure].name, {"pid": "all"}),
+            bytes_or_count(
+                join_name(measure, {"pid": "all"}),
                 times=self._times,
                 values=values,
                 restarts=(),
@@ -155,7 +140,7 @@ class TreeSeries:
         started = np.sort([one.first_seen for one in lasting]).searchsorted(self._times, "right")
         left = np.sort([one.last_listed for one in lasting]).searchsorted(self._times)
         values = (started - left).astype(float)
-        return replace(
+        return bytes_or_count(
             PROCESSES,
             times=self._times,
             values=values,

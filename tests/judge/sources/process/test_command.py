@@ -149,6 +149,11 @@ def test_the_summary_says_how_a_command_ended(shell, verdict, said):
     assert said in sentence(judgement)
 
 
+def test_naming_what_never_appeared_does_not_lose_the_run():
+    judgement = judged("sh", "-c", "sleep 0.1; exit 7", ignore=["shared_memory_bytes"])
+    assert "status 7" in sentence(judgement)
+
+
 def test_its_output_goes_to_stderr_and_its_samples_are_judged_the_same_again(tmp_path):
     done = run_cli(
         "judge", "--json", "--out", tmp_path, "--", "sh", "-c", "cat; exit 3", input="hi"

@@ -7,7 +7,7 @@ import pytest
 
 from support.processes import wait_for
 from tensorsoak_judge.sources.dispatch import gather
-from tensorsoak_judge.sources.process.single import Process
+from tensorsoak_judge.sources.process.single import open_process, sample_process
 from tensorsoak_judge.sources.request import Request
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.verdict.overall import judge
@@ -19,14 +19,14 @@ def watched(**flags):
 
 def test_a_process_is_down_once_it_is_a_zombie():
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
-        process = Process(child.pid)
-        assert process.sample()["process_resident_memory_bytes"] > 0
+        process = open_process(child.pid)
+        assert sample_process(process)["process_resident_memory_bytes"] > 0
         child.kill()
         wait_for(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE)
-        assert process.sample() == {"up": 0}
+        assert sample_process(process) == {"up": 0}
         with pytest.raises(BadInputError, match="exited"):
-            Process(child.pid)
-    assert process.sample() == {"up": 0}
+            open_process(child.pid)
+    assert sample_process(process) == {"up": 0}
 
 
 def test_a_process_that_exits_ends_the_watch_as_a_crash():

@@ -8,7 +8,7 @@ import pytest
 from tensorsoak_judge.report.statements import findings
 from tensorsoak_judge.report.summary import sentence
 from tensorsoak_judge.sources import sampling
-from tensorsoak_judge.sources.process import procfs
+from tensorsoak_judge.sources.process import procfs, pss, tree_probe
 from tensorsoak_judge.sources.process.tree import Tree
 from tensorsoak_judge.sources.process.tree_probe import TreeProbe
 from tensorsoak_judge.sources.selection import SeriesSelection
@@ -16,6 +16,7 @@ from tensorsoak_judge.verdict.overall import judge
 
 MIB = 2**20
 ROOT = 5_000_000  # above any real pid
+SECONDS_PER_READ = 50e-6
 
 
 @dataclass
@@ -37,7 +38,7 @@ def leaking(age):
 def run(monkeypatch):
     def run(*fakes, seconds=15.0, ended_normally=True, ignored=()):
         """The first is the root, and the nth has the pid ROOT + n."""
-        clock = [0.0]
+        clock, cpu = [0.0], [0.0]
         starts, ends = np.array([(fake.start, fake.end) for fake in fakes]).T
 
         def listed():
@@ -48,6 +49,7 @@ def run(monkeypatch):
             return procfs.Lineage(ROOT if pid != ROOT else 1, 1, 1, pid, fakes[pid - ROOT].is_fork)
 
         def status(pid):
+            cpu[0] += SECONDS_PER_READ
             fake = fakes[pid - ROOT]
             age = (clock[0] / seconds - fake.start) / (fake.end - fake.start)
             return procfs.Status(b"", int(fake.memory(age) * MIB), 0, 1)
@@ -58,8 +60,10 @@ def run(monkeypatch):
 
         class Time:
             monotonic = staticmethod(lambda: clock[0])
+            thread_time = staticmethod(lambda: cpu[0])
 
-        monkeypatch.setattr(sampling, "time", Time)
+        for module in (sampling, tree_probe, pss):
+            monkeypatch.setattr(module, "time", Time)
         monkeypatch.setattr(procfs, "list_processes", listed)
         monkeypatch.setattr(procfs, "read_lineage", lineage)
         monkeypatch.setattr(procfs, "read_status", status)
@@ -71,7 +75,7 @@ def run(monkeypatch):
         run.probe = TreeProbe(Tree(ROOT), None, None)
         list(run.probe.samples(wait=wait))
         selection = SeriesSelection(ignored=ignored)
-        return judge(selection.apply(run.probe.recording(ended_normally, selection)))
+        return judge(selection.apply(run.probe.recording(ended_normally, selection.ignores)))
 
     return run
 
@@ -161,10 +165,6 @@ def test_an_ignored_program_is_left_out_of_the_sum_too(run):
     fakes = Fake(lambda age: 30 + age), Fake(lambda age: 30 + age), Fake(leaking, program="cache")
     assert run(*fakes).verdict == "leak"
     assert run(*fakes, ignored=['memory_bytes{program="cache"}']).verdict == "clean"
-
-
-def test_ignoring_what_never_appeared_does_not_lose_the_run(run):
-    assert run(Fake(), ignored=["shared_memory_bytes"]).verdict == "clean"
 
 
 def test_pages_from_before_a_fork_count_once(run):

@@ -1,6 +1,7 @@
 """Loads the tracers into a command, and gathers what they report."""
 
 import json
+import math
 import os
 import secrets
 import shlex
@@ -40,7 +41,6 @@ class Collector:
         self._npm_package = npm_package
         self._address = f"tensorsoak-{os.getpid()}-{secrets.token_hex(64)}"[:_ADDRESS_LENGTH]
         self._serving: dict[threading.Thread, socket.socket] = {}
-        self._departed: dict[Trace, float] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -93,9 +93,9 @@ class Collector:
             stack.callback(self._serving.pop, threading.current_thread())
             lines = stack.enter_context(stack.enter_context(connection).makefile("rb"))
             greeting = json.loads(lines.readline())
-            self.traces.append(trace := Trace(pid, greeting["runtime"]))
+            self.traces.append(trace := Trace(pid))
             stack.callback(self._retire, trace)
-            if trace.runtime == "node":
+            if greeting["runtime"] == "node":
                 messages = self._with_sites(map(json.loads, lines))
             elif greeting["memray"]:
                 messages = _read_memray(connection, greeting, trace)
@@ -133,24 +133,20 @@ class Collector:
         for message in messages:
             for unit in message.keys() & tables.keys():
                 sent = message[unit]
-                amounts = {int(key): amount for key, amount in sent["amounts"].items()}
-                new = {int(key): list(map(tuple, one)) for key, one in sent["stacks"].items()}
-                stacks[unit] = {
-                    key: new[key] if key in new else stacks[unit][key] for key in amounts
-                }
-                summary = tables[unit].summarize(amounts, stacks[unit].__getitem__)
+                amounts = dict(sent["amounts"])
+                known = stacks[unit] | {key: [*map(tuple, one)] for key, one in sent["stacks"]}
+                stacks[unit] = {key: known[key] for key in amounts}
+                summary = tables[unit].summarize(amounts, known.__getitem__)
                 message[unit] = summary | {"total": sent["total"], "step": sent["step"]}
             yield message
 
     def _retire(self, trace: Trace) -> None:
         """A day of short jobs must not fill the memory, so only those that grew most are kept."""
-        trace.closed_at = time.monotonic() - self.start
         with self._lock:
-            self._departed[trace] = trace.growth
-            if len(self._departed) > MOST_DEPARTED:
-                least = min(self._departed, key=self._departed.__getitem__)
-                del self._departed[least]
-                self.traces.remove(least)
+            trace.closed_at = time.monotonic() - self.start
+            departed = [one for one in self.traces[:] if one.closed_at < math.inf]
+            if len(departed) > MOST_DEPARTED:
+                self.traces.remove(min(departed, key=lambda one: one.growth))
 
 
 def _read_memray(tracer: socket.socket, greeting: Message, trace: Trace) -> Iterator[Message]:

@@ -4,13 +4,14 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tensorsoak_judge.model.recording import Floats
 from tensorsoak_judge.sources.process.allocations.site_table import RawFrame, Stack
-from tensorsoak_judge.sources.process.member import repeated_rise
+from tensorsoak_judge.sources.process.curve import Curve, lows_of, repeated_rise
 
 Message = dict[str, Any]
 SiteKey = tuple[str, RawFrame]
@@ -24,32 +25,9 @@ MOST_SITES, LARGE_SITE_BYTES = 5000, 128 << 10
 PILE_SHARE = 0.2
 
 
-class Curve:
-    """A sample that repeats the one before takes no room."""
-
-    def __init__(self) -> None:
-        self._changes = array("d", (-1.0, 0.0))
-        self.since = math.inf
-        self.carried = 0.0
-        """What was live when the tracer last paused. It cannot see that being freed."""
-
-    @property
-    def latest(self) -> float:
-        return self._changes[-1]
-
-    def add(self, now: float, value: float) -> None:
-        self.since = min(self.since, now)
-        if (value := value + self.carried) != self.latest:
-            self._changes.extend((now, value))
-
-    def values(self, times: Floats) -> Floats:
-        changes = np.array(self._changes).reshape(-1, 2)
-        return changes[:, 1].take(changes[:, 0].searchsorted(times, "right") - 1)
-
-
 class Trace:
-    def __init__(self, pid: int, runtime: str) -> None:
-        self.pid, self.runtime = pid, runtime
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
         self.worker = self.error = ""
         self.is_partial = self.has_rolled_over = self.had_pile = False
         self.closed_at = self.exited_at = math.inf
@@ -65,9 +43,12 @@ class Trace:
         self.pile_times: dict[SiteKey, list[float]] = {}
         self.steps: dict[str, float] = {}
         """By unit: how much one sampled allocation stands for. 0 where all are counted."""
+        self._carried: dict[Curve, float] = {}
+        """What was live when the tracer last paused. It cannot see that being freed."""
 
-    @property
+    @cached_property
     def growth(self) -> float:
+        """It is asked for only once the trace has closed."""
         return growth_of(self.totals[BYTES].values(np.array(self.times))) if self.times else -1.0
 
     def add(self, now: float, message: Message) -> None:
@@ -81,8 +62,7 @@ class Trace:
         self.had_pile |= message.get("is_pile", False)
         if message.get("is_partial"):
             self.is_partial = True
-            for curve in (self.totals[BYTES], *self.sites.values()):
-                curve.carried = curve.latest
+            self._carried = {one: one.latest for one in (self.totals[BYTES], *self.sites.values())}
         if BYTES not in message or (self.times and now <= self.times[-1]):
             return
         self.times.append(now)
@@ -98,7 +78,7 @@ class Trace:
                     self.pile_times.setdefault(key, []).append(now)
 
     def _add_sites(self, now: float, unit: str, summary: Mapping[str, Any]) -> None:
-        self.totals[unit].add(now, summary["total"])
+        self.totals[unit].add(now, summary["total"] + self._carried.get(self.totals[unit], 0))
         self.steps[unit] = summary.get("step", 0)
         amounts = {(unit, tuple(site)): amount for site, amount in summary["amounts"]}
         for key, amount in amounts.items():
@@ -108,7 +88,7 @@ class Trace:
                 self.sites[key] = Curve()
         for key, curve in self.sites.items():
             if key[0] == unit:
-                curve.add(now, amounts.get(key, 0))
+                curve.add(now, amounts.get(key, 0) + self._carried.get(curve, 0))
         for site, stack in summary["stacks"]:
             if (key := (unit, tuple(site))) in self.sites:
                 self.stacks[key] = list(map(tuple, stack))
@@ -116,7 +96,7 @@ class Trace:
 
 def growth_of(values: Floats) -> float:
     """It ranks curves: how far their lows rise after the first fifth, or at the very end."""
-    lows = np.array([part.min() for part in np.array_split(values, 20)[4:] if len(part)] or [0.0])
+    lows = lows_of(values, 20)[4:]
     # The first is not misled by a release at the end, nor the second by a peak at the start.
     records, lasting = np.maximum.accumulate(lows), np.minimum.accumulate(lows[::-1])[::-1]
     late = values[-3:].min() - values[: len(values) * 9 // 10].max(initial=0)

@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
-from tensorsoak_judge.model.labels import join_name, selects
+from tensorsoak_judge.model.labels import join_name
 from tensorsoak_judge.model.recording import Floats, Recording, Role, Series, Unit
 from tensorsoak_judge.model.tracing import AllocationSite, Frame, Pool, Traced
 from tensorsoak_judge.sources.process.allocations.coverage import Coverage, coverage_of
@@ -26,7 +25,6 @@ from tensorsoak_judge.sources.process.allocations.trace import (
     growth_of,
 )
 from tensorsoak_judge.sources.process.member import Measure
-from tensorsoak_judge.sources.process.tree_series import MEASURED
 
 # Every site that gains this much is judged. Of the others, only those that gained most are.
 LARGE_GAIN_BYTES = 256 << 10
@@ -49,7 +47,6 @@ _TOTALS = {
 METRICS = [row[0] for row in (*_SITES.values(), *_TOTALS.values())]
 _SUPERSEDED = "--where judges Node by its heap after collection, and its memory outside the heap"
 _ROLLED_OVER = "every tensor leaks once the IDs have rolled over"
-_Ranked = TypeVar("_Ranked", bound=tuple[Any, ...])
 
 
 def with_allocations(
@@ -62,26 +59,17 @@ def with_allocations(
     # A process that execs has a trace for each program.
     longest = {one.pid: one for one in sorted(traces, key=lambda one: len(one.times))}
     measured = [_before_exit(one, longest) for one in recording.series]
-    memory = MEASURED[Measure.MEMORY].name
-    residents = {
-        int(one.labels["pid"]): one for one in measured if one.metric == memory and one.target
-    }
+    memories = (one for one in measured if one.metric == Measure.MEMORY and one.target)
+    residents = {int(one.labels["pid"]): one for one in memories}
     known = (_Process(longest[pid], one) for pid, one in residents.items() if pid in longest)
     processes = {one.resident.target: one for one in known if len(one.times)}
     coverage = coverage_of(residents, longest, executables)
 
-    growing = [(gain, one, key) for one in processes.values() for gain, key in one.growing_sites()]
-    sites = [process.site(key) for _, process, key in _largest(growing, SMALL_SITES_PER_RUN)]
+    sites = [process.site(key) for process, key in _growing_sites([*processes.values()])]
     sites += [one for process in processes.values() for one in process.sites_like(earlier)]
     added = [one for process in processes.values() for one in process.totals()]
     added += {one.name: one for one in sites}.values()
-
-    # A series with no samples only stood in for a name that the user gave.
-    kept = [
-        _revised(series, processes, coverage)
-        for series in measured
-        if len(series.times) or not any(selects(series.name, one.name) for one in added)
-    ]
+    kept = [_revised(series, processes, coverage) for series in measured]
     return replace(
         recording,
         series=[*kept, *added],
@@ -107,13 +95,11 @@ class _Process:
                 series = self._series(name, curve.values(self.times), role, unit, traced)
                 yield series.between(min(curve.since, self.times[-1]))
 
-    def growing_sites(self) -> list[tuple[float, SiteKey]]:
-        gains = []
-        for key, curve in self.trace.sites.items():
-            gain = growth_of(curve.values(self.times))
-            gain *= BYTES_PER_TENSOR if key[0] == TENSORS else 1
-            gains.append((np.inf if key in self.trace.pile_times else gain, key))
-        return _largest([entry for entry in gains if entry[0] > 0], SMALL_SITES_PER_PROCESS)
+    def gain(self, key: SiteKey) -> float:
+        if key in self.trace.pile_times:
+            return np.inf
+        gain = growth_of(self.trace.sites[key].values(self.times))
+        return gain * BYTES_PER_TENSOR if key[0] == TENSORS else gain
 
     def sites_like(self, earlier: Sequence[Series]) -> Iterator[Series]:
         """A function with nothing live is taken to be fixed only if the same program ran."""
@@ -164,10 +150,12 @@ class _Process:
         )
 
 
-def _largest(entries: list[_Ranked], count: int) -> list[_Ranked]:
-    """Each entry starts with a site's gain. More than `count` are kept if they are large."""
-    ranked = sorted(entries, key=lambda entry: -entry[0])
-    return ranked[:count] + [entry for entry in ranked[count:] if entry[0] >= LARGE_GAIN_BYTES]
+def _growing_sites(processes: Sequence[_Process]) -> Iterator[tuple[_Process, SiteKey]]:
+    gains = {(one, key): one.gain(key) for one in processes for key in one.trace.sites}
+    most = min(SMALL_SITES_PER_RUN, SMALL_SITES_PER_PROCESS * len(processes))
+    for rank, site in enumerate(sorted(gains, key=gains.__getitem__, reverse=True)):
+        if gains[site] >= LARGE_GAIN_BYTES or (gains[site] > 0 and rank < most):
+            yield site
 
 
 def _before_exit(series: Series, traces: Mapping[int, Trace]) -> Series:

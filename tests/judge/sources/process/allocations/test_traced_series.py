@@ -20,7 +20,7 @@ def judged(sites, resident=None, seen=TIMES, earlier=(), program="python a.py", 
     def total(now):
         return sum(live(now) for live in sites.values())
 
-    trace = Trace(7, "python")
+    trace = Trace(7)
     for now in seen:
         amounts = [(("a.py", *site), live(now)) for site, live in sites.items()]
         trace.add(now, {"bytes": {"total": MIB + total(now), "amounts": amounts, "stacks": []}})
@@ -80,7 +80,7 @@ def test_growth_beside_a_site_is_unaccounted_for():
 
 @pytest.mark.parametrize(("rate", "verdict"), [(300 * KIB, "inconclusive"), (MIB, "leak")])
 def test_growth_outside_v8s_heap_must_outdo_its_young_generation(rate, verdict):
-    trace, heap = Trace(7, "node"), {"total": MIB, "amounts": [], "stacks": []}
+    trace, heap = Trace(7), {"total": MIB, "amounts": [], "stacks": []}
     for now in TIMES:
         trace.add(now, {"bytes": heap, "outside_heap": MIB + rate * now, "heap_sizing": 32 * MIB})
     name = 'memory_bytes{pid="7",program="node a.js"}'

@@ -31,23 +31,20 @@ class StackIds {
 
   /** @param {Amounts} live */
   encode(live) {
-    /** @type {Record<number, number>} */
-    const amounts = {};
-    /** @type {Record<number, Frame[]>} */
-    const stacks = {};
-    const known = new Map();
+    const [amounts, stacks, known] = [new Map(), new Map(), new Map()];
     for (const [stack, amount] of live) {
       const key = stack.join();
       let id = known.get(key) ?? this.known.get(key);
       if (id === undefined) {
         id = this.next++;
-        stacks[id] = stack.map(([file, line, name]) => [asPath(file), line, name || "(anonymous)"]);
+        const frames = stack.map(([url, line, name]) => [asPath(url), line, name || "(anonymous)"]);
+        stacks.set(id, frames);
       }
       known.set(key, id);
-      amounts[id] = (amounts[id] ?? 0) + amount;
+      amounts.set(id, (amounts.get(id) ?? 0) + amount);
     }
     this.known = known;
-    return { amounts, stacks };
+    return { amounts: [...amounts], stacks: [...stacks] };
   }
 }
 
