@@ -19,7 +19,7 @@ _KINDS = (*Kind, None)
 _VERDICTS = (Verdict.LEAK, Verdict.INCONCLUSIVE, Verdict.CLEAN)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     kind: Kind | None
     """None for a leak that the verdict gives no kind."""
@@ -81,7 +81,7 @@ def _with_workers_together(ranked: list[Problem]) -> list[Problem]:
     kept: dict[object, Problem] = {}
     for problem in ranked:
         series = problem.leaks[0].series if problem.leaks else None
-        key = (problem.kind, series.identity) if series and "pid" in series.labels else id(problem)
+        key = (problem.kind, series.identity) if series and "pid" in series.labels else problem
         if (first := kept.setdefault(key, problem)) is not problem:
             first.leaks.extend(problem.leaks)
     return list(kept.values())

@@ -26,15 +26,13 @@ _ADVICE = {
         "look for Buffers or typed arrays that are kept, and for small views of large ones:"
         " subarray() and slice() keep the whole Buffer alive, and Buffer.from(view) copies."
     ),
-    Cause.SPREAD: "run it for longer, or lower --min-attribution, so that each site can be judged.",
+    Cause.SPREAD: "run it for longer, or lower --min-growth, so that each site can be judged.",
     Cause.UNSEEN: "trace the native code with a heap profiler, such as heaptrack.",
     Cause.ROLLOVER: (
         "no line of the program is at fault. `tensorsoak tfjs DIR` writes the cure: load it with"
         " TENSORSOAK_TFJS=cure."
     ),
 }
-_TENSOR_ADVICE = "dispose of what that line makes, or run it inside tf.tidy()."
-_GARBAGE_ADVICE = "break the cycle that holds that memory, or call gc.collect() after each use."
 
 
 @dataclass(frozen=True)
@@ -51,30 +49,29 @@ class SiteSection:
 def advice_on(attribution: Attribution) -> str:
     series = attribution.found.series
     if series.site and series.site.pile_times:
-        return _GARBAGE_ADVICE
-    return (
-        _TENSOR_ADVICE if series.site and series.unit is Unit.COUNT else _ADVICE[attribution.cause]
-    )
+        return "break the cycle that holds that memory, or call gc.collect() after each use."
+    if series.site and series.unit is Unit.COUNT:
+        return "dispose of what that line makes, or run it inside tf.tidy()."
+    return _ADVICE[attribution.cause]
 
 
 def by_place(judgement: Judgement) -> list[list[Attribution]]:
     """The same leak in several workers is one group."""
     groups = defaultdict(list)
-    for attribution in judgement.attributions:
-        series = attribution.found.series
-        groups[attribution.cause, series.metric, series.site and series.site.frame].append(
-            attribution
-        )
+    for one in judgement.attributions:
+        series = one.found.series
+        groups[one.cause, series.metric, series.site and series.site.frame].append(one)
     return list(groups.values())
 
 
-def describe(group: Sequence[Attribution], judgement: Judgement) -> str:
+def describe(group: Sequence[Attribution]) -> str:
     """A sentence, without its title."""
     cause, found = group[0].cause, group[0].found
     series, rate = found.series, rate_of(found)
     when = f"from {wording.moment(found.onset or 0, series)} on"
     if series.worker or series.is_child:
-        when += f", in {series.worker or _program(series.target, judgement)}"
+        program = series.site.program if series.site else series.labels["program"]
+        when += f", in {series.worker or f'{program} ({series.target})'}"
     if series.is_total:
         when += ", over all processes"
     if len(group) > 1:
@@ -106,7 +103,7 @@ def rate_of(found: SeriesFinding) -> str:
 def site_sections(judgement: Judgement) -> Iterator[SiteSection | Chart]:
     """The text of each site and then its curve, with a line for each of a few workers."""
     for group in by_place(judgement)[:MOST_ON_A_PAGE]:
-        text, others = describe(group, judgement), companions(group[0])
+        text, others = describe(group), companions(group[0])
         if site := group[0].found.series.site:
             stack = [(str(frame), frame == site.frame) for frame in site.stack]
             yield SiteSection(str(site.frame), text, site.source, stack, others)
@@ -125,9 +122,3 @@ def _chart(frame: Frame, leaks: Sequence[SeriesFinding], judgement: Judgement) -
     title = "Live memory" if lines[0].unit is Unit.BYTES else "Live tensors"
     events = [(min(onsets.values()), "leak begins")]
     return Chart(title, lines, Clock.of(judgement), str(frame), events, onsets=onsets)
-
-
-def _program(target: str, judgement: Judgement) -> str:
-    own = (one.labels for one in judgement.recording.series if one.target == target)
-    program = next((labels["program"] for labels in own if "program" in labels), "")
-    return f"{program} ({target})" if program else target

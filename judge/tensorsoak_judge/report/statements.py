@@ -65,12 +65,14 @@ class Statement:
 def findings(judgement: Judgement) -> list[Statement]:
     """One for each problem, the most urgent first; or one that says why there is none."""
     clock, several = Clock.of(judgement), has_several_targets(judgement)
-    stated = [_problem(problem, clock, several) for problem in problems(judgement)]
-    if judgement.attributions:
-        stated = _with_attributions(judgement, clock, several)
-    stated = stated or [Statement(_no_problem(judgement), list(_period(clock)))]
-    if judgement.verdict is Verdict.CLEAN and judgement.outcome is not Verdict.CLEAN:
-        stated[0] = _not_proved(judgement, stated[0])
+    ranked = problems(judgement)
+    # What --where found comes after the failures, in place of the leaks that it explains.
+    traced = {target for one in judgement.attributions for target in ("", one.found.series.target)}
+    explained = [one for one in ranked if one.target in traced and one.kind in _TRACED_KINDS]
+    stated = [_problem(one, clock, several) for one in ranked if one not in explained]
+    failures = sum(one.kind in FAILURES for one in ranked)
+    stated[failures:failures] = _attributions(judgement, explained, clock)
+    stated = stated or [_no_problem(judgement, clock)]
     # The user asked about a counter, so its forecast belongs in the headline.
     asked = [_forecast(one, judgement) for one in _soonest_first(judgement) if one.series]
     if asked and not any(symptom.kind is Kind.OVERFLOW for symptom in judgement.symptoms):
@@ -78,39 +80,22 @@ def findings(judgement: Judgement) -> list[Statement]:
     return stated
 
 
-def _with_attributions(judgement: Judgement, clock: Clock, several: bool) -> list[Statement]:
-    """What --where found comes after the failures, in place of the leaks that it explains."""
-    ranked, groups = problems(judgement), by_place(judgement)
-    traced = {"", *(one.found.series.target for one in judgement.attributions)}
-    explained = [one for one in ranked if one.target in traced and one.kind in _TRACED_KINDS]
-    sites = [group for group in groups if group[0].found.series.site]
-    stated = [_problem(one, clock, several) for one in ranked if one.kind in FAILURES]
-    listed: set[str] = set()
-    for group in (group for group in groups if not any(group is g for g in sites[MOST_SITES:])):
+def _attributions(
+    judgement: Judgement, explained: Sequence[Problem], clock: Clock
+) -> Iterator[Statement]:
+    sites, listed = 0, set[str]()
+    for index, group in enumerate(by_place(judgement)):
         series = group[0].found.series
-        bounded = [p for p in explained if p.target == series.target and p.first_to_limit]
-        facts = list(_facts(bounded[0], clock))[-1:] if bounded and group is groups[0] else []
+        if series.site and (sites := sites + 1) > MOST_SITES:
+            continue
+        limits = [f for one in explained if one.target == series.target for f in _limit(one, clock)]
         lesser = [text for text, _ in companions(group[0]) if text not in listed]
         listed.update(lesser)
         aside = f"Growing with it: {', '.join(lesser)}." if lesser else ""
         source = series.site.source if series.site else ""
-        stated.append(Statement(f"Leak: {describe(group, judgement)}", facts, aside, source))
-    if more := len(sites[MOST_SITES:]):
-        stated.append(Statement(f"Slower sites that also leak: {more}."))
-    others = (
-        one for one in ranked if not (one.kind in FAILURES or any(one is p for p in explained))
-    )
-    return stated + [_problem(one, clock, several) for one in others]
-
-
-def _not_proved(judgement: Judgement, own: Statement) -> Statement:
-    """A run that is clean by itself is no good news while an earlier leak may remain."""
-    unproved = sum(one.outcome is not Fix.FIXED for one in judgement.comparison)
-    text = (
-        f"Inconclusive: no fix is proved for {unproved} of the {len(judgement.comparison)} series"
-        " that leaked in the earlier run."
-    )
-    return Statement(text, own.facts, f"This run alone: {own.text}")
+        yield Statement(f"Leak: {describe(group)}", [] if index else limits[:1], aside, source)
+    if sites > MOST_SITES:
+        yield Statement(f"Slower sites that also leak: {sites - MOST_SITES}.")
 
 
 def comparisons(judgement: Judgement) -> list[Statement]:
@@ -185,15 +170,12 @@ def _problem(problem: Problem, clock: Clock, several: bool) -> Statement:
     others = shortened(rates, _MOST_LISTED)
     return Statement(
         f"{title}: {where}{problem.evidence}.",
-        list(_facts(problem, clock)),
+        [*_onset_and_rate(problem, clock), *_limit(problem, clock)],
         f"Leaking with it: {others}." if others else "",
     )
 
 
-def _facts(problem: Problem, clock: Clock) -> Iterator[Fact]:
-    def of(found: SeriesFinding) -> list[str]:
-        return [] if found.series.name == problem.series else [found.series.name]
-
+def _onset_and_rate(problem: Problem, clock: Clock) -> Iterator[Fact]:
     if problem.onset is not None:
         date, moment = clock.date(problem.onset), clock.moment(problem.onset)
         if date:
@@ -202,7 +184,11 @@ def _facts(problem: Problem, clock: Clock) -> Iterator[Fact]:
         elif problem.kind not in FAILURES:  # Their evidence has the time.
             yield Fact("Since", moment, "" if clock.by_row else "after the first sample")
     if problem.leaks and (rate := _rate(problem.leaks[0])):
-        yield Fact("Rate", rate, "".join(of(problem.leaks[0])))
+        name = problem.leaks[0].series.name
+        yield Fact("Rate", rate, name * (name != problem.series))
+
+
+def _limit(problem: Problem, clock: Clock) -> Iterator[Fact]:
     if found := problem.first_to_limit:
         label = "Runs out" if found.series.role is Role.FREE_MEMORY else LIMIT
         left = clock.length(found.seconds_to_limit or 0)
@@ -213,21 +199,31 @@ def _facts(problem: Problem, clock: Clock) -> Iterator[Fact]:
             value, detail = date, f"{left} after the last sample"
         else:
             value, detail = f"in {left}", "from the last sample"
-        yield Fact(label, value, ", for ".join([detail, *of(found)]))
+        if found.series.name != problem.series:
+            detail += f", for {found.series.name}"
+        yield Fact(label, value, detail)
 
 
 def _rate(found: SeriesFinding) -> str:
     return wording.rate(found.rate_per_second, found.series)
 
 
-def _period(clock: Clock) -> Iterator[Fact]:
-    if clock.started_at:
-        yield Fact("Sampled", f"{clock.date(0)} to {clock.date(clock.end)}")
+def _no_problem(judgement: Judgement, clock: Clock) -> Statement:
+    period = f"{clock.date(0)} to {clock.date(clock.end)}"
+    facts = [Fact("Sampled", period)] if clock.started_at else []
+    if judgement.verdict is not Verdict.CLEAN:
+        return Statement(_why_not_clean(judgement), facts)
+    own = _no_leak(judgement.series) if judgement.series else ""
+    if not (unproved := sum(one.outcome is not Fix.FIXED for one in judgement.comparison)):
+        return Statement(own, facts)
+    text = (
+        f"Inconclusive: no fix is proved for {unproved} of the {len(judgement.comparison)} series"
+        " that leaked in the earlier run."
+    )
+    return Statement(text, facts, f"This run alone: {own}")
 
 
-def _no_problem(judgement: Judgement) -> str:
-    if judgement.verdict is Verdict.CLEAN:
-        return _no_leak(judgement.series) if judgement.series else ""
+def _why_not_clean(judgement: Judgement) -> str:
     first = next((f for f in judgement.series if f.verdict is judgement.verdict), None)
     if first is None or (not len(first.series.times) and judgement.warnings):
         cause = next(iter(judgement.warnings), "there is no series to judge")

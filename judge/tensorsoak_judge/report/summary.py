@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 
 from tensorsoak_judge.report.advice import next_step
-from tensorsoak_judge.report.statements import (
-    Statement,
-    comparisons,
-    findings,
-    forecasts,
-)
+from tensorsoak_judge.report.statements import Statement, comparisons, findings, forecasts
 from tensorsoak_judge.report.table import Table, series_table
 from tensorsoak_judge.support.printing import aligned, printable
 from tensorsoak_judge.verdict.findings import Judgement, Verdict
@@ -34,15 +29,9 @@ def as_text(
         lines += [statement.text] * (not is_repeated)
         lines += [f"    {statement.source}"] * bool(statement.source)
         lines += [f"  {line}" for line in below if line]
-    shown = tuple(f for f in judgement.series if not (folds and f.verdict is Verdict.CLEAN))
-    # The statements have named the sites that leak.
-    shown = tuple(f for f in shown if not (folds and f.series.site and f.verdict is Verdict.LEAK))
-    if shown:
-        lines += ["", *table_lines(series_table(judgement, shown))]
-    if (
-        clean := [found.series for found in judgement.series if found.verdict is Verdict.CLEAN]
-        * folds
-    ):
+    if (table := series_table(judgement, folds)).rows:
+        lines += ["", *table_lines(table)]
+    if folds and (clean := [f.series for f in judgement.series if f.verdict is Verdict.CLEAN]):
         lines += ["", f"{len(clean)} clean: {names_of(clean, listed=0)} (--all lists them)"]
     if judgement.notes:
         lines += ["", *(f"Note: {note}" for note in judgement.notes)]

@@ -7,7 +7,7 @@ from tensorsoak_judge.report.clock import Clock
 from tensorsoak_judge.report.problems import by_urgency
 from tensorsoak_judge.report.statements import has_several_targets, shows_target
 from tensorsoak_judge.verdict import wording
-from tensorsoak_judge.verdict.findings import FAILURES, Judgement, SeriesFinding
+from tensorsoak_judge.verdict.findings import FAILURES, Judgement, SeriesFinding, Verdict
 
 _WOULD_SHOW = "“Would show” is the smallest steady leak that this much data could have shown."
 _TO_LIMIT = "“To limit” counts from the series' last sample."
@@ -35,12 +35,13 @@ class Table:
     note: str = ""
 
 
-def series_table(judgement: Judgement, only: Sequence[SeriesFinding] = ()) -> Table:
-    """The most urgent first, without the columns that would be empty."""
+def series_table(judgement: Judgement, folds: bool = False) -> Table:
+    """The most urgent first, without the columns that would be empty.
+
+    `folds` leaves out the clean series, and the sites that leak, which the statements name.
+    """
     clock, several = Clock.of(judgement), has_several_targets(judgement)
     failures = {s.target: s.kind for s in reversed(judgement.symptoms) if s.kind in FAILURES}
-
-    shown = set(map(id, only or judgement.series))
 
     def row(found: SeriesFinding) -> dict[str, object]:
         series, onset, left = found.series, found.onset, found.seconds_to_limit
@@ -57,8 +58,13 @@ def series_table(judgement: Judgement, only: Sequence[SeriesFinding] = ()) -> Ta
             "Why": found.reason,
         }
 
-    rows = [row(found) for found in by_urgency(judgement) if id(found) in shown]
+    rows = [row(found) for found in by_urgency(judgement) if not (folds and _is_folded(found))]
     header = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
     notes = {"To limit": _TO_LIMIT, "Would show": _WOULD_SHOW}
     note = " ".join(text for name, text in notes.items() if name in header)
     return Table("Series", header, [[row[name] for name in header] for row in rows], note)
+
+
+def _is_folded(found: SeriesFinding) -> bool:
+    is_site = found.series.site is not None
+    return found.verdict is Verdict.CLEAN or (is_site and found.verdict is Verdict.LEAK)

@@ -1,10 +1,13 @@
 """From what the tracers report to the verdict, on made-up snapshots."""
 
+import json
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from tensorsoak_judge.model.recording import Recording, Role, Series, Unit
-from tensorsoak_judge.report.result import JudgeResult
+from tensorsoak_judge.report.result import as_json
 from tensorsoak_judge.sources.process.allocations.trace import Trace
 from tensorsoak_judge.sources.process.allocations.traced_series import with_allocations
 from tensorsoak_judge.verdict.comparison import compare_runs
@@ -34,7 +37,8 @@ def judged(sites, resident=None, seen=TIMES, earlier=(), program="python a.py", 
 
 
 def result(*arguments, **options):
-    return JudgeResult.of(judged(*arguments, **options))
+    text = json.dumps(as_json(judged(*arguments, **options)))
+    return json.loads(text, object_hook=lambda fields: SimpleNamespace(**fields))
 
 
 def steady(rate):
