@@ -14,11 +14,29 @@ from tensorsoak_judge.verdict.overall import judge
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 
-class Watch:
-    """The samples are taken by another process, which no lock or signal of this one can hold up."""
+class watch:
+    """Watches this process and its descendants for the length of a `with` block.
 
-    def __init__(self, thresholds: Thresholds, interval: float | None, skip: float) -> None:
-        self._thresholds, self._interval, self._skip = thresholds, interval, skip
+    Afterwards `judgement` holds what `tensorsoak judge -- COMMAND` would have said. `interval` is
+    the seconds between samples, and the rest are as in `judge`. An exception from the block passes
+    through. Raises `JudgeError` if the sampler cannot start, or is killed.
+
+    The samples are taken by another process, which no lock or signal of this one can hold up.
+    """
+
+    def __init__(
+        self,
+        *,
+        interval: float | None = None,
+        skip: float = 0,
+        min_growth: float | str | None = None,
+        min_count: float | None = None,
+        max_rate: float | str | None = None,
+    ) -> None:
+        if interval is not None and not 0 < interval < float("inf"):
+            raise BadInputError(f"the interval must be a number of seconds above 0, not {interval}")
+        self._thresholds = Thresholds.of(min_growth, min_count, max_rate=max_rate)
+        self._interval, self._skip = interval, skip
         self._judgement: Judgement | None = None
 
     @property
@@ -50,27 +68,7 @@ class Watch:
         # A word and not a closed pipe, because a forked child may hold the pipe open.
         answer, _ = self._sampler.communicate(b"raised\n" if exception else b"ended\n")
         if answer:
-            self._judgement = judge(
-                replace(pickle.loads(answer), skip=self._skip), self._thresholds
-            )
+            recording = replace(pickle.loads(answer), skip=self._skip)
+            self._judgement = judge(recording, self._thresholds)
         elif not exception:
             raise JudgeError(f"the sampler, process {self._sampler.pid}, was killed")
-
-
-def watch(
-    *,
-    interval: float | None = None,
-    skip: float = 0,
-    min_growth: float | str | None = None,
-    min_count: float | None = None,
-    max_rate: float | str | None = None,
-) -> Watch:
-    """Watches this process and its descendants for the length of a `with` block.
-
-    Afterwards `judgement` holds what `tensorsoak judge -- COMMAND` would have said. `interval` is
-    the seconds between samples, and the rest are as in `judge`. An exception from the block passes
-    through. Raises `JudgeError` if the sampler cannot start, or is killed.
-    """
-    if interval is not None and not 0 < interval < float("inf"):
-        raise BadInputError(f"the interval must be a number of seconds above 0, not {interval}")
-    return Watch(Thresholds.of(min_growth, min_count, max_rate=max_rate), interval, skip)

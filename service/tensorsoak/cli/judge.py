@@ -40,6 +40,11 @@ def flag(panel: str, metavar: str | None, help: str, **more: Any) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel=panel, **more)
 
 
+def switch(panel: str, name: str, help: str) -> Any:
+    """Without its name, Typer would add a --no- form."""
+    return typer.Option(name, help=help, rich_help_panel=panel)
+
+
 def judge(
     context: typer.Context,
     source: Annotated[
@@ -49,9 +54,7 @@ def judge(
         ),
     ] = None,
     pid: Annotated[int | None, flag(LIVE, "N", "Watch this process.", min=1)] = None,
-    children: Annotated[
-        bool | None, typer.Option("--children", help="And its whole tree.", rich_help_panel=LIVE)
-    ] = None,
+    children: Annotated[bool | None, switch(LIVE, "--children", "And its whole tree.")] = None,
     duration: Annotated[
         float | None,
         flag(
@@ -141,23 +144,12 @@ def judge(
         Path | None, flag(VERDICT, "DIR", "Prove that the leaks of this earlier --out are fixed.")
     ] = None,
     where: Annotated[
-        bool,
-        typer.Option(
-            "--where",
-            help="Name the code whose allocations keep growing, in a Python or Node command.",
-            rich_help_panel=VERDICT,
-        ),
+        bool, switch(VERDICT, "--where", "Name the code that leaks, in a Python or Node command.")
     ] = False,
-    list_all: Annotated[
-        bool, typer.Option("--all", help="List the clean series too.", rich_help_panel=OUTPUT)
-    ] = False,
-    json_output: Annotated[
-        bool, typer.Option("--json", help="For machines.", rich_help_panel=OUTPUT)
-    ] = False,
+    list_all: Annotated[bool, switch(OUTPUT, "--all", "List the clean series too.")] = False,
+    json_output: Annotated[bool, switch(OUTPUT, "--json", "For machines.")] = False,
     out: Annotated[Path | None, flag(OUTPUT, "DIR", "Gets the samples, result and report.")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an earlier run's.", rich_help_panel=OUTPUT)
-    ] = False,
+    overwrite: Annotated[bool, switch(OUTPUT, "--overwrite", "Replace an earlier run's.")] = False,
 ) -> None:
     """Say whether a command, a service, a process or a recording leaks, since when, and how.
 
