@@ -70,6 +70,11 @@ def test_a_clock_of_unknown_pace_gives_the_order_and_asks_for_its_unit(times, un
     ]
 
 
+def test_evenly_spaced_epoch_seconds_are_the_clock_of_a_file_with_no_header():
+    (series,) = recording_of(csv("", 1_741_948_200 + 30 * ROWS, FLAT)).series
+    assert series.times.tolist() == (30 * ROWS).tolist()
+
+
 def test_a_date_column_of_day_numbers_is_in_days():
     recording = recording_of(csv("date,x", [45323, 45324], [5, 7]))
     assert recording.series[0].times.tolist() == [0, 86400]

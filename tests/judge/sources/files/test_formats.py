@@ -299,6 +299,11 @@ def test_an_array_of_samples_reads_as_json_lines_do(text):
     assert values(text) == {"mem.rss_mb": [(200 + t) * 1e6 for t in range(5)]}
 
 
+def test_json_that_is_nested_too_deeply_is_refused():
+    with pytest.raises(BadInputError, match="nested too deeply"):
+        recording_of('{"a":' * 5000 + "1" + "}" * 5000)
+
+
 def test_an_array_that_breaks_midway_is_refused_with_the_line():
     with pytest.raises(BadInputError, match="line 3 is not JSON"):
         recording_of('[\n{"rss": 1},\n{"rss" 2},\n{"rss": 3}]')
