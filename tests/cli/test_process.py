@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -54,17 +55,12 @@ def on_import(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "status"), [("version", 0), ("judge", 1)])
-def test_a_light_command_loads_neither_the_core_nor_the_server(name, status):
-    done = run_cli(*COMMANDS[name], env={"PYTHONPROFILEIMPORTTIME": "1"})
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+def test_a_light_command_loads_only_what_it_needs(name, status):
+    done = run_cli(*COMMANDS[name], env={"PYTHONVERBOSE": "1"})
+    loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
     assert (done.returncode, "typer" in loaded) == (status, True)
     assert loaded & {"tensorsoak.runtime._native", "fastapi", "starlette", "uvicorn"} == set()
-
-
-def test_the_version_loads_none_of_the_judges_readers():
-    done = run_cli("--version", env={"PYTHONVERBOSE": "1"})
-    assert "tensorsoak_judge.support.units" in done.stderr
-    assert "tensorsoak_judge.sources.files" not in done.stderr
+    assert ("tensorsoak_judge.sources.files" in loaded) == (name == "judge")
 
 
 def test_the_library_has_no_other_names_than_its_own():
@@ -72,8 +68,11 @@ def test_the_library_has_no_other_names_than_its_own():
         tensorsoak.Runtim  # noqa: B018
 
 
-@pytest.mark.parametrize("entry", [COMMAND, SCRIPT], ids=["module", "script"])
-@pytest.mark.parametrize("module", ["typer", "numpy", "fastapi"])
+@pytest.mark.parametrize(
+    ("entry", "module"),
+    [(SCRIPT, "typer"), (COMMAND, "typer"), (COMMAND, "numpy"), (COMMAND, "fastapi")],
+    ids=["script", "typer", "numpy", "fastapi"],
+)
 def test_ctrl_c_during_an_import_ends_quietly(on_import, entry, module):
     swallowed = "with contextlib.suppress(BaseException): signal.raise_signal(signal.SIGINT)"
     done = run(

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -12,36 +13,43 @@ from tensorsoak_judge.report.page import write_page
 from tensorsoak_judge.report.table import Table
 from tensorsoak_judge.verdict.findings import Forecast
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("report_page")]
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>{{7*7}}</b>&amp;%{y}"
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+ZONE = "Asia/Tokyo"
 Y_RANGE = "box => box.layout.yaxis.range"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with open_page() as page:
-        yield page.context.browser
+def tabs():
+    """They are shared, since a new tab takes seconds to compile Plotly."""
+    with open_page(timezone_id=ZONE) as desktop:
+        yield desktop, desktop.context.browser.new_page(timezone_id=ZONE, **PHONE)
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(tabs, tmp_path):
     """Opens a report in a zone that is not the source's, and checks that it stays offline."""
-    tabs, trouble, path = [], [], tmp_path / "report.html"
+    trouble, path = [], tmp_path / "report.html"
+    listeners = {
+        "pageerror": lambda error: trouble.append(error),
+        "request": lambda asked: asked.url == path.as_uri() or trouble.append(asked.url),
+    }
 
-    def open_report(report, **options):
+    def open_report(report, on_phone=False):
         write_page(path, report)
-        tabs.append(tab := browser.new_page(timezone_id="Asia/Tokyo", **options))
-        tab.on("pageerror", trouble.append)
-        tab.on("request", lambda asked: asked.url == path.as_uri() or trouble.append(asked.url))
+        tab = tabs[on_phone]
+        tab.emulate_media(color_scheme="light")
         tab.goto(path.as_uri())
         tab.wait_for_selector(".js-line", state="attached")
         return tab
 
+    for tab, listener in product(tabs, listeners.items()):
+        tab.on(*listener)
     yield open_report
-    for tab in tabs:
-        tab.close()
+    for tab, listener in product(tabs, listeners.items()):
+        tab.remove_listener(*listener)
     assert trouble == []
 
 
@@ -56,7 +64,7 @@ def hover_text(tab):
 
 def test_a_phones_first_screen_names_every_pod_in_trouble_and_the_forecast(visit):
     forecast = Forecast("pod=api-03", 50.0, "the ID counter wraps in 50 s")
-    tab = visit(page_of(fleet(forecasts=(forecast,), notes=("cpu is not judged",))), **PHONE)
+    tab = visit(page_of(fleet(forecasts=(forecast,), notes=("cpu is not judged",))), on_phone=True)
     header = tab.locator("header")
     assert header.bounding_box()["height"] < 844
     wanted = ["api-27", "13:00:00 UTC", "api-03", "wraps in 50 s", "api-28", "2 KiB/s", "19:00 UTC"]
@@ -68,7 +76,7 @@ def test_a_phones_first_screen_names_every_pod_in_trouble_and_the_forecast(visit
 def test_on_a_phone_nothing_is_cut_and_a_swipe_scrolls(visit):
     wide = Table("Wide", list("abcdefgh"), [["0x80000000"] * 7 + ["119,856"]])
     report = page_of(one_leak("A" * 300))
-    tab = visit(replace(report, sections=[*report.sections, wide]), **PHONE)
+    tab = visit(replace(report, sections=[*report.sections, wide]), on_phone=True)
     edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
     assert max(tab.locator("td, h1, .legend button, .main-svg").evaluate_all(edges)) <= 390
     chart = tab.locator(".chart")
@@ -117,7 +125,7 @@ def test_a_file_with_no_clock_is_charted_by_row(visit):
 
 
 def test_the_page_and_its_charts_follow_the_dark_theme(visit):
-    tab = visit(page_of(one_leak()), color_scheme="light")
+    tab = visit(page_of(one_leak()))
     backgrounds = """() => [...document.querySelectorAll('header, .main-svg:first-child')]
         .map(one => Number(getComputedStyle(one).backgroundColor.match(/\\d+/)[0]))"""
     assert tab.evaluate(backgrounds) == [255, 255]

@@ -1,7 +1,7 @@
 """One process of a tree, and its history."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from enum import StrEnum
 from functools import reduce
@@ -26,9 +26,6 @@ class Measure(StrEnum):
     THREADS = "threads"
 
 
-_LISTERS = {Measure.DESCRIPTORS: procfs.group_descriptors, Measure.THREADS: procfs.group_threads}
-
-
 class Member:
     def __init__(self, pid: int, lineage: procfs.Lineage, now: float) -> None:
         self.pid, self.lineage = pid, lineage
@@ -43,7 +40,7 @@ class Member:
         self.inherited_bytes = 0
         self._samples = 0
         self._census_due = 0.0
-        self._censuses: dict[Measure, list[Counter[str]]] = {measure: [] for measure in _LISTERS}
+        self._censuses: dict[Measure, list[Counter[str]]] = defaultdict(list)
         """The first, and the last two."""
 
     @property
@@ -71,7 +68,7 @@ class Member:
 
     def breakdown(self, measure: Measure) -> dict[str, int]:
         """How many of each group it has gained. What is open only now and then is not counted."""
-        if len(censuses := self._censuses.get(measure, [])) < 2:
+        if len(censuses := self._censuses[measure]) < 2:
             return {}
         gained = reduce(and_, censuses[1:]) - censuses[0]
         return {name: count for name, count in gained.most_common(3) if count > gained.total() / 10}
@@ -96,9 +93,13 @@ class Member:
         if self.age < self._census_due:
             return
         self._census_due = _CENSUS_SPACING * self.age
-        for measure, kept in self._censuses.items():
+        for measure, list_groups in (
+            (Measure.DESCRIPTORS, procfs.group_descriptors),
+            (Measure.THREADS, procfs.group_threads),
+        ):
+            kept = self._censuses[measure]
             # A first change is confirmed by one more census, even if the count stays the same.
             if len(kept) in (0, 2) or self.curves[measure].latest != kept[-1].total():
                 with suppress(*UNREADABLE):
-                    kept.append(_LISTERS[measure](self.pid))
+                    kept.append(list_groups(self.pid))
                     del kept[1:-2]

@@ -1,5 +1,6 @@
 """Whole runs of made-up trees, read through a stand-in for /proc, with no waiting."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -72,6 +73,8 @@ def run(monkeypatch):
         )
         monkeypatch.setattr(procfs, "list_shared_files", dict)
         monkeypatch.setattr(procfs, "count_descriptors", lambda _: 8)
+        monkeypatch.setattr(procfs, "group_descriptors", lambda _: Counter(pipe=8))
+        monkeypatch.setattr(procfs, "group_threads", lambda _: Counter(python=1))
         run.probe = TreeProbe(Tree(ROOT), None, None)
         list(run.probe.samples(wait=wait))
         selection = SeriesSelection(ignored=ignored)
