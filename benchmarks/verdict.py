@@ -13,7 +13,7 @@ from benchmarks.baselines import BASELINES
 from benchmarks.processes import FOLDER, GROUPS, is_reversed_by_resampling, read_processes
 from benchmarks.series_generator import FAMILIES, generate
 from tensorsoak_judge.model import Series
-from tensorsoak_judge.verdict import Verdict, judge_series
+from tensorsoak_judge.verdict import Verdict, find_leak
 
 # The method's constants were chosen on seeds below this.
 FIRST_UNSEEN_SEED = 10_000
@@ -35,7 +35,7 @@ class Trial:
 
 def run_trial(family: str, seed: int) -> Trial:
     example = generate(family, seed)
-    found = judge_series(example.series)
+    found = find_leak(example.series)
     onset_error = rate_error = None
     if example.onset is not None and found.onset is not None:
         onset_error = abs(found.onset - example.onset) / float(example.series.times[-1])
@@ -83,7 +83,7 @@ def report_accuracy(trials: Sequence[Trial]) -> None:
 
 def report_processes(folder: Path) -> None:
     recorded = read_processes(folder)
-    verdicts = {one.name: judge_series(one.series).verdict for one in recorded}
+    verdicts = {one.name: find_leak(one.series).verdict for one in recorded}
     print_header(
         "Real processes", "Recordings", "Count", "Leak", "Inconclusive", "Clean", *BASELINES
     )
@@ -98,7 +98,7 @@ def report_processes(folder: Path) -> None:
 
 def median_cpu_seconds(series: Series) -> float:
     return float(
-        np.median(timeit.repeat(lambda: judge_series(series), timer=time.process_time, number=1))
+        np.median(timeit.repeat(lambda: find_leak(series), timer=time.process_time, number=1))
     )
 
 

@@ -3,9 +3,9 @@ from .findings import Forecast as Forecast
 from .findings import Judgement as Judgement
 from .findings import Kind as Kind
 from .findings import Verdict as Verdict
+from .leaks import find_leak as find_leak
 from .liveness import ALWAYS_SUSTAINED_SECONDS as ALWAYS_SUSTAINED_SECONDS
 from .overall import judge as judge
-from .overall import judge_series as judge_series
 from .restarts import START_TIME_JITTER_SECONDS as START_TIME_JITTER_SECONDS
 from .segments import SeriesReader as SeriesReader
 from .thresholds import DEFAULT_MIN_COUNT as DEFAULT_MIN_COUNT

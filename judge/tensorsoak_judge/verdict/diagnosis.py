@@ -7,6 +7,7 @@ import numpy as np
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict import wording
+from tensorsoak_judge.verdict.envelope import lasting_minimum
 from tensorsoak_judge.verdict.findings import Kind, SeriesFinding, Symptom, Verdict
 
 FindLeak = Callable[[Series], SeriesFinding]
@@ -128,7 +129,7 @@ def _orphans(live: Series, native: Series) -> Symptom | None:
     gap = _gap(live, native)
     if len(gap.values) <= MIN_ORPHAN_SAMPLES:
         return None
-    kept = np.minimum.accumulate(gap.values[::-1])[::-1] - gap.values[0]
+    kept = lasting_minimum(gap.values) - gap.values[0]
     # Gauges that are not read together part for a moment, so the gap must outdo its own falls.
     stayed = float(kept[-MIN_ORPHAN_SAMPLES])
     moves = np.diff(gap.values)

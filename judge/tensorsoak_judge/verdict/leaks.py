@@ -14,7 +14,7 @@ from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 from tensorsoak_judge.verdict.growth import MIN_SAMPLES, MIN_SAMPLES_OF_LEAK, Segment
 from tensorsoak_judge.verdict.onset import Growth, measure
 from tensorsoak_judge.verdict.segments import Reading, SeriesReader
-from tensorsoak_judge.verdict.thresholds import Thresholds
+from tensorsoak_judge.verdict.thresholds import DEFAULTS, Thresholds
 from tensorsoak_judge.verdict.trend import LAST_MOMENT, time_at
 
 # With no samples for this share of the run, there are two clusters and no curve.
@@ -32,7 +32,7 @@ _MOST_IN_A_TRIAL = 100_000
 
 def find_leak(
     series: Series,
-    thresholds: Thresholds,
+    thresholds: Thresholds = DEFAULTS,
     process: Sequence[Series] = (),
     idle_since: float | None = None,
 ) -> SeriesFinding:

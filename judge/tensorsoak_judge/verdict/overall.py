@@ -29,16 +29,11 @@ from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.liveness import read_liveness
 from tensorsoak_judge.verdict.notes import notes_on
 from tensorsoak_judge.verdict.sites import attribute, settle_sites, site_symptoms, without_garbage
-from tensorsoak_judge.verdict.thresholds import Thresholds
+from tensorsoak_judge.verdict.thresholds import DEFAULTS, Thresholds
 from tensorsoak_judge.verdict.trend import LAST_MOMENT
 
-DEFAULTS = Thresholds()
 _ALL_YOUNG = "every target was seen only briefly"
 _NO_BUDGET = "--max-rate applies to no series, as none has both a clock and a unit of bytes"
-
-
-def judge_series(series: Series, thresholds: Thresholds = DEFAULTS) -> SeriesFinding:
-    return find_leak(series, thresholds)
 
 
 def judge(recording: Recording, thresholds: Thresholds = DEFAULTS) -> Judgement:

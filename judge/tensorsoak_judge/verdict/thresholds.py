@@ -77,6 +77,9 @@ class Thresholds:
         return min(max(MIN_SHARE_OF_LEVEL * level, whole * MIN_WHOLE_UNITS), DEFAULT_MIN_BYTES)
 
 
+DEFAULTS = Thresholds()
+
+
 def may_be_bytes(series: Series) -> bool:
     if series.unit is Unit.UNKNOWN and len(series.values):
         return bool(np.median(series.values) >= LEVEL_OF_BYTES)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.overall import find_leak
 
 X = np.linspace(0, 1, 800)
 TWO_TEETH = 300 + 100 * (X % 0.6)
@@ -16,7 +16,7 @@ def ramp(start, stop=1.0):
 
 def verdict(mebibytes, times=None):
     times = np.arange(len(mebibytes), dtype=float) if times is None else times
-    return judge_series(Series("rss", times, mebibytes * 2.0**20, Role.MEMORY, Unit.BYTES)).verdict
+    return find_leak(Series("rss", times, mebibytes * 2.0**20, Role.MEMORY, Unit.BYTES)).verdict
 
 
 CASES = {

@@ -10,7 +10,7 @@ import tensorsoak_judge
 from support.processes import DATA
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.overall import find_leak
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
@@ -74,24 +74,24 @@ NO_LEAKS = {
 
 @pytest.mark.parametrize("name", LEAKS)
 def test_a_leak_in_disguise_is_found(name):
-    assert judge_series(LEAKS[name]).verdict == "leak"
+    assert find_leak(LEAKS[name]).verdict == "leak"
 
 
 @pytest.mark.parametrize("name", NO_LEAKS)
 def test_a_look_alike_is_no_leak(name):
-    assert judge_series(NO_LEAKS[name]).verdict != "leak"
+    assert find_leak(NO_LEAKS[name]).verdict != "leak"
 
 
 @pytest.mark.parametrize("share", [0.02, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3])
 def test_a_climb_to_a_restart_is_a_leak_whatever_share_of_the_life_it_takes(share):
     climb = np.clip(X / 0.7 - 1 + share, 0, None) / share
-    assert judge_series(memory(170 + 2000 * climb * (X < 0.7))).verdict == "leak"
+    assert find_leak(memory(170 + 2000 * climb * (X < 0.7))).verdict == "leak"
 
 
 @pytest.mark.parametrize("last", [0.52, 0.6, 0.7, 0.75, 0.8])
 def test_a_buffer_is_not_clean_between_its_doublings(last):
     buffer = 2 ** np.floor(np.log2(X / last + 0.001) + 6)
-    assert judge_series(memory(20 + buffer)).verdict != "clean"
+    assert find_leak(memory(20 + buffer)).verdict != "clean"
 
 
 def test_a_rising_heap_is_not_clean_because_its_highest_tooth_came_early():
@@ -99,34 +99,32 @@ def test_a_rising_heap_is_not_clean_because_its_highest_tooth_came_early():
     troughs += [145, 188, 104, 117, 129, 124, 133, 141, 149, 155, 201, 159, 181, 205, 164, 122]
     troughs += [152, 134, 142, 151]
     heap = np.take(troughs, (40 * X).astype(int), mode="clip") + 100.0 * (160 * X % 1)
-    assert judge_series(memory(heap, "heap")).verdict != "clean"
+    assert find_leak(memory(heap, "heap")).verdict != "clean"
 
 
 def test_a_climb_is_not_clean_for_a_dip_in_its_last_fifth():
     lows = [14, 51, 53, 53, 55, 65, 52, 60, 60, 65, 65, 65, 70, 70, 64, 69, 73, 82, 83, 72, 68, 79]
     lows += [87, 87, 87, 96, 92, 95, 95, 95, 98, 105, 105, 105, 90, 95, 91, 95, 102, 90]
     resident = np.take(lows, (40 * X).astype(int), mode="clip") + 45.0 * (abs(X - 0.66) < 0.005)
-    assert judge_series(memory(resident)).verdict != "clean"
+    assert find_leak(memory(resident)).verdict != "clean"
 
 
 def test_a_slow_climb_between_deep_dips_is_not_clean():
     dips = 300 * ((abs(X - 0.4) < 0.05) | (abs(X - 0.92) < 0.05))
-    assert judge_series(memory(2200 + 100 * X - dips)).verdict != "clean"
+    assert find_leak(memory(2200 + 100 * X - dips)).verdict != "clean"
 
 
 @pytest.mark.parametrize("hour", range(0, 24, 3))
 def test_a_leak_far_smaller_than_the_daily_cycle_is_found_in_four_days(hour):
     cycle = 40 * np.sin(2 * np.pi * (4 * X + hour / 24))
-    assert judge_series(memory(300 + cycle + 14 * X)).verdict == "leak"
+    assert find_leak(memory(300 + cycle + 14 * X)).verdict == "leak"
 
 
 def test_a_climb_that_ends_pinned_at_the_limit_has_not_levelled_off():
     pinned = memory(np.minimum(200 + 2000 * X, 1020))
-    found = judge_series(pinned, Thresholds(limit=1024 * MIB))
+    found = find_leak(pinned, Thresholds(limit=1024 * MIB))
     assert (found.verdict, found.seconds_to_limit) == ("leak", 0)
-    assert (
-        judge_series(memory(1020 + 0 * X), Thresholds(limit=1024 * MIB)).verdict == "inconclusive"
-    )
+    assert find_leak(memory(1020 + 0 * X), Thresholds(limit=1024 * MIB)).verdict == "inconclusive"
 
 
 def test_memory_that_is_all_zero_was_not_measured():
@@ -138,10 +136,10 @@ def test_memory_that_is_all_zero_was_not_measured():
 @pytest.mark.parametrize("rows", [6, 9, 15, 19])
 def test_a_short_table_shows_a_plain_leak_and_never_health(rows):
     times = 60.0 * np.arange(rows)
-    assert judge_series(memory(200 + 30 * np.arange(rows), times=times)).verdict == "leak"
+    assert find_leak(memory(200 + 30 * np.arange(rows), times=times)).verdict == "leak"
     started = np.where(times > 0, 200 + 10 * np.arange(rows), 50)
-    assert judge_series(memory(started, times=times)).verdict == "leak"
-    assert judge_series(memory(200 + 90 * (times > 100), times=times)).verdict == "inconclusive"
+    assert find_leak(memory(started, times=times)).verdict == "leak"
+    assert find_leak(memory(200 + 90 * (times > 100), times=times)).verdict == "inconclusive"
 
 
 def test_a_pod_that_is_long_gone_has_no_time_to_the_limit():
@@ -154,7 +152,7 @@ def test_a_pod_that_is_long_gone_has_no_time_to_the_limit():
 
 
 def test_a_steep_ramp_that_turns_into_a_slow_leak_is_counted_from_its_start():
-    found = judge_series(memory(70 + np.interp(X, [0.15, 0.26, 1], [0, 27, 61])))
+    found = find_leak(memory(70 + np.interp(X, [0.15, 0.26, 1], [0, 27, 61])))
     assert found.onset == pytest.approx(0.15 * HOURS[-1], rel=0.1)
     assert float(found.reason.split()[2]) == pytest.approx(61, abs=2)
 
@@ -205,7 +203,7 @@ def test_a_64_bit_counter_is_not_forecast_in_days():
 @pytest.mark.timeout(900)
 def test_real_processes_are_judged_no_worse_than_the_docs_say():
     recorded = read_processes()
-    verdicts = {one.name: judge_series(one.series).verdict for one in recorded}
+    verdicts = {one.name: find_leak(one.series).verdict for one in recorded}
 
     def count(group, verdict):
         return sum(verdicts[one.name] == verdict for one in filter(GROUPS[group], recorded))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.support.units import parse_duration, parse_size
-from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.overall import find_leak
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
@@ -37,7 +37,7 @@ GENERATED = st.builds(generate, st.sampled_from(list(FAMILIES)), st.integers(0, 
 @settings(max_examples=200)
 @given(walks() | GENERATED.map(lambda example: example.series))
 def test_what_a_finding_says_is_true_of_its_samples(series):
-    found = judge_series(series, Thresholds(limit=2.0**40))
+    found = find_leak(series, Thresholds(limit=2.0**40))
     times, values = series.times, series.values
     if amount := re.search(r"(?:grows|rises) by ([\d.,]+ \w+)", found.reason):
         # Three figures are shown.
@@ -55,7 +55,7 @@ def test_what_a_finding_says_is_true_of_its_samples(series):
         )
     if found.verdict == "clean":
         leaking = replace(series, values=values + found.detectable_rate_per_second * times)
-        assert judge_series(leaking).verdict == "leak"
+        assert find_leak(leaking).verdict == "leak"
     if found.verdict == "inconclusive":
         assert re.search(r": (watch|take|sample|cut|raise|let) ", found.reason)
 
@@ -65,5 +65,5 @@ def test_the_time_to_the_limit_does_not_hang_on_the_last_sample(dropped):
     times = np.arange(1000.0 - dropped)
     sawtooth = Series("heap", times, MIB * (400 + 0.4 * times + 90 * (times % 10)), unit=Unit.BYTES)
     peak_now = 400 + 0.4 * times[-1] + 810
-    left = judge_series(sawtooth, Thresholds(limit=3000 * MIB)).seconds_to_limit
+    left = find_leak(sawtooth, Thresholds(limit=3000 * MIB)).seconds_to_limit
     assert left == pytest.approx((3000 - peak_now) / 0.4, rel=0.08)

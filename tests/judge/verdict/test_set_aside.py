@@ -11,7 +11,7 @@ import tensorsoak_judge
 from support.processes import DATA
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.overall import find_leak
 
 MIB = 2**20
 HEALTHY = [name for name, family in FAMILIES.items() if not family.leak]
@@ -56,7 +56,7 @@ def test_a_series_that_still_rises_near_its_limit_has_not_met_it():
 
 
 def test_steady_growth_below_the_threshold_is_called_steady():
-    found = judge_series(memory(100 + np.linspace(0, 6, 200)))
+    found = find_leak(memory(100 + np.linspace(0, 6, 200)))
     assert (found.verdict, found.reason[:14]) == ("inconclusive", "grows steadily")
 
 
@@ -78,7 +78,7 @@ def test_a_steady_climb_after_a_restart_is_no_warm_up_unless_one_was_seen(sample
 @pytest.mark.parametrize("family", HEALTHY)
 def test_a_steady_leak_well_above_the_detectable_rate_never_stays_clean(family, seed):
     series = generate(family, seed).series
-    found = judge_series(series)
+    found = find_leak(series)
     rate = found.detectable_rate_per_second or 100 * MIB / series.times[-1]
     for factor in (3, 10, 100):
         leaking = replace(series, values=series.values + factor * rate * series.times)

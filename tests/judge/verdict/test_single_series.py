@@ -6,7 +6,7 @@ from benchmarks.series_generator import FAMILIES, generate
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.overall import judge_series
+from tensorsoak_judge.verdict.overall import find_leak
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
@@ -53,13 +53,13 @@ LEAKING = {
 
 @pytest.mark.parametrize("name", HEALTHY)
 def test_healthy_shapes_are_clean(name):
-    assert judge_series(memory(HEALTHY[name])).verdict is Verdict.CLEAN
+    assert find_leak(memory(HEALTHY[name])).verdict is Verdict.CLEAN
 
 
 @pytest.mark.parametrize("name", LEAKING)
 def test_a_leak_is_found_with_its_onset_and_rate(name):
     added, onset, rate = LEAKING[name]
-    finding = judge_series(memory(added))
+    finding = find_leak(memory(added))
     assert finding.verdict is Verdict.LEAK
     assert finding.onset == pytest.approx(onset, abs=30)
     assert finding.rate_per_second == pytest.approx(rate * MIB, rel=0.1)
@@ -67,7 +67,7 @@ def test_a_leak_is_found_with_its_onset_and_rate(name):
 
 def test_a_leak_that_stopped_is_clean_and_says_how_far_it_rose():
     values = MIB * (300 + np.clip(T - 200, 0, 400) / 2)
-    finding = judge_series(Series("rss", T, values, unit=Unit.BYTES))
+    finding = find_leak(Series("rss", T, values, unit=Unit.BYTES))
     assert finding.verdict is Verdict.CLEAN
     assert finding.reason.startswith("rises by 200 MiB, then levels off")
 
@@ -78,56 +78,56 @@ def test_a_leak_that_stopped_is_clean_and_says_how_far_it_rose():
     ids=["late step", "late surge", "late halt"],
 )
 def test_a_change_too_recent_to_read_is_inconclusive(added):
-    assert judge_series(memory(added)).verdict is Verdict.INCONCLUSIVE
+    assert find_leak(memory(added)).verdict is Verdict.INCONCLUSIVE
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 19])
 def test_too_few_samples_are_inconclusive(count):
-    assert judge_series(memory(0, T[:count])).verdict is Verdict.INCONCLUSIVE
+    assert find_leak(memory(0, T[:count])).verdict is Verdict.INCONCLUSIVE
 
 
 def test_two_clusters_of_samples_are_inconclusive():
-    assert judge_series(memory(0, np.r_[T[:15], 1e5 + T[:15]])).verdict is Verdict.INCONCLUSIVE
+    assert find_leak(memory(0, np.r_[T[:15], 1e5 + T[:15]])).verdict is Verdict.INCONCLUSIVE
 
 
 @pytest.mark.parametrize("noise", [1, 20])
 def test_a_leak_of_twice_the_detectable_rate_is_detected(noise):
-    rate = judge_series(memory(noise * NOISE)).detectable_rate_per_second / MIB
-    assert judge_series(memory(noise * NOISE + 2 * rate * T)).verdict is Verdict.LEAK
-    assert judge_series(memory(noise * NOISE + rate / 4 * T)).verdict is Verdict.CLEAN
+    rate = find_leak(memory(noise * NOISE)).detectable_rate_per_second / MIB
+    assert find_leak(memory(noise * NOISE + 2 * rate * T)).verdict is Verdict.LEAK
+    assert find_leak(memory(noise * NOISE + rate / 4 * T)).verdict is Verdict.CLEAN
 
 
 def test_the_thresholds_say_what_matters():
-    assert judge_series(memory(ramp(0)), Thresholds(min_bytes=200 * MIB)).verdict is Verdict.CLEAN
+    assert find_leak(memory(ramp(0)), Thresholds(min_bytes=200 * MIB)).verdict is Verdict.CLEAN
     count = Series("sockets", T, T // 100, unit=Unit.COUNT)
-    assert judge_series(count).verdict is Verdict.CLEAN
-    assert judge_series(count, Thresholds(min_count=3)).verdict is Verdict.LEAK
+    assert find_leak(count).verdict is Verdict.CLEAN
+    assert find_leak(count, Thresholds(min_count=3)).verdict is Verdict.LEAK
 
 
 @pytest.mark.parametrize("level", [0, 17, -4.5, 1e15])
 def test_a_constant_is_clean_even_with_no_threshold(level):
     series = Series("value", T, np.full(len(T), float(level)))
-    assert judge_series(series, Thresholds(min_bytes=0, min_count=0)).verdict is Verdict.CLEAN
+    assert find_leak(series, Thresholds(min_bytes=0, min_count=0)).verdict is Verdict.CLEAN
 
 
 @pytest.mark.parametrize("scale", [1 / 1024, 1, 1024, MIB])
 def test_a_series_with_no_unit_is_judged_alike_at_any_scale(scale):
     def verdict(growth):
-        return judge_series(Series("mem", T, scale * (400 + NOISE + growth * T / 1000))).verdict
+        return find_leak(Series("mem", T, scale * (400 + NOISE + growth * T / 1000))).verdict
 
     assert (verdict(2), verdict(12)) == (Verdict.CLEAN, Verdict.LEAK)
 
 
 def test_the_time_left_counts_from_the_last_sample():
     def left(limit):
-        return judge_series(memory(ramp(0)), Thresholds(limit=limit * MIB)).seconds_to_limit
+        return find_leak(memory(ramp(0)), Thresholds(limit=limit * MIB)).seconds_to_limit
 
     assert left(500) == pytest.approx(1000, rel=0.03)
     assert left(350) == 0
 
 
 def test_a_faint_leak_under_a_wide_cycle_is_found():
-    assert judge_series(memory(CYCLE + ramp(0, 0.02))).verdict is Verdict.LEAK
+    assert find_leak(memory(CYCLE + ramp(0, 0.02))).verdict is Verdict.LEAK
 
 
 @pytest.mark.slow
