@@ -47,8 +47,8 @@ ci-waiting: setup
 # These give way to the waiting tests, which run in real time.
 ci-computing: setup $(LOWEST)/installed
 	nice $(BIN)/pytest -m 'slow and not waits' -n 3 $(SHARING)
-	nice $(BIN)/pytest -n 3
-	nice $(LOWEST)/bin/pytest -n 3 $(LOWEST_TESTS)
+	nice $(MAKE) test
+	nice $(MAKE) test-lowest
 
 # The product's own dependencies at their lower bounds, and the test tools at any version that fits.
 $(LOWEST)/installed: pyproject.toml $(C_SOURCES) $(C_HEADERS) | $(UV)
