@@ -6,7 +6,8 @@ from support.live_page import visit
 
 @pytest.fixture(scope="package")
 def tab():
-    with open_page() as page:
+    # Chromium draws in software here, and the counter's marker would glide at 60 frames a second.
+    with open_page(reduced_motion="reduce") as page:
         page.on(
             "console",
             lambda note: "Content Security" in note.text and page.errors.append(note.text),
