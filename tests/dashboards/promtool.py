@@ -8,6 +8,9 @@ from support.prometheus import RULES
 from support.tools import require
 from tensorsoak.dashboards.rules import rules_yaml
 
+# One thread and fewer collections save promtool CPU time.
+GO_SETTINGS = {"GOGC": "800", "GOMAXPROCS": "1"}
+
 
 @dataclass
 class Case:
@@ -50,7 +53,7 @@ def verify(
     file = folder / "rules_test.yml"
     evaluation = {"evaluation_interval": f"{evaluate_every or every}s"}
     file.write_text(json.dumps({"rule_files": list(map(str, rules)), "tests": [test]} | evaluation))
-    assert "SUCCESS" in promtool("test", "rules", file)
+    assert "SUCCESS" in promtool("test", "rules", file, env=GO_SETTINGS)
 
 
 def series(scrapes, target):

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from promtool import promtool, series
+from promtool import GO_SETTINGS, promtool, series
 from service_model import DROPPED, HALF, Model, change, restart, scrapes
 
 from support.prometheus import running_prometheus
@@ -90,6 +90,8 @@ class Story:
         skipped, length = (first + self.lead_in) // self.every, END - first
         rules = groups(Monitoring(scrape_interval=self.every))
         trainers = [group for group in rules if not group["name"].endswith("-runner")]
+        for rule in (rule for group in trainers for rule in group["rules"]):
+            rule.pop("annotations", None)  # No series holds them, and their queries are costly.
         (folder / "rules.yml").write_text(json.dumps({"groups": trainers}))
         firing = 'timestamp(ALERTS{alertstate="firing"})'
         window = f"[{length}s:{self.every}s]"
@@ -109,7 +111,7 @@ class Story:
         file = {"rule_files": ["rules.yml"], "evaluation_interval": f"{self.every}s"}
         (folder / "test.yml").write_text(json.dumps(file | {"tests": [test]}))
         command = [require("promtool"), "test", "rules", folder / "test.yml"]
-        done = subprocess.run(command, capture_output=True, text=True, env={"GOGC": "800"})
+        done = subprocess.run(command, capture_output=True, text=True, env=GO_SETTINGS)
         got = " ".join(re.findall(r"got: (.*)", done.stdout + done.stderr))
         alerts = {}
         for text, value in re.findall(r"\{(.*?)\} ([\d.E+]+)", got):
