@@ -59,7 +59,7 @@ class Attempt:
     """Called with the seconds that the scenario still has to run."""
 
     def run(self) -> Evidence:
-        """Resumes the attempt in `folder` if it can, and else starts a new one."""
+        """Resumes the attempt in the entry's folder if it can, and else starts a new one."""
         config, log = self.context.config, self.context.log
         if config.program:
             resume_or_set_aside(self.entry.folder, None, log)
@@ -93,15 +93,8 @@ class Attempt:
             leases = Leases(target, checkpoint.leased, lease)
             timeline = Timeline(scenario, target, checkpoint.position, leases, save)
             recorder = self._recorder(earlier.recording if earlier else None)
-            observer = Observer(
-                page,
-                recorder,
-                timeline,
-                context.services.has_exited,
-                self.on_sample,
-                drill,
-                detector,
-            )
+            has_exited, on_sample = context.services.has_exited, self.on_sample
+            observer = Observer(page, recorder, timeline, has_exited, on_sample, drill, detector)
             observer.start_time = checkpoint.start_time
             if earlier:
                 checkpoint.gaps.append(gap := earlier.gap())
