@@ -55,7 +55,7 @@ def test_its_own_service_serves_every_round_and_is_replaced_if_it_dies(tmp_path)
         wait_for_samples(out, pattern="rounds/000002*/samples.csv")
         assert psutil.Process(soak.pid).children() == [first]
         first.kill()
-        wait_for(lambda: len(journal_of(out)) == 3)
+        wait_for_samples(out, 2, "rounds/000004*/samples.csv")
         soak.terminate()
         assert soak.wait(60) == 1
     assert [each["outcome"] for each in journal_of(out)[:3]] == ["passed", "failed", "passed"]
@@ -63,6 +63,10 @@ def test_its_own_service_serves_every_round_and_is_replaced_if_it_dies(tmp_path)
     assert kept[0] == {"result.json", "samples.csv", "samples.meta.json"}
     assert kept[1] == kept[0] | {"junit.xml", "report.html"}
     assert "cut short by SIGTERM" in result_in(out)["reason"]
+
+    # With less time the soak is over, though its fourth round was begun.
+    done = run_cli("soak", tmp_path / "calm.toml", "--repeat-for", "1s", "--out", out, "--resume")
+    assert (result_in(out)["finished"], "not finished" in done.stderr) == (True, False), done.stderr
 
 
 def test_a_target_that_is_away_costs_one_round_and_no_hot_loop(tmp_path):
