@@ -35,3 +35,12 @@ def lows_of(values: Floats, parts: int) -> Floats:
 def repeated_rise(values: Floats) -> float:
     """The sum of its rises, without the largest."""
     return float(np.sort(np.maximum(np.diff(values), 0))[:-1].sum())
+
+
+def growth_of(values: Floats) -> float:
+    """It ranks curves: how far their lows rise after the first fifth, or at the very end."""
+    lows = lows_of(values, 20)[4:]
+    # The first is not misled by a release at the end, nor the second by a peak at the start.
+    records, lasting = np.maximum.accumulate(lows), np.minimum.accumulate(lows[::-1])[::-1]
+    late = values[-3:].min() - values[: len(values) * 9 // 10].max(initial=0)
+    return max(repeated_rise(records), repeated_rise(lasting), float(late))

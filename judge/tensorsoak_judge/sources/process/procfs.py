@@ -16,7 +16,6 @@ SAMPLER = "tensorsoak_judge.sources.process.sampler"
 """The module that `watch()` runs as a process."""
 _FORKED_WITHOUT_EXEC = 0x40
 _STATUS_FIELDS = re.compile(rb"\n(VmRSS|RssAnon|RssFile|RssShmem|VmSwap|Threads):\s+(\d+)")
-_ROLLUP_FIELDS = re.compile(rb"\n(Pss_Anon|Pss_Shmem|Anonymous|Private_Dirty):\s+(\d+)")
 _SHARED_MEMORY = re.compile(
     rb"^(\w+)-(\w+) ...s (\w+ \S+ \d+) +(?:/dev/shm/|/dev/zero|/memfd:|/SYSV|\[anon_shmem)", re.M
 )
@@ -43,17 +42,6 @@ class Status(NamedTuple):
     resident_shared_bytes: int
     threads: int
     file_bytes: int = 0
-
-
-class Pages(NamedTuple):
-    """In bytes. Pages of mapped files are left out."""
-
-    anonymous: int
-    shared: int
-    """Those of the anonymous pages that another process has too."""
-    proportional: int
-    proportional_segments: int
-    """Its share of shared memory."""
 
 
 class Program(NamedTuple):
@@ -101,12 +89,10 @@ def parse_status(text: bytes) -> Status | None:
     )
 
 
-def read_pages(pid: int) -> Pages:
-    """It is slow, since the kernel walks every page. Raises KeyError if a field is missing."""
-    found = _ROLLUP_FIELDS.findall(_read(pid, "smaps_rollup"))
-    sizes = {name: 1024 * int(value) for name, value in found}
-    shared = max(0, sizes[b"Anonymous"] - sizes[b"Private_Dirty"])
-    return Pages(sizes[b"Anonymous"], shared, sizes[b"Pss_Anon"], sizes[b"Pss_Shmem"])
+def read_rollup(pid: int) -> dict[str, int]:
+    """The sums over all its pages, in bytes. It is slow, since the kernel walks every one."""
+    fields = re.findall(r"\n(\w+):\s+(\d+) kB", _read(pid, "smaps_rollup").decode())
+    return {name: 1024 * int(value) for name, value in fields}
 
 
 def count_descriptors(pid: int) -> int:

@@ -34,14 +34,16 @@ class PssReader:
         total = without_copies = 0
         earlier, self._shared = self._shared, {}
         for member in members:
-            with suppress(*UNREADABLE, KeyError):
-                pages = procfs.read_pages(member.pid)
-                shared = pages.shared if member.inherited_bytes else 0
-                if member.inherited_bytes and member.age >= BRIEF_SECONDS:
-                    shared = self._shared[member.pid] = earlier.get(member.pid, shared)
-                    self.has_forks = True
-                total += pages.proportional + pages.proportional_segments
-                without_copies += max(0, pages.anonymous - shared) + pages.proportional_segments
+            with suppress(*UNREADABLE, KeyError):  # An old kernel does not split Pss.
+                sizes = procfs.read_rollup(member.pid)
+                total += sizes["Pss_Anon"] + sizes["Pss_Shmem"]  # without mapped files
+                shared = 0
+                if member.inherited_bytes:
+                    shared = max(0, sizes["Anonymous"] - sizes["Private_Dirty"])
+                    if member.age >= BRIEF_SECONDS:
+                        shared = self._shared[member.pid] = earlier.get(member.pid, shared)
+                        self.has_forks = True
+                without_copies += max(0, sizes["Anonymous"] - shared) + sizes["Pss_Shmem"]
         self._read_at, self._last_cost = now, time.thread_time() - before
         self.cpu_seconds += self._last_cost
         return {PSS: total, WITHOUT_COPIES: without_copies} if total else {}

@@ -225,6 +225,13 @@ def test_every_sample_of_a_process_is_kept(run):
     assert np.array_equal(series["memory_bytes"].values, series["tree_memory_bytes"].values)
 
 
+def test_a_large_tree_is_sampled_less_often_once_it_has_had_its_free_time(run):
+    run(*[Fake() for _ in range(40)], ignored=["memory_bytes", "descriptors", "threads"])
+    gaps = np.diff(run.probe.recorder.recording().series[0].times)
+    assert gaps[0] == pytest.approx(0.2)
+    assert 0.005 < 40 * SECONDS_PER_READ / gaps[-1] < 0.008
+
+
 def test_workers_that_leak_alike_are_one_statement(run):
     judgement = run(Fake(), *[Fake(leaking) for _ in range(6)])
     assert (len(judgement.symptoms), len(findings(judgement))) == (6, 1)

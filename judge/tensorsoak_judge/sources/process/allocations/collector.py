@@ -12,11 +12,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
-from tensorsoak_judge.sources.process.allocations.site_table import Owner, SiteTable, Stack
+from tensorsoak_judge.sources.process.allocations.site_table import SiteTable, Stack
 from tensorsoak_judge.sources.process.allocations.trace import BYTES, TENSORS, Message, Trace
 
 _HERE = Path(__file__).parent
@@ -119,16 +118,7 @@ class Collector:
     def _with_sites(self, messages: Iterator[Message]) -> Iterator[Message]:
         """Node sends amounts by stack, and each stack only when it is new."""
         tracers = f"{_HERE}/", f"{self._npm_package}/lib/", f"{self._npm_package}/index.js"
-
-        @lru_cache(maxsize=4096)
-        def owner_of(file: str) -> Owner:
-            if file.startswith(tracers):
-                return Owner.TRACER
-            if "/node_modules/" in file:
-                return Owner.PACKAGE
-            return Owner.RUNTIME if file.startswith("node:") else Owner.USER
-
-        tables = {unit: SiteTable(owner_of) for unit in (BYTES, TENSORS)}
+        tables = {unit: SiteTable(tracers, runtime=("node:",)) for unit in (BYTES, TENSORS)}
         stacks: dict[str, dict[int, Stack]] = {unit: {} for unit in tables}
         for message in messages:
             for unit in message.keys() & tables.keys():

@@ -16,16 +16,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import memray
 
 if TYPE_CHECKING:
-    from tensorsoak_judge.sources.process.allocations.site_table import Owner, SiteTable, Stack
+    from tensorsoak_judge.sources.process.allocations.site_table import SiteTable, Stack
 else:
-    from site_table import Owner, SiteTable
+    from site_table import SiteTable
 
 SNAPSHOT_SHARE = 0.15
 CONNECT_TIMEOUT = 20
@@ -36,21 +35,9 @@ LONGEST_SILENCE = 1.0
 # With no limit, memray leaves out as many frames as were running when it started.
 DEEPEST_STACK = 2000
 
-_TRACER = str(Path(__file__).parent / "python" / "sitecustomize.py")
+_TRACER = (str(Path(__file__).parent / "python" / "sitecustomize.py"),)
 # The scripts of installed packages, such as pytest, stand beside the interpreter.
-_RUNTIME = ("<", sysconfig.get_path("stdlib") + os.sep)
-_SCRIPTS = Path(sys.executable).parent
-
-
-@lru_cache(maxsize=4096)
-def owner_of(file: str) -> Owner:
-    if file == _TRACER:
-        return Owner.TRACER
-    if "/site-packages/" in file or "/dist-packages/" in file:
-        return Owner.PACKAGE
-    return (
-        Owner.RUNTIME if file.startswith(_RUNTIME) or Path(file).parent == _SCRIPTS else Owner.USER
-    )
+_RUNTIME = ("<", f"{sysconfig.get_path('stdlib')}/", f"{Path(sys.executable).parent}/")
 
 
 def snapshot(reader: memray.SocketReader, table: SiteTable) -> dict[str, Any]:
@@ -96,7 +83,7 @@ def main() -> None:
                 signal.alarm(CONNECT_TIMEOUT)  # memray would try for ever
                 reader = stream.enter_context(memray.SocketReader(message["port"]))
                 signal.alarm(0)
-                table, due = SiteTable(owner_of), 0.0
+                table, due = SiteTable(_TRACER, _RUNTIME), 0.0
             elif (
                 reader
                 and reader.is_active

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from heapq import nlargest
 from typing import Any
 
@@ -16,6 +17,7 @@ Stack = Sequence[RawFrame]
 MOST_SITES, MOST_STACKS = 1000, 16
 # A stack keeps this many frames on each side of its site.
 CONTEXT_FRAMES = 24
+_PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/", "/node_modules/")
 
 
 class Owner(IntEnum):
@@ -28,7 +30,17 @@ class Owner(IntEnum):
 
 
 class SiteTable:
-    def __init__(self, owner_of: Callable[[str], Owner]) -> None:
+    def __init__(self, tracer: tuple[str, ...], runtime: tuple[str, ...]) -> None:
+        """Each gives the ways in which the paths of that owner's files start."""
+
+        @lru_cache(maxsize=4096)
+        def owner_of(file: str) -> Owner:
+            if file.startswith(tracer):
+                return Owner.TRACER
+            if any(folder in file for folder in _PACKAGE_FOLDERS):
+                return Owner.PACKAGE
+            return Owner.RUNTIME if file.startswith(runtime) else Owner.USER
+
         self._owner_of = owner_of
         self._sites: dict[int, RawFrame | Owner] = {}
         self._described: set[RawFrame] = set()

@@ -9,16 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import Floats
+from tensorsoak_judge.model.recording import Role, Unit
+from tensorsoak_judge.model.tracing import Pool
 from tensorsoak_judge.sources.process.allocations.site_table import RawFrame, Stack
-from tensorsoak_judge.sources.process.curve import Curve, lows_of, repeated_rise
+from tensorsoak_judge.sources.process.curve import Curve, growth_of
 
 Message = dict[str, Any]
 SiteKey = tuple[str, RawFrame]
 """Its unit, and its frame."""
 BYTES, TENSORS = "bytes", "tensors"
-MALLOC, BUFFERS, OUTSIDE_HEAP = "malloc", "buffers", "outside_heap"
-NATIVE_TENSORS = "native_tensors"
+# By its key in a snapshot. Those of the two units come with their sites.
+TOTALS = {
+    BYTES: ("live_bytes", Pool.ALLOCATIONS, Role.MEMORY, Unit.BYTES),
+    "malloc": ("malloc_bytes", Pool.MALLOC, Role.MEMORY, Unit.BYTES),
+    "buffers": ("buffer_bytes", Pool.BUFFERS, Role.MEMORY, Unit.BYTES),
+    "outside_heap": ("outside_heap_bytes", Pool.OUTSIDE_HEAP, Role.MEMORY, Unit.BYTES),
+    TENSORS: ("logical_tensors", Pool.TENSORS, Role.LOGICAL, Unit.COUNT),
+    "native_tensors": ("native_tensors", Pool.TENSORS, Role.NATIVE, Unit.COUNT),
+}
 # Where the sites are past counting, as in generated code, only large ones are taken on.
 MOST_SITES, LARGE_SITE_BYTES = 5000, 128 << 10
 # A pile of garbage is put down to each site that gave up this share of it.
@@ -66,7 +74,7 @@ class Trace:
         if BYTES not in message or (self.times and now <= self.times[-1]):
             return
         self.times.append(now)
-        for name in message.keys() & {MALLOC, BUFFERS, OUTSIDE_HEAP, NATIVE_TENSORS}:
+        for name in message.keys() & (TOTALS.keys() - {BYTES, TENSORS}):
             self.totals[name].add(now, message[name])
         levels = {key: one.latest for key, one in self.sites.items() if message.get("had_waited")}
         for unit in message.keys() & {BYTES, TENSORS}:
@@ -92,12 +100,3 @@ class Trace:
         for site, stack in summary["stacks"]:
             if (key := (unit, tuple(site))) in self.sites:
                 self.stacks[key] = list(map(tuple, stack))
-
-
-def growth_of(values: Floats) -> float:
-    """It ranks curves: how far their lows rise after the first fifth, or at the very end."""
-    lows = lows_of(values, 20)[4:]
-    # The first is not misled by a release at the end, nor the second by a peak at the start.
-    records, lasting = np.maximum.accumulate(lows), np.minimum.accumulate(lows[::-1])[::-1]
-    late = values[-3:].min() - values[: len(values) * 9 // 10].max(initial=0)
-    return max(repeated_rise(records), repeated_rise(lasting), float(late))

@@ -14,16 +14,13 @@ from tensorsoak_judge.model.tracing import AllocationSite, Frame, Pool, Traced
 from tensorsoak_judge.sources.process.allocations.coverage import Coverage, coverage_of
 from tensorsoak_judge.sources.process.allocations.site_table import RawFrame
 from tensorsoak_judge.sources.process.allocations.trace import (
-    BUFFERS,
     BYTES,
-    MALLOC,
-    NATIVE_TENSORS,
-    OUTSIDE_HEAP,
     TENSORS,
+    TOTALS,
     SiteKey,
     Trace,
-    growth_of,
 )
+from tensorsoak_judge.sources.process.curve import growth_of
 from tensorsoak_judge.sources.process.member import Measure
 
 # Every site that gains this much is judged. Of the others, only those that gained most are.
@@ -36,15 +33,7 @@ LONGEST_SOURCE = 200
 CLOCK_TOLERANCE = 0.1
 
 _SITES = {BYTES: ("site_bytes", Unit.BYTES), TENSORS: ("site_tensors", Unit.COUNT)}
-_TOTALS = {
-    BYTES: ("live_bytes", Pool.ALLOCATIONS, Role.MEMORY, Unit.BYTES),
-    MALLOC: ("malloc_bytes", Pool.MALLOC, Role.MEMORY, Unit.BYTES),
-    BUFFERS: ("buffer_bytes", Pool.BUFFERS, Role.MEMORY, Unit.BYTES),
-    OUTSIDE_HEAP: ("outside_heap_bytes", Pool.OUTSIDE_HEAP, Role.MEMORY, Unit.BYTES),
-    TENSORS: ("logical_tensors", Pool.TENSORS, Role.LOGICAL, Unit.COUNT),
-    NATIVE_TENSORS: ("native_tensors", Pool.TENSORS, Role.NATIVE, Unit.COUNT),
-}
-METRICS = [row[0] for row in (*_SITES.values(), *_TOTALS.values())]
+METRICS = [row[0] for row in (*_SITES.values(), *TOTALS.values())]
 _SUPERSEDED = "--where judges Node by its heap after collection, and its memory outside the heap"
 _ROLLED_OVER = "every tensor leaks once the IDs have rolled over"
 
@@ -87,7 +76,7 @@ class _Process:
         self.worker = f"worker {trace.worker}" if trace.worker else resident.worker
 
     def totals(self) -> Iterator[Series]:
-        for key, (metric, pool, role, unit) in _TOTALS.items():
+        for key, (metric, pool, role, unit) in TOTALS.items():
             if curve := self.trace.totals.get(key):
                 name = join_name(metric, self.resident.labels)
                 is_partial = self.trace.is_partial and key == BYTES

@@ -1,6 +1,7 @@
 """From what the tracers report to the verdict, on made-up snapshots."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from tensorsoak_judge.model.recording import Recording, Role, Series, Unit
 from tensorsoak_judge.report.result import as_json
+from tensorsoak_judge.report.summary import as_text
 from tensorsoak_judge.sources.process.allocations.trace import Trace
 from tensorsoak_judge.sources.process.allocations.traced_series import with_allocations
 from tensorsoak_judge.verdict.comparison import compare_runs
@@ -59,6 +61,18 @@ def test_the_fastest_site_is_first_and_a_full_buffer_is_none():
         ("slow", pytest.approx(20 * KIB)),
     ]
     assert [site.function for site in found.sites[0].grows_with] == ["holder"]
+
+
+def test_the_text_names_the_three_fastest_sites_and_counts_the_rest():
+    text = as_text(judged({(n, f"leak{n}"): steady(n * 20 * KIB) for n in range(1, 6)}))
+    assert re.findall(r"^Leak: a.py:(\d)", text, re.MULTILINE) == ["5", "4", "3"]
+    assert "Slower sites that also leak: 2." in text
+
+
+def test_growth_over_many_small_sites_advises_a_flag_that_exists():
+    found = result({(line, "small"): steady(4 * KIB) for line in range(60)})
+    assert [one.cause for one in found.unaccounted] == ["spread"]
+    assert "lower --min-growth" in found.next_step
 
 
 def test_many_warm_ups_do_not_crowd_out_a_small_leak():
