@@ -43,14 +43,18 @@ def test_the_collision_crashes_the_program():
 
 @pytest.mark.slow
 @pytest.mark.timeout(300)
-def test_the_backtest_projects_the_programs_own_pace():
+def test_the_backtest_projects_the_programs_own_pace(tmp_path):
     require("promtool")
+    (program := tmp_path / "paced.js").write_text(
+        'const tf = require("@tensorflow/tfjs-node"), ones = tf.ones([1024]);'
+        "setInterval(() => { for (let i = 0; i < 100; i++) tf.neg(ones).dispose(); }, 20);"
+    )
     flags = ["--memory-limit", "8GiB", "--scrape-interval", "4m"]  # fewer scrapes to evaluate
-    status, result = result_of("backtest", "rollover", *flags)
+    status, result = result_of("backtest", "rollover", *flags, command=["node", program])
     outcomes = {alert["name"]: alert["outcome"] for alert in result["alerts"]}
     assert (status, outcomes["TensorsoakWrapImminent"]) == (0, "caught")
-    # The example makes at most about 22,000 handles a second.
-    assert 2**31 / 25_000 < result["fault_seconds"] < result["crash_seconds"]
+    # It makes at most 5,000 handles a second, where the simulator makes 20,000.
+    assert 2**31 / 5500 < result["fault_seconds"] < result["crash_seconds"]
 
 
 def test_a_scenario_that_needs_the_simulator_says_so():
