@@ -54,7 +54,6 @@ def measured(leak=LEAK_BYTES, jump_to=None, policy="legacy", series=None, **fiel
         "bounded": [BYTES],
         "annotations": [(2.0, "arm a_leak (broken)" if jump_to is None else "jump: next_id")],
         "changes": [2.0],
-        "armed_at": 2.0 if jump_to is None else None,
     }
     return Measurement(**defaults | fields)
 

@@ -16,7 +16,7 @@ from tensorsoak_loadgen.backtest.history.reader import (
 from tensorsoak_loadgen.backtest.incident import OUT_OF_MEMORY, Incident, Span
 from tensorsoak_loadgen.backtest.rules.rule_set import RuleSet
 from tensorsoak_loadgen.backtest.simulate.config import SimulationConfig
-from tensorsoak_loadgen.backtest.simulate.simulation import on_typical_cluster, project
+from tensorsoak_loadgen.backtest.simulate.simulation import described, on_typical_cluster, project
 
 
 def simulated(config: SimulationConfig, rules: RuleSet, note: Note) -> Incident:
@@ -52,17 +52,4 @@ def overlaid(
 
     lookbacks = map(rules.lookback, rules.alerts_with_data(history.series))
     incident = overlay.overlay(history, container, crash - fault, added, max(lookbacks, default=0))
-    shift = (incident.fault or 0) - fault
-    stretches = projection.measured_stretches()
-    return replace(
-        incident,
-        title=f"{config.name} under {config.policy}, laid over {history.title}",
-        description=config.scenario.description,
-        scenario=config.name,
-        policy=config.policy,
-        rate=projection.rate,
-        annotations=[
-            (time + shift, what) for time, what in projection.annotations if time >= fault
-        ],
-        measured=[(max(a, fault) + shift, b + shift) for a, b in stretches if b > fault],
-    )
+    return described(incident, config, projection, since=fault)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -128,6 +128,7 @@ def backtest(
     from tensorsoak_loadgen.scenario.loader import load_scenario
     from tensorsoak_loadgen.target.program import own_policy
 
+    @cache
     def shipped(interval: float) -> RuleSet:
         return parse_rules(rules_yaml(job, interval, None), SHIPPED)
 
@@ -155,8 +156,8 @@ def backtest(
     config = simulation(scenario) if scenario else None
     source = HistoryConfig(history or "", labels, range, end, HttpAuth.from_flags(header, ca_file))
     real_incident = _span(incident) if incident else None
-    rule_set = load_rules(rules) if rules else None
-    names = [rule.name for rule in (rule_set or shipped(interval)).alerts]
+    tried = load_rules(rules) if rules else shipped(interval)
+    names = [rule.name for rule in tried.alerts]
     requirements = AlertRequirements.from_flags(require or (), fail_on or (), names)
     if out:
         if history and Path(history).resolve() in [(out / name).resolve() for name in files.NAMES]:
@@ -164,16 +165,15 @@ def backtest(
         claim_folder(out, files.NAMES, overwrite)
     try:
         with Interruption(), Promtool(log) as promtool:
-            if rule_set:
-                promtool.check(rule_set.rules)
-            tried = rule_set or shipped(interval)
+            if rules:
+                promtool.check(tried.rules)
             if not config:
                 found = forms.recorded(source, real_incident, tried, log)
             elif history:
                 found = forms.overlaid(config, source, memory_limit, tried, log)
             else:
                 found = forms.simulated(config, tried, log)
-            tried = rule_set or shipped(found.interval)
+            tried = tried if rules else shipped(found.interval)
             result, from_rules = runner.backtest(found, tried, promtool, min_lead, log)
             if out and not history:  # the dashboards read what the shipped rules record
                 ours = shipped(interval)

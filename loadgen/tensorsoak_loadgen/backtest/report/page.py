@@ -26,7 +26,7 @@ from tensorsoak_judge.sources import RESIDENT, with_meaning
 from tensorsoak_judge.support import format_duration, format_number, format_size
 from tensorsoak_loadgen.backtest.incident import Incident, Span
 from tensorsoak_loadgen.backtest.report import wording
-from tensorsoak_loadgen.backtest.result import AlertResult, BacktestResult
+from tensorsoak_loadgen.backtest.result import BacktestResult
 from tensorsoak_loadgen.backtest.rules.expressions import on_one_line
 from tensorsoak_loadgen.scenario.lead_time import AlertOutcome
 
@@ -114,7 +114,9 @@ def _bars(result: BacktestResult, incident: Incident) -> Iterator[Bars]:
     rows = [BarRow("Measured", stretches, "measured", detail=detail, hatched=True)]
     rows *= incident.epoch is None
     rows += [
-        BarRow(name, each.firings, each.outcome, each.outcome, _bar_detail(incident, each))
+        BarRow(
+            name, each.firings, each.outcome, each.outcome, wording.at_all_timings(incident, each)
+        )
         for name, each in fired
     ]
     if not rows:
@@ -123,11 +125,6 @@ def _bars(result: BacktestResult, incident: Incident) -> Iterator[Bars]:
     yield Bars("The whole timeline", 0, incident.end, rows, fault, crash, note=note)
     if (close_up := _close_up(result, incident)) and (event := crash or fault):
         yield Bars(f"Around the {event[1]}", *close_up, rows, fault, crash, origin=event[0])
-
-
-def _bar_detail(incident: Incident, alert: AlertResult) -> str:
-    others = wording.timings(incident, alert)
-    return wording.when(incident, alert) + f"; at other timings {others}" * bool(others)
 
 
 def _charts(result: BacktestResult, incident: Incident) -> Iterator[Chart]:

@@ -93,18 +93,22 @@ def cause(incident: Incident) -> str:
 
 
 def detail(incident: Incident, alert: AlertResult) -> str:
-    parts, tried = [when(incident, alert)], alert.timings.tried
-    if alert.depends_on_timing:
-        parts.append(f"caught at {alert.timings.caught} of {tried} timings")
-    elif 0 < alert.timings.fired < tried:
-        parts.append(f"fires at {alert.timings.fired} of {tried} timings")
-    elif alert.outcome is AlertOutcome.CAUGHT and (latest := alert.timings.latest_seconds):
-        worst = relative(incident, latest)
-        parts.append(f"{worst} at the worst timing" * (not parts[0].startswith(worst)))
-    parts.append(alert.why or "")
+    parts = [at_all_timings(incident, alert), alert.why]
     if alert.missing and alert.outcome is not AlertOutcome.NO_DATA:
         parts.append(f"nothing matches {shortened(alert.missing, 2)}")
     return "; ".join(filter(None, parts))
+
+
+def at_all_timings(incident: Incident, alert: AlertResult) -> str:
+    usual, others, timings = when(incident, alert), "", alert.timings
+    if alert.depends_on_timing:
+        others = f"caught at {timings.caught} of {timings.tried} timings"
+    elif 0 < timings.fired < timings.tried:
+        others = f"fires at {timings.fired} of {timings.tried} timings"
+    elif alert.outcome is AlertOutcome.CAUGHT and timings.latest_seconds:
+        worst = relative(incident, timings.latest_seconds)
+        others = f"{worst} at the worst timing" * (not usual.startswith(worst))
+    return "; ".join(filter(None, [usual, others]))
 
 
 def when(incident: Incident, alert: AlertResult) -> str:
@@ -120,16 +124,6 @@ def when(incident: Incident, alert: AlertResult) -> str:
         if fired < min(incident.first_scrape + step, incident.fault)
         else text
     )
-
-
-def timings(incident: Incident, alert: AlertResult) -> str:
-    found = alert.timings
-    if found.earliest_seconds is None or found.latest_seconds is None:
-        return "never fires" if found.tried else ""
-    first = relative(incident, found.earliest_seconds).rpartition(" the ")[0]
-    fires = f"fires at {found.fired} of {found.tried}, " * (found.fired < found.tried)
-    last = relative(incident, found.latest_seconds)
-    return f"{fires}{first} to {last}; caught at {found.caught} of {found.tried}"
 
 
 def relative(incident: Incident, time: float) -> str:

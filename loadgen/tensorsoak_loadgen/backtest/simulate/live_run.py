@@ -141,7 +141,6 @@ class _MeasuredRun:
             (RESIDENT,) if self._command else SERVICE_BOUNDS,
             annotations,
             sorted([*self._changes.values(), *(time for time, _ in annotations)]),
-            next((time for time, label in annotations if label.startswith("arm ")), None),
             failure,
             self._timeline.misses(),
         )

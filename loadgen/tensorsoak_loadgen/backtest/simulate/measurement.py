@@ -26,7 +26,6 @@ class Measurement:
     annotations: Sequence[tuple[float, str]] = ()
     changes: Sequence[float] = ()
     """When the run's behaviour may have changed. No slope is fitted across one of these."""
-    armed_at: float | None = None
     failure: str | None = None
     """The kind of failure that the last sample shows."""
     misses: Sequence[str] = ()

@@ -226,13 +226,10 @@ class Projection:
         return list(zip(starts, (gap.start for gap in self.gaps), strict=False))
 
     def _first_harm(self) -> float | None:
-        measured = self._measured
-        times = [time for time, _ in self.boundaries]
-        if measured.armed_at is not None:
-            times.append(self._true_time(measured.armed_at))
-        return min(
-            times or [self._true_time(at) for at, _ in measured.annotations[:1]], default=None
-        )
+        """The first boundary or armed fault, or else the first action."""
+        actions = [(self._true_time(at), label) for at, label in self._measured.annotations]
+        harms = [*self.boundaries, *(each for each in actions if each[1].startswith("arm"))]
+        return min((time for time, _ in harms or actions), default=None)
 
     def _held(self) -> Floats:
         return np.asarray(sum(self._series[name] for name in self._measured.bounded))

@@ -1,6 +1,7 @@
 """From a scenario to an Incident: measure, project, and scrape."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def on_typical_cluster(
     # A scrape comes just too late for the crash, which is the hard case for an alert.
     first = ((projection.crash or projection.fault or 0) + min(step / 20, 1)) % step
     scrapes = np.arange(first, end, step)
-    return Incident(
+    incident = Incident(
         series=cluster.scrape(projection, scrapes, end),
         delayed=lambda seconds: cluster.scrape(projection, scrapes + seconds, end),
         control=cluster.scrape(control, scrapes, end),
@@ -90,18 +91,32 @@ def on_typical_cluster(
         fault=projection.fault,
         crash=projection.crash,
         window=(0, math.inf),
-        title=f"{config.name} under {config.policy}",
-        scenario=config.name,
-        policy=config.policy,
-        description=config.scenario.description,
         labels=cluster.service_labels,
         memory_limit=config.memory_limit,
-        rate=projection.rate,
         failure=projection.failure,
-        annotations=projection.annotations,
-        measured=projection.measured_stretches(),
         notes=[*_baseline_note(config, projection), *_notes(projection, end)],
         method=_METHOD,
+    )
+    return described(incident, config, projection)
+
+
+def described(
+    incident: Incident, config: SimulationConfig, projection: Projection, since: float = 0
+) -> Incident:
+    """With the scenario, and what was seen of it from `since` on the projection's clock."""
+    shift = (incident.fault or 0) - (projection.fault or 0)
+    stretches, over = projection.measured_stretches(), f", laid over {incident.title}"
+    return replace(
+        incident,
+        title=f"{config.name} under {config.policy}{over * bool(incident.title)}",
+        description=config.scenario.description,
+        scenario=config.name,
+        policy=config.policy,
+        rate=projection.rate,
+        annotations=[
+            (time + shift, what) for time, what in projection.annotations if time >= since
+        ],
+        measured=[(max(a, since) + shift, b + shift) for a, b in stretches if b > since],
     )
 
 

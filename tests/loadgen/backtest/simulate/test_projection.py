@@ -53,7 +53,7 @@ def test_a_fault_with_no_jump_comes_after_the_lead_in():
 
 
 def test_a_machine_that_fell_behind_the_rate_projects_the_same():
-    slow = measured(times=TIMES * 3, annotations=[(6.0, "arm")], changes=[6.0], armed_at=6.0)
+    slow = measured(times=TIMES * 3, annotations=[(6.0, "arm")], changes=[6.0])
     assert project(slow, lead_in=100).crash == pytest.approx(700)
 
 
