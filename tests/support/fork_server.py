@@ -18,7 +18,8 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 PRELOADED = """tensorsoak.api.server tensorsoak.cli.backtest tensorsoak.cli.judge
-    tensorsoak.cli.main tensorsoak.cli.soak charset_normalizer dateutil.parser httpcore jinja2"""
+    tensorsoak.cli.main tensorsoak.cli.soak charset_normalizer dateutil.parser httpcore jinja2
+    tensorsoak_judge.library tensorsoak_judge.report.files tensorsoak_judge.sources.dispatch"""
 
 
 class ForkServer:
