@@ -149,6 +149,11 @@ class Series:
         return replace(self, times=self.times[inside], values=self.values[inside])
 
 
+def end_of_start_up(times: Floats) -> float:
+    """For a process that is seen from its start."""
+    return float(times[0] + min(BRIEF_SECONDS, np.ptp(times) / 10))
+
+
 @dataclass(frozen=True)
 class Recording:
     """Its fields, and those of a series, are the keys of the saved description."""

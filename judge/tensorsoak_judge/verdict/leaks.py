@@ -5,7 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsoak_judge.model.recording import BRIEF_SECONDS, Floats, Role, Series, Unit
+from tensorsoak_judge.model.recording import (
+    BRIEF_SECONDS,
+    Floats,
+    Role,
+    Series,
+    Unit,
+    end_of_start_up,
+)
 from tensorsoak_judge.verdict import reasons, wording
 from tensorsoak_judge.verdict.budget import against_budget
 from tensorsoak_judge.verdict.ending import release_index, without_last_step
@@ -160,7 +167,7 @@ def _detectable_rate(shows: Callable[[float], bool], least: float) -> float | No
 def _growth(series: Series, segment: Segment) -> Growth:
     """A process that is seen from its start begins with a start-up, which is no part of a leak."""
     growth, times = measure(segment), segment.times
-    started = int(times.searchsorted(times[0] + min(BRIEF_SECONDS, np.ptp(times) / 10)))
+    started = int(times.searchsorted(end_of_start_up(times)))
     if series.restarts != () or growth.onset >= times[started]:
         return growth
     kept = lasting_minimum(segment.values)

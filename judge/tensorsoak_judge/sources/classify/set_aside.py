@@ -44,7 +44,8 @@ def with_growth_warnings(recording: Recording) -> Recording:
 def grows(series: Series) -> bool:
     """A quick screen, which flags nearly every leak and passes noise, a warm-up and one step.
 
-    It errs towards flagging, since that only makes the answer inconclusive.
+    It errs towards flagging, since that only makes the answer inconclusive. The verdict cannot
+    serve here: it would doubt every noisy column, such as a latency or a CPU share.
     """
     used, sizes = series.used, np.abs(series.values)
     if len(used) < 4:

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from tensorsoak_judge.model.labels import join_name, split_name
-from tensorsoak_judge.model.recording import BRIEF_SECONDS, Floats, Role, Series, Unit
+from tensorsoak_judge.model.recording import (
+    BRIEF_SECONDS,
+    Floats,
+    Role,
+    Series,
+    Unit,
+    end_of_start_up,
+)
 from tensorsoak_judge.sources.process.curve import lows_of
 from tensorsoak_judge.sources.process.member import Measure, Member
 from tensorsoak_judge.sources.process.tree import MAX_SERIES_PER_MEASURE, Tree
@@ -132,7 +139,7 @@ class TreeSeries:
 
     def _once_started(self, series: Series) -> Floats:
         """Until its start-up is over, a process counts at the level that it then has."""
-        started = series.times[0] + min(BRIEF_SECONDS, np.ptp(series.times) / 10)
+        started = end_of_start_up(series.times)
         return np.asarray(np.interp(np.maximum(self._times, started), series.times, series.values))
 
     def _lasting_processes(self) -> Series:
