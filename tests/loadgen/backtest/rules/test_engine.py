@@ -112,11 +112,11 @@ EXPECTED = {
 }
 
 
-def firings(groups, incident):
+def firings(groups, incident, since=0):
     require("promtool")
     rules = rule_set(*groups)
     with Promtool(unheard) as promtool:
-        outputs = Engine(promtool, rules, incident).evaluate(rules.alerts)
+        outputs = Engine(promtool, rules, incident).evaluate(rules.alerts, since)
     return {rule.name: output.spans("firing") for rule, output in outputs.items()}
 
 
@@ -131,6 +131,11 @@ def test_each_group_is_evaluated_as_a_server_would(major):
 def test_a_function_of_prometheus_2_alone_is_evaluated():
     rule = alert("Smooth", "holt_winters(level[5m], 0.5, 0.5) > 1000")
     assert firings([[rule]], Incident(SERIES, 30, 15, 3600)) == {"Smooth": [(1020, END)]}
+
+
+def test_a_firing_is_kept_into_a_stretch_in_which_its_expression_never_holds():
+    rule = alert("Kept", BURST, "1m", keep_firing_for="5m")
+    assert firings([[rule]], Incident(SERIES, 30, 15, 3600), 1380) == {"Kept": [(1380, 1440)]}
 
 
 def test_a_history_that_is_cut_into_batches_has_no_seams(monkeypatch):
