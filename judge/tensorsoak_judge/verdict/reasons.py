@@ -48,7 +48,10 @@ def level(series: Series, reading: Reading, threshold: float, detectable_rate: f
     times, kept = reading.deciding.times, lasting_minimum(reading.deciding.values)
     top, end = kept[index_at(times, LAST_MOMENT)], time_at(times, LAST_FIFTH)
     level_from = times[kept.searchsorted(top - max(threshold / 2, _LEVELLED * (top - kept[0])))]
-    if (rise := kept[times.searchsorted(end)] - kept[0]) > threshold and level_from <= end:
+    rise = kept[times.searchsorted(end)] - kept[0]
+    # One segment's shape says nothing of what followed its restart.
+    is_last = series.has_exited or times[-1] >= time_at(series.times, LAST_MOMENT)
+    if is_last and rise > threshold and level_from <= end:
         verb = "falls" if series.role is Role.FREE_MEMORY else "rises"
         since = wording.moment(level_from, series)
         return f"{verb} by {wording.amount(rise, series)}, then levels off after {since}"

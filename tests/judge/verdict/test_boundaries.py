@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import find_leak
+from tensorsoak_judge.verdict.leaks import find_leak
 
 X = np.linspace(0, 1, 800)
 TWO_TEETH = 300 + 100 * (X % 0.6)

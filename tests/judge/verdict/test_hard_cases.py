@@ -10,7 +10,7 @@ import tensorsoak_judge
 from support.processes import DATA
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import find_leak
+from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.support.units import parse_duration, parse_size
-from tensorsoak_judge.verdict.overall import find_leak
+from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
@@ -51,13 +51,20 @@ def test_what_a_finding_says_is_true_of_its_samples(series):
         # The stretch after it comes down, to its very last third, to about where it began.
         after = values[times >= since * 1.02]
         assert after[-len(after) // 3 :].min() - after[0] < 5 * MIB + 0.1 * np.ptp(values) or (
-            "restart" in series.name or np.diff(values).min() < -0.3 * np.ptp(values)
+            np.diff(values).min() < -0.3 * np.ptp(values)
         )
     if found.verdict == "clean":
         leaking = replace(series, values=values + found.detectable_rate_per_second * times)
         assert find_leak(leaking).verdict == "leak"
     if found.verdict == "inconclusive":
-        assert re.search(r": (watch|take|sample|cut|raise|let) ", found.reason)
+        assert re.search(r": (watch|take|sample|cut|raise|let|look|record) ", found.reason)
+
+
+def test_a_level_before_a_restart_is_not_said_of_the_whole_run():
+    times = np.arange(103.0)
+    values = np.interp(times, np.linspace(0, 102, 10), [0, 0, 57, 0, 0, 0, 19, 19, 25, 19])
+    found = find_leak(Series("rss", times, values * MIB, Role.MEMORY, Unit.BYTES))
+    assert found.reason.startswith("has no steady growth")
 
 
 @pytest.mark.parametrize("dropped", range(4))

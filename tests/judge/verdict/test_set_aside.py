@@ -11,7 +11,7 @@ import tensorsoak_judge
 from support.processes import DATA
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
-from tensorsoak_judge.verdict.overall import find_leak
+from tensorsoak_judge.verdict.leaks import find_leak
 
 MIB = 2**20
 HEALTHY = [name for name, family in FAMILIES.items() if not family.leak]

@@ -6,7 +6,7 @@ from benchmarks.series_generator import FAMILIES, generate
 from support.verdicts import judge
 from tensorsoak_judge.model.recording import Role, Series, Unit
 from tensorsoak_judge.verdict.findings import Verdict
-from tensorsoak_judge.verdict.overall import find_leak
+from tensorsoak_judge.verdict.leaks import find_leak
 from tensorsoak_judge.verdict.thresholds import Thresholds
 
 MIB = 2**20
