@@ -28,7 +28,7 @@ from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 from tensorsoak_loadgen.soak.scoring import score
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.checkpoint import Checkpoint
-from tensorsoak_loadgen.soak.state.resumption import (
+from tensorsoak_loadgen.soak.state.interrupted_attempt import (
     Resumption,
     gap_may_explain,
     resume_or_set_aside,

@@ -15,13 +15,13 @@ from tensorsoak_judge.support import (
     format_duration,
 )
 from tensorsoak_loadgen.soak.attempt import Attempt, run_with_retry
-from tensorsoak_loadgen.soak.comparison import ComparisonOutput
 from tensorsoak_loadgen.soak.config import SoakConfig
 from tensorsoak_loadgen.soak.context import SoakContext
 from tensorsoak_loadgen.soak.evidence import ScoredRun
 from tensorsoak_loadgen.soak.metrics import RunnerMetrics, exported, longest_round
 from tensorsoak_loadgen.soak.results import RunOutcome, SoakResult
-from tensorsoak_loadgen.soak.rounds import RoundsOutput
+from tensorsoak_loadgen.soak.rounds_output import RoundsOutput
+from tensorsoak_loadgen.soak.scenario_output import ScenarioOutput
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry, SoakSchedule
 from tensorsoak_loadgen.soak.state import folders
 from tensorsoak_loadgen.soak.state.manifest import manifest_to_resume, new_manifest
@@ -67,7 +67,7 @@ class SoakRunner:
     def __init__(self, context: SoakContext) -> None:
         self._context = context
         self._has_rounds = context.config.has_rounds
-        self._output = RoundsOutput(context) if self._has_rounds else ComparisonOutput(context)
+        self._output = RoundsOutput(context) if self._has_rounds else ScenarioOutput(context)
         self._last_run: ScoredRun | None = None
         if entry := self._output.next_entry():
             self._set_time_left(longest_round(entry))

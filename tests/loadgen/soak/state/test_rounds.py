@@ -13,7 +13,7 @@ from support.soak_runs import loaded, soak_by_hand
 from support.soaks import contents, journal_of, result_in
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_loadgen.scenario.model import Expectation
-from tensorsoak_loadgen.soak import results, rounds
+from tensorsoak_loadgen.soak import results, rounds_output
 from tensorsoak_loadgen.soak.evidence import Evidence
 from tensorsoak_loadgen.soak.report import files
 from tensorsoak_loadgen.soak.results import RunOutcome
@@ -68,7 +68,7 @@ def test_a_kill_at_any_write_loses_no_round_and_rewrites_none(monkeypatch, tmp_p
 
 def test_what_is_kept_and_listed_is_bounded(monkeypatch, tmp_path):
     monkeypatch.setattr(journal, "ROUNDS_WITH_SAMPLES", 4)
-    monkeypatch.setattr(rounds, "REPORTS_OF_A_KIND", 1)
+    monkeypatch.setattr(rounds_output, "REPORTS_OF_A_KIND", 1)
     for name in ("LATEST_ROUNDS", "FIRST_SURPRISES", "LATEST_SURPRISES"):
         monkeypatch.setattr(results, name, 2)
     assert soak(tmp_path, 100, ["healthy", "bad"]).outcome is RunOutcome.FAILED

@@ -19,7 +19,7 @@ from tensorsoak_loadgen.soak.results import (
 from tensorsoak_loadgen.soak.schedule import ScheduleEntry
 
 
-class ComparisonOutput:
+class ScenarioOutput:
     """Knows which policies are finished, and stores and shows each new run."""
 
     was_finished = False
