@@ -1,4 +1,4 @@
-"""The verdict on a source's series. It reads their values and facts, and no names."""
+"""The verdict on a source's series. It goes by their values and facts, never their names."""
 
 from collections import defaultdict
 from collections.abc import Sequence
