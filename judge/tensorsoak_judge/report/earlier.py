@@ -3,37 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from tensorsoak_judge.model import storage
-from tensorsoak_judge.model.recording import Series, Unit
+from tensorsoak_judge.model.recording import Series
 from tensorsoak_judge.report.files import RESULT, SAMPLES
+from tensorsoak_judge.report.result import JudgeResult
 from tensorsoak_judge.support.errors import BadInputError
 from tensorsoak_judge.support.text import decode
 from tensorsoak_judge.verdict.findings import SeriesFinding, Verdict
 
 
-class _StoredSeries(BaseModel):
-    name: str
-    verdict: Verdict
-    reason: str = ""
-    unit: Unit = Unit.UNKNOWN
-    onset: float | None = None
-    rate_per_second: float | None = None
-
-
-class _StoredResult(BaseModel):
-    """Fields that an earlier release did not write have defaults."""
-
-    verdict: Verdict
-    series: list[_StoredSeries]
-    clock: str = "seconds"
-
-
 def read_leaks(folder: Path) -> list[SeriesFinding]:
     """Their samples are for the charts alone, and may be missing."""
     try:
-        result = _StoredResult.model_validate_json(decode((folder / RESULT).read_bytes()))
+        result = JudgeResult.model_validate_json(decode((folder / RESULT).read_bytes()))
     except OSError as error:
         raise BadInputError(
             f"--compare {folder}: cannot read its {RESULT} ({error.strerror}):"

@@ -1,14 +1,12 @@
 """From what the tracers report to the verdict, on made-up snapshots."""
 
-import json
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from tensorsoak_judge.model.recording import Recording, Role, Series, Unit
-from tensorsoak_judge.report.result import as_json
+from tensorsoak_judge.report.result import JudgeResult
 from tensorsoak_judge.report.summary import as_text
 from tensorsoak_judge.sources.process.allocations.trace import Trace
 from tensorsoak_judge.sources.process.allocations.traced_series import with_allocations
@@ -39,8 +37,7 @@ def judged(sites, resident=None, seen=TIMES, earlier=(), program="python a.py", 
 
 
 def result(*arguments, **options):
-    text = json.dumps(as_json(judged(*arguments, **options)))
-    return json.loads(text, object_hook=lambda fields: SimpleNamespace(**fields))
+    return JudgeResult.of(judged(*arguments, **options))
 
 
 def steady(rate):
