@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -48,6 +49,11 @@ def run_cli(*arguments, env=None, timeout=120, cwd=None, **options):
         env=environment(**env),
         **options,
     )
+
+
+def hear_hang_ups():
+    """A `preexec_fn`. Under nohup, a child would inherit that they are ignored."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def wait_for(condition, timeout=60, interval=0.02):

@@ -1,7 +1,6 @@
 """Real runners, and a proxy to put between one and its service."""
 
 import json
-import signal
 import subprocess
 import tempfile
 import threading
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from support.processes import COMMAND, environment, wait_for
+from support.processes import COMMAND, environment, hear_hang_ups, wait_for
 
 SCENARIOS = {
     "calm": "duration = 3",
@@ -55,18 +54,13 @@ def wait_for_samples(folder, rows=5, pattern="samples.csv"):
     return wait_for(path_with_rows)
 
 
-def _hear_hang_ups():
-    """Under nohup, the runner would inherit that they are ignored."""
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
-
-
 @contextmanager
 def running_soak(*arguments):
     """A runner, with `said()` for its output so far."""
     with tempfile.NamedTemporaryFile("a") as log:
         command = [*COMMAND, "soak", *map(str, arguments)]
         with subprocess.Popen(
-            command, stdout=log, stderr=log, env=environment(), preexec_fn=_hear_hang_ups
+            command, stdout=log, stderr=log, env=environment(), preexec_fn=hear_hang_ups
         ) as process:
             process.said = lambda: Path(log.name).read_text()
             try:

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from support.processes import COMMAND, run_cli, wait_for
+from support.processes import COMMAND, hear_hang_ups, run_cli, wait_for
 from tensorsoak_judge.report.advice import next_step
 from tensorsoak_judge.report.summary import sentence
 from tensorsoak_judge.sources.dispatch import gather
@@ -54,11 +54,6 @@ def is_alive(pid):
 def family(folder):
     path = folder / "pids"
     return [int(pid) for pid in wait_for(lambda: path.exists() and path.read_text().split())]
-
-
-def hear_hang_ups():
-    """The tests themselves may run under nohup."""
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @contextmanager
