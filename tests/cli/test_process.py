@@ -68,11 +68,8 @@ def test_the_library_has_no_other_names_than_its_own():
         tensorsoak.Runtim  # noqa: B018
 
 
-@pytest.mark.parametrize(
-    ("entry", "module"),
-    [(SCRIPT, "typer"), (COMMAND, "typer"), (COMMAND, "numpy"), (COMMAND, "fastapi")],
-    ids=["script", "typer", "numpy", "fastapi"],
-)
+@pytest.mark.parametrize("entry", [COMMAND, SCRIPT], ids=["module", "script"])
+@pytest.mark.parametrize("module", ["typer", "numpy", "fastapi"])
 def test_ctrl_c_during_an_import_ends_quietly(on_import, entry, module):
     swallowed = "with contextlib.suppress(BaseException): signal.raise_signal(signal.SIGINT)"
     done = run(

@@ -1,5 +1,6 @@
 import pytest
 
+from tensorsoak_judge.sources.classify.columns import COUNTER
 from tensorsoak_judge.sources.classify.promql import PromQuery
 
 MIB = 1 << 20
@@ -70,7 +71,8 @@ def test_the_change_of_a_level_is_told_from_a_level(query, is_change):
 
 
 def test_a_sum_of_counters_is_a_counter_and_their_difference_is_not():
-    assert PromQuery("sum(read_bytes_total + written_bytes_total) / 1024").quantity().left_out
+    traffic = PromQuery("sum(read_bytes_total + written_bytes_total) / 1024")
+    assert traffic.quantity().left_out == COUNTER
     assert not PromQuery("opened_total - closed_total").quantity().left_out
 
 
